@@ -1,0 +1,51 @@
+project('fenceline', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=release'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  '-DFENCELINE_VERSION="@0@"'.format(meson.project_version()),
+  '-fno-strict-aliasing',
+  '-Wshadow',
+  '-Wmissing-prototypes',
+  '-Wvla',
+  '-Wno-missing-field-initializers',
+  language: 'c')
+
+library_needs = [
+  dependency('threads'),
+  cc.find_library('m'),
+  dependency('sqlite3'),
+  dependency('libzstd'),
+  dependency('libisal'),
+  dependency('libarchive'),
+  dependency('libtraceevent', include_type: 'system'),
+]
+
+public_headers = include_directories('include')
+private_headers = include_directories('src')
+
+# A folder includes only folders above it in this list.
+library_sources = []
+subdir('src/base')
+subdir('src/store')
+subdir('src/event')
+subdir('src/format')
+subdir('src/model')
+subdir('src/gpu')
+subdir('src/load')
+subdir('src/analysis')
+subdir('src/sql')
+subdir('src/export')
+subdir('src/api')
+
+libfenceline = static_library('fenceline', library_sources,
+  include_directories: [public_headers, private_headers],
+  dependencies: library_needs)
+
+subdir('src/cli')
+subdir('tests/unit')

@@ -1,0 +1,17 @@
+/* What the public handles hold. */
+#pragma once
+
+#include "base/error.h"
+#include "fenceline.h"
+#include "store/store.h"
+
+struct fenceline_trace {
+    struct store *store;
+    struct loader *loader; /* owns the store, and the files that its arguments are read from */
+};
+
+/* Runs `action` under a guard, and hands any failure to the caller. `error` may be NULL. */
+bool api_call(bool (*action)(void *context, struct error *error), void *context, struct fenceline_error *error);
+
+/* Fills `ours` from a caller's option struct, which may be NULL, or shorter if it was built against an older header. */
+void api_copy_options(void *ours, size_t size, const void *theirs);

@@ -1,0 +1,85 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/error.h"
+
+enum { ARENA_PAGE_BYTES = 64 << 10 };
+
+struct arena_page {
+    struct arena_page *previous;
+    char bytes[];
+};
+
+static void *or_raise(void *allocated)
+{
+    if (!allocated)
+        error_raise("out of memory");
+    return allocated;
+}
+
+void *memory_zeroed(size_t count, size_t size)
+{
+    return or_raise(calloc(max_u64(count, 1), size));
+}
+
+void *memory_resize(void *old, size_t count, size_t size)
+{
+    return or_raise(reallocarray(old, max_u64(count, 1), size));
+}
+
+static struct str terminate_copy(char *copy, struct str text)
+{
+    if (text.size)
+        memcpy(copy, text.data, text.size);
+    copy[text.size] = '\0';
+    return (struct str){copy, text.size};
+}
+
+char *memory_copy_text(struct str text)
+{
+    char *copy = memory_resize(NULL, text.size + 1, 1);
+    terminate_copy(copy, text);
+    return copy;
+}
+
+char *memory_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text;
+    int size = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return or_raise(size < 0 ? NULL : text);
+}
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+    size = (size + 7) & ~(size_t)7;
+    if (size > arena->left || !arena->next) {
+        size_t page_size = max_u64(size, ARENA_PAGE_BYTES);
+        struct arena_page *page = memory_resize(NULL, sizeof(*page) + page_size, 1);
+        page->previous = arena->pages;
+        *arena = (struct arena){.pages = page, .next = page->bytes, .left = page_size};
+    }
+    void *allocated = arena->next;
+    arena->next += size;
+    arena->left -= size;
+    return allocated;
+}
+
+struct str arena_copy(struct arena *arena, struct str text)
+{
+    return terminate_copy(arena_alloc(arena, text.size + 1), text);
+}
+
+void arena_free(struct arena *arena)
+{
+    while (arena->pages) {
+        struct arena_page *page = arena->pages;
+        arena->pages = page->previous;
+        free(page);
+    }
+    *arena = (struct arena){0};
+}

@@ -1,0 +1,44 @@
+/* What the commands share: their options, loading, and how they end. */
+#pragma once
+
+#include "fenceline.h"
+
+enum status { STATUS_DONE, STATUS_FAILED, STATUS_USAGE };
+
+/* A command's own option, besides --threads and --help. */
+struct command_option {
+    const char *name;       /* without the dashes; NULL ends a list */
+    char letter;            /* or 0 */
+    const char *value_name; /* NULL if it takes no value */
+    const char *help;
+};
+
+enum { MAX_COMMAND_OPTIONS = 16 };
+
+struct invocation {
+    const struct command *command;
+    const char *const *paths;
+    size_t path_count;
+    unsigned threads;
+    /* For each of the command's options its last value, "" if it takes none, or NULL if it was not given. */
+    const char *values[MAX_COMMAND_OPTIONS];
+};
+
+struct command {
+    const char *name, *summary;
+    const struct command_option *options;
+    enum status (*run)(const struct invocation *invocation);
+};
+
+extern const struct command report_command, query_command;
+
+/* Loads the invocation's files, with progress on a terminal. Returns NULL after saying why not. */
+struct fenceline_trace *command_load(const struct invocation *invocation);
+
+/* Writes the trace's warnings to standard error. */
+void command_warn(const struct fenceline_trace *trace);
+
+/* Each writes one line to standard error, and returns its status. */
+__attribute__((format(printf, 1, 2))) enum status command_fail(const char *format, ...);
+__attribute__((format(printf, 2, 3))) enum status command_misused(const struct command *command, const char *format,
+                                                                  ...);

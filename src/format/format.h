@@ -1,0 +1,76 @@
+/*
+ * What a reader of one file format provides. A reader cuts its file into chunks, which workers decode independently
+ * into batches of events; the loader merges the batches by time. Readers know no driver and no table.
+ */
+#pragma once
+
+#include "base/arg.h"
+#include "base/input.h"
+#include "base/workers.h"
+#include "event/batch.h"
+
+/* How a file is cut must not depend on the number of threads. A few hundred kilobytes stay in a core's cache. */
+struct chunk {
+    /* Chunks are handed out in the order of this: the first event's time, or a little less. A wrong guess is slow. */
+    int64_t first_ts;
+    /* Unique in the file. Of two events at one time, that of the lower rank comes first. */
+    uint64_t rank;
+    uint64_t size;           /* bytes of the file, for progress */
+    uint64_t offset, stream; /* for the reader's own use */
+};
+
+/* A row for `metadata`. Perfetto's names apply: system_name, system_release, system_version, system_machine. */
+struct file_fact {
+    string_id name, text;
+    int64_t integer; /* if there is no text */
+};
+
+/* Lives as long as the reader. Only open() and next_chunk() may use `workers`, or change the last three. */
+struct trace_file {
+    struct input *input;
+    const struct event_catalog *catalog;
+    struct string_pool *strings;
+    struct workers *workers;
+
+    struct problems problems;
+    VECTOR(struct file_fact) facts;
+    uint32_t cpu_count; /* 0 if the file does not say */
+};
+
+static inline void trace_file_add_fact(struct trace_file *file, const char *name, struct str text)
+{
+    vector_push(&file->facts,
+                {string_pool_intern(file->strings, str_from(name)), string_pool_intern(file->strings, text), 0});
+}
+
+enum { FORMAT_HEAD_BYTES = 256 << 10 };
+
+struct format {
+    const char *name; /* for trace_file.trace_type */
+
+    /* `head` is the file's first FORMAT_HEAD_BYTES, or all of it, padded. */
+    bool (*detect)(struct str head);
+
+    /* The loader allocates a zeroed reader of this size. It calls close() even if open() failed or raised. */
+    size_t reader_size;
+    bool (*open)(void *reader, struct trace_file *file, struct error *error);
+    void (*close)(void *reader);
+
+    /* False at the end. The input may still be growing: ask for its size only if you must. */
+    bool (*next_chunk)(void *reader, struct chunk *chunk);
+
+    /* One thread's buffers and caches. Decoders run beside each other and beside next_chunk(). */
+    void *(*decoder_new)(void *reader);
+    void (*decoder_free)(void *decoder);
+
+    /* Adds the chunk's events and problems to an empty batch. May be called for a chunk more than once. */
+    void (*decode)(void *decoder, const struct chunk *chunk, struct event_batch *batch);
+
+    /* Shows the arguments of the event with this args_ref. `ref` may be any number that a query makes up. */
+    void (*read_args)(void *decoder, uint64_t ref, struct arg_visitor visitor);
+
+    /* Optional: the number of the line that holds a byte, for messages. */
+    uint64_t (*line_at)(void *reader, uint64_t offset);
+};
+
+extern const struct format text_format, dat_format, proto_format;

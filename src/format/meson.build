@@ -1,0 +1,3 @@
+subdir('text')
+subdir('dat')
+subdir('proto')

@@ -1,0 +1,7 @@
+library_sources += files(
+  'args.c',
+  'block.c',
+  'schema.c',
+  'store.c',
+  'table.c',
+)

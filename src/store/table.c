@@ -1,0 +1,116 @@
+#include "store/table.h"
+
+#include "base/error.h"
+#include "base/sort.h"
+
+static int64_t *tail_of(const struct table *table, unsigned column)
+{
+    return table->tail + (size_t)column * TAIL_STRIDE;
+}
+
+WITH_AVX2_CLONE static void fill_with_nulls(int64_t *cells)
+{
+    for (size_t i = 0; i < BLOCK_ROWS; i++)
+        cells[i] = CELL_NULL;
+}
+
+void table_make_room(struct table *table)
+{
+    if (table->row_count > INT32_MAX - BLOCK_ROWS)
+        error_raise("the trace is too large: a table would have more than %d rows", INT32_MAX);
+    if (!table->tail)
+        table->tail = memory_resize(NULL, (size_t)table->column_count * TAIL_STRIDE, sizeof(int64_t));
+    vector_reserve(&table->blocks, table->row_count ? table->column_count : 0);
+    for (unsigned column = 0; column < table->column_count; column++) {
+        if (table->row_count) {
+            block_pack(&table->blocks.items[table->blocks.count], tail_of(table, column));
+            table->blocks.count++;
+        }
+        fill_with_nulls(tail_of(table, column));
+    }
+    table->packed_rows = table->row_count;
+    table->tail_end = table->row_count + BLOCK_ROWS;
+}
+
+size_t table_read(const struct table *table, unsigned column, uint32_t first, size_t count, int64_t *cells)
+{
+    count = first < table->row_count ? min_u64(count, table->row_count - first) : 0;
+    for (size_t done = 0; done < count;) {
+        uint32_t row = first + (uint32_t)done;
+        size_t part = min_u64(count - done, BLOCK_ROWS - row % BLOCK_ROWS);
+        if (row < table->packed_rows)
+            block_unpack(table_block(table, column, row), row % BLOCK_ROWS, part, cells + done);
+        else
+            memcpy(cells + done, tail_of(table, column) + row % BLOCK_ROWS, part * sizeof(*cells));
+        done += part;
+    }
+    return count;
+}
+
+uint32_t table_lower_bound(const struct table *table, unsigned column, int64_t cell)
+{
+    uint32_t low = 0, high = table->row_count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (table_get(table, column, middle) < cell)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+bool table_is_sorted(const struct table *table, unsigned column)
+{
+    int64_t cells[BLOCK_ROWS], previous = INT64_MIN;
+    bool sorted = true;
+    for (uint32_t first = 0; sorted && first < table->row_count; first += BLOCK_ROWS) {
+        size_t count = table_read(table, column, first, BLOCK_ROWS, cells);
+        for (size_t i = 0; i < count; previous = cells[i++])
+            sorted &= previous <= cells[i];
+    }
+    return sorted;
+}
+
+static int64_t *read_all(const struct table *table, unsigned column)
+{
+    int64_t *cells = NEW_ARRAY(int64_t, table->row_count);
+    table_read(table, column, 0, table->row_count, cells);
+    return cells;
+}
+
+uint32_t *table_order(const struct table *table, unsigned column)
+{
+    int64_t *keys = read_all(table, column);
+    uint32_t *order = sort_indexes(keys, table->row_count);
+    free(keys);
+    return order;
+}
+
+void table_reorder(struct table *table, const uint32_t *order)
+{
+    int64_t *old = NEW_ARRAY(int64_t, table->row_count);
+    for (unsigned column = 0; column < table->column_count; column++) {
+        table_read(table, column, 0, table->row_count, old);
+        for (uint32_t first = 0; first < table->packed_rows; first += BLOCK_ROWS) {
+            int64_t cells[BLOCK_ROWS];
+            for (size_t i = 0; i < BLOCK_ROWS; i++)
+                cells[i] = old[order[first + i]];
+            struct block replaced = *table_block(table, column, first);
+            block_pack(table_block(table, column, first), cells);
+            block_free(&replaced);
+        }
+        for (uint32_t row = table->packed_rows; row < table->row_count; row++)
+            tail_of(table, column)[row % BLOCK_ROWS] = old[order[row]];
+    }
+    free(old);
+}
+
+void table_clear(struct table *table)
+{
+    vector_each(block, &table->blocks)
+        block_free(block);
+    vector_free(&table->blocks);
+    free(table->tail);
+    *table = (struct table){.column_count = table->column_count};
+}

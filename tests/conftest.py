@@ -1,0 +1,35 @@
+"""Fixtures for every test, and the closing line of a run."""
+
+import itertools
+
+import pytest
+from harness import SHARED
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Writes text or bytes to a new file, and returns its path."""
+    numbers = itertools.count()
+
+    def write(content, name=None):
+        path = tmp_path / (name or f"trace{next(numbers)}")
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def shared():
+    """The folder of outside traces and checks."""
+    if not (SHARED / "traces").is_dir():
+        pytest.skip("no ../shared folder")
+    return SHARED
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and not hasattr(config, "workerinput"):
+        passed, failed, errors, skipped = (
+            len(reporter.stats.get(outcome, [])) for outcome in ("passed", "failed", "error", "skipped"))
+        print(f"{passed} passed, {failed + errors} failed" + (f", {skipped} skipped" if skipped else ""))

@@ -1,0 +1,13 @@
+cmocka = dependency('cmocka', required: false)
+if not cmocka.found()
+  subdir_done()
+endif
+
+foreach name : [
+]
+  test(name, executable('test_' + name, 'test_' + name + '.c',
+    build_by_default: false,
+    include_directories: [public_headers, private_headers],
+    link_with: libfenceline,
+    dependencies: [cmocka, library_needs]))
+endforeach

@@ -1,0 +1,1 @@
+"""Writers of small traces in each format, for the tests and the benchmark."""
