@@ -55,6 +55,32 @@ const char *fenceline_warning(const struct fenceline_trace *trace, size_t index)
 
 /* The report */
 
+struct fenceline_report;
+
+struct fenceline_report_options {
+    size_t size;
+    /* Each an offset from the trace's start ("1.5s", "200ms"), a timestamp ("@4394.25s"), or NULL for its edge. */
+    const char *from, *to;
+    /* A name or a pid, to count only that process's work; or NULL. */
+    const char *process;
+};
+
+enum fenceline_report_format { FENCELINE_REPORT_TEXT, FENCELINE_REPORT_COLOUR_TEXT, FENCELINE_REPORT_JSON };
+
+/* Fails if `from` or `to`, as above, is malformed, or if they leave no recorded time. */
+bool fenceline_check_range(const struct fenceline_trace *trace, const char *from, const char *to,
+                           struct fenceline_error *error);
+
+/* Works out how busy each engine and CPU was, and for whom. Free the report before closing the trace. */
+struct fenceline_report *fenceline_report_new(const struct fenceline_trace *trace,
+                                              const struct fenceline_report_options *options,
+                                              struct fenceline_error *error);
+
+/* Writes UTF-8. A failure to write shows in ferror(out). */
+void fenceline_report_write(const struct fenceline_report *report, FILE *out, enum fenceline_report_format format);
+
+void fenceline_report_free(struct fenceline_report *report);
+
 /* SQL */
 
 #ifdef __cplusplus

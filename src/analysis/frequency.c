@@ -1,0 +1,137 @@
+#include "analysis/frequency.h"
+
+/* Above any real clock, and low enough that no sum of time x frequency overflows. */
+#define MAX_KHZ 1e9
+
+enum { SCANNED_TS, SCANNED_TRACK, SCANNED_VALUE };
+
+static void find_tracks(struct clocks *clocks, struct store *store, enum device_kind kind)
+{
+    const struct table *tracks = store_table(store, TABLE_TRACK), *files = store_table(store, TABLE_TRACE_FILE);
+    string_id type = string_pool_find(store->strings, kind == DEVICE_CPU ? STR("cpu_frequency") : STR("gpu_frequency"));
+    clocks->tracks = NEW_ARRAY(struct clock_track, tracks->row_count);
+    for (uint32_t track = 0; type != STRING_NONE && track < tracks->row_count; track++) {
+        int64_t device = table_get(tracks, kind == DEVICE_CPU ? TRACK_CPU : TRACK_UGPU, track);
+        if (table_get(tracks, TRACK_TYPE, track) != type || (uint64_t)device >= clocks->device_count)
+            continue;
+        int64_t file = table_get(tracks, TRACK_TRACE_FILE_ID, track);
+        int64_t file_end = is_row_of(files, file) ? table_get(files, FILE_END_TS, (uint32_t)file) : INT64_MAX;
+        clocks->tracks[track] = (struct clock_track){&clocks->devices[device], file_end};
+        clocks->any_known = true;
+    }
+}
+
+/* Leaves `next_change` on the first row from there on that is a frequency, or past the last of an empty block. */
+static void seek_change(struct clocks *clocks)
+{
+    struct scan *counter = &clocks->counter;
+    do {
+        for (uint32_t i = clocks->next_change; i < counter->count; i++) {
+            if (clocks->tracks[counter->cells[SCANNED_TRACK][i]].device) {
+                clocks->next_change = i;
+                clocks->next_change_ts = counter->cells[SCANNED_TS][i];
+                return;
+            }
+        }
+        clocks->next_change = 0;
+    } while (clocks->any_known && scan_next(counter));
+    clocks->next_change_ts = INT64_MAX;
+}
+
+struct clocks *clocks_new(struct store *store, const struct window *window, enum device_kind kind)
+{
+    struct clocks *clocks = NEW(struct clocks);
+    clocks->window = window;
+    clocks->device_count = store_table(store, kind == DEVICE_CPU ? TABLE_CPU : TABLE_GPU)->row_count;
+    clocks->devices = NEW_ARRAY(struct device_clock, clocks->device_count);
+    for (uint32_t i = 0; i < clocks->device_count; i++)
+        clocks->devices[i] = (struct device_clock){.since = INT64_MIN,
+                                                   .until = INT64_MIN,
+                                                   .work_from = INT64_MIN,
+                                                   .work_until = INT64_MIN,
+                                                   .payer = &clocks->unpaid};
+    clocks->counter =
+        (struct scan){store_table(store, TABLE_COUNTER), 3, {COUNTER_TS, COUNTER_TRACK_ID, COUNTER_VALUE}};
+    find_tracks(clocks, store, kind);
+    seek_change(clocks);
+    return clocks;
+}
+
+void clocks_free(struct clocks *clocks)
+{
+    for (uint32_t i = 0; i < clocks->device_count; i++)
+        vector_free(&clocks->devices[i].levels);
+    free(clocks->devices);
+    free(clocks->tracks);
+    map_free(&clocks->level_of);
+    free(clocks);
+}
+
+struct usage clock_reading(const struct clocks *clocks, const struct device_clock *device)
+{
+    int64_t ns = window_overlap(clocks->window, device->since, min_i64(device->work_from, device->until));
+    return (struct usage){.clocked_ns = device->before.clocked_ns + ns,
+                          .khz_ns = device->before.khz_ns + (wide_sum)ns * device->khz};
+}
+
+/* Books the value in force up to `ts`. */
+static void close_level(struct clocks *clocks, struct device_clock *device, int64_t ts)
+{
+    clock_charge(device, clocks->window, ts);
+    struct usage reading = clock_reading(clocks, device);
+    if (reading.clocked_ns > device->before.clocked_ns) {
+        uint64_t id = (uint64_t)(device - clocks->devices);
+        uint32_t level = map_get(&clocks->level_of, id, (uint64_t)device->khz);
+        if (level == MAP_MISSING) {
+            level = (uint32_t)device->levels.count;
+            map_put(&clocks->level_of, id, (uint64_t)device->khz, level);
+            vector_push(&device->levels, (struct frequency_level){device->khz});
+        }
+        device->levels.items[level].ns += reading.clocked_ns - device->before.clocked_ns;
+        device->levels.items[level].busy_ns += device->level_busy_ns;
+    }
+    device->before = reading;
+    device->level_busy_ns = 0;
+    device->since = ts;
+}
+
+void clocks_apply_changes(struct clocks *clocks, int64_t ts)
+{
+    while (clocks->counter.count && clocks->next_change_ts <= ts) {
+        const struct clock_track *track = &clocks->tracks[clocks->counter.cells[SCANNED_TRACK][clocks->next_change]];
+        int64_t cell = clocks->counter.cells[SCANNED_VALUE][clocks->next_change];
+        double khz = cell_real(cell);
+        bool known = cell != CELL_NULL && khz >= 0 && khz <= MAX_KHZ;
+        close_level(clocks, track->device, clocks->next_change_ts);
+        track->device->khz = known ? llround(khz) : 0;
+        /* Where files overlap, the value lasts while either would have shown a change. */
+        track->device->until = known ? max_i64(track->device->until, track->file_end) : INT64_MIN;
+        clocks->next_change++;
+        seek_change(clocks);
+    }
+}
+
+static int compare_levels(const void *a, const void *b)
+{
+    return COMPARE(((const struct frequency_level *)a)->khz, ((const struct frequency_level *)b)->khz);
+}
+
+void clocks_finish(struct clocks *clocks)
+{
+    clocks_apply_changes(clocks, clocks->window->end);
+    for (struct device_clock *device = clocks->devices; device < clocks->devices + clocks->device_count; device++) {
+        close_level(clocks, device, INT64_MAX);
+        vector_sort(&device->levels, compare_levels);
+    }
+}
+
+int64_t residency_mean_khz(const residency *levels, bool while_busy)
+{
+    wide_sum ns = 0, khz_ns = 0;
+    vector_each(level, levels) {
+        int64_t weight = while_busy ? level->busy_ns : level->ns;
+        ns += weight;
+        khz_ns += (wide_sum)weight * level->khz;
+    }
+    return ns ? figure_from(khz_ns / ns) : UNKNOWN;
+}

@@ -1,0 +1,44 @@
+/* Whom time is charged to: a process, or a thread whose process the trace never names. */
+#pragma once
+
+#include "analysis/figure.h"
+#include "store/store.h"
+
+/* An owner's number is its upid, or for a thread the number of processes plus its utid. */
+#define NO_OWNER UINT32_MAX
+
+struct owners {
+    const struct store *store;
+    const struct table *processes, *threads;
+    uint32_t count;
+    bool *selected; /* by owner; NULL selects all, NO_OWNER too */
+};
+
+struct owner_label {
+    uint32_t owner;
+    bool is_thread;
+    int64_t pid;      /* a thread's tid */
+    const char *name; /* or NULL */
+};
+
+void owners_init(struct owners *owners, struct store *store);
+void owners_free(struct owners *owners);
+
+/* Selects those with this pid or name, the latter with or without its folders. Returns whether there are any. */
+bool owners_select(struct owners *owners, const char *name_or_pid);
+
+static inline bool owners_include(const struct owners *owners, uint32_t owner)
+{
+    return !owners->selected || (owner != NO_OWNER && owners->selected[owner]);
+}
+
+/* Either cell may be NULL. The idle thread has no owner. */
+uint32_t owners_find(const struct owners *owners, int64_t upid, int64_t utid);
+
+struct owner_label owners_label(const struct owners *owners, uint32_t owner);
+
+/* The text of a string cell, or NULL. */
+static inline const char *text_or_null(const struct store *store, int64_t cell)
+{
+    return cell_string(cell) == STRING_NONE ? NULL : store_text(store, cell).data;
+}

@@ -1,0 +1,148 @@
+#include "analysis/report.h"
+
+#include <inttypes.h>
+
+#include "analysis/units.h"
+
+enum { MAX_CANDIDATES = 5 };
+
+uint32_t report_process_of(struct report *report, uint32_t owner)
+{
+    uint32_t index = map_get(&report->process_of_owner, owner, 0);
+    if (index == MAP_MISSING) {
+        index = (uint32_t)report->processes.count;
+        vector_push(&report->processes, (struct report_process){owners_label(&report->owners, owner)});
+        map_put(&report->process_of_owner, owner, 0, index);
+    }
+    return index;
+}
+
+static int compare_processes(const void *left, const void *right)
+{
+    const struct report_process *a = left, *b = right;
+    if (a->gpu.ns != b->gpu.ns)
+        return COMPARE(b->gpu.ns, a->gpu.ns);
+    if (a->jobs.count != b->jobs.count)
+        return COMPARE(b->jobs.count, a->jobs.count);
+    if (a->cpu.ns != b->cpu.ns)
+        return COMPARE(b->cpu.ns, a->cpu.ns);
+    return a->who.pid != b->who.pid ? COMPARE(a->who.pid, b->who.pid) : COMPARE(a->who.owner, b->who.owner);
+}
+
+static void finish_processes(struct report *report)
+{
+    /* A process that was asked for is shown even if it did nothing. */
+    for (uint32_t owner = 0; report->owners.selected && owner < report->owners.count; owner++) {
+        if (report->owners.selected[owner])
+            report_process_of(report, owner);
+    }
+    vector_each(process, &report->processes) {
+        process->jobs.count = report->has_jobs ? process->jobs.count : UNKNOWN;
+        process->gpu_ns = report->has_runs ? process->gpu.ns : UNKNOWN;
+        process->gpu_cycles = report->has_runs && report->has_gpu_clock ? usage_cycles(&process->gpu) : UNKNOWN;
+        process->cpu_ns = report->has_sched ? process->cpu.ns : UNKNOWN;
+        process->cpu_cycles = report->has_sched && report->has_cpu_clock ? usage_cycles(&process->cpu) : UNKNOWN;
+    }
+    map_free(&report->process_of_owner);
+    vector_sort(&report->processes, compare_processes);
+}
+
+void report_note(struct report *report, struct report_problem problem)
+{
+    problem.message = arena_copy(&report->texts, str_from(problem.message)).data;
+    vector_push(&report->problems, problem);
+}
+
+static void note_window(struct report *report)
+{
+    const struct window *window = &report->window;
+    char message[256];
+    if (window->incomplete_ns) {
+        snprintf(message, sizeof(message), "The figures leave out %s in which some CPUs' records had not yet begun",
+                 show_duration(window->incomplete_ns).text);
+        report_note(report, (struct report_problem){"window_moved", message, NULL, 1});
+    }
+    if (window->parts.count > 1) {
+        snprintf(message, sizeof(message), "The figures leave out %s between the files, which is unknown, not idle",
+                 show_duration(window->end - window->start - window->ns).text);
+        report_note(report, (struct report_problem){"window_gaps", message, NULL, (int64_t)window->parts.count - 1});
+    }
+}
+
+static void add_stats(struct report *report)
+{
+    const struct store *store = report->store;
+    const struct table *stats = store_table(report->store, TABLE_STATS);
+    for (uint32_t row = 0; row < stats->row_count; row++) {
+        int64_t count = table_get(stats, STATS_VALUE, row);
+        if (count <= 0 || str_equal(store_text(store, table_get(stats, STATS_SEVERITY, row)), STR("info")))
+            continue;
+        vector_push(&report->problems,
+                    (struct report_problem){store_text(store, table_get(stats, STATS_NAME, row)).data,
+                                            store_text(store, table_get(stats, STATS_MESSAGE, row)).data,
+                                            text_or_null(store, table_get(stats, STATS_ADVICE, row)), count});
+    }
+}
+
+/* Names the busiest processes whose names hold `part`, and returns how many. */
+static size_t list_candidates(const struct report *report, const char *part, struct error *error)
+{
+    size_t count = 0;
+    vector_each(process, &report->processes) {
+        if (count == MAX_CANDIDATES || !process->who.name || !strcasestr(process->who.name, part))
+            continue;
+        struct error so_far = *error;
+        error_set(error, "%s%s %.60s (%" PRId64 ")", so_far.message, count++ ? "," : "; try", process->who.name,
+                  process->who.pid);
+    }
+    return count;
+}
+
+bool report_compute(struct report *report, struct store *store, struct report_request request, struct error *error)
+{
+    report->store = store;
+    if (!window_init(&report->window, store, request.from, request.to, error))
+        return false;
+    owners_init(&report->owners, store);
+    bool found = !request.process || owners_select(&report->owners, request.process);
+    if (!found)
+        owners_free(&report->owners); /* The whole report then gives the candidates. */
+    else if (request.process)
+        report->process_filter = arena_copy(&report->texts, str_from(request.process)).data;
+
+    note_window(report);
+    add_stats(report);
+    report_add_gpus(report);
+    report_add_cpus(report);
+    report_add_displays(report);
+    finish_processes(report);
+
+    if (!found) {
+        error_set(error, "the trace has no process '%.100s'", request.process);
+        if (list_candidates(report, request.process, error) == 0)
+            list_candidates(report, "", error);
+    }
+    return found;
+}
+
+void report_free(struct report *report)
+{
+    vector_each(gpu, &report->gpus) {
+        vector_free(&gpu->frequency);
+        vector_free(&gpu->engines);
+    }
+    vector_each(engine, &report->engines)
+        vector_free(&engine->shares);
+    vector_each(cpu, &report->cpus)
+        vector_free(&cpu->frequency);
+    vector_free(&report->gpus);
+    vector_free(&report->engines);
+    vector_free(&report->cpus);
+    vector_free(&report->processes);
+    vector_free(&report->displays);
+    vector_free(&report->problems);
+    window_free(&report->window);
+    owners_free(&report->owners);
+    map_free(&report->process_of_owner);
+    arena_free(&report->texts);
+}

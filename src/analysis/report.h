@@ -1,0 +1,106 @@
+/*
+ * What the GPUs and CPUs did in a window, and for whom. docs/report.md defines each figure; any may be UNKNOWN.
+ *
+ * A section is a part of struct report, a report_add_*() that fills it, and a function in each of report_text.c and
+ * report_json.c. Names are borrowed from the store, and NULL where it has none.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/distribution.h"
+#include "analysis/frequency.h"
+#include "analysis/owners.h"
+
+/* Of the jobs that began in the window. */
+struct job_figures {
+    struct distribution duration, latency;
+    int64_t count;
+};
+
+/* One process's use of one engine. */
+struct report_share {
+    struct owner_label who;
+    int64_t jobs, gpu_ns;
+};
+
+struct report_engine {
+    const char *name, *kind;
+    uint32_t ugpu;
+    struct job_figures jobs;
+    int64_t untimed_jobs;
+    struct coverage busy, queued, runnable, waited;
+    VECTOR(struct report_share) shares; /* largest first */
+};
+
+struct report_gpu {
+    const char *name, *driver;
+    int64_t busy_ns;
+    residency frequency;
+    VECTOR(uint32_t) engines;
+};
+
+struct report_cpu {
+    int64_t cpu, busy_ns, unknown_ns;
+    residency frequency;
+};
+
+struct report_process {
+    struct owner_label who;
+    struct job_figures jobs;
+    struct usage gpu, cpu;
+    int64_t gpu_ns, gpu_cycles, cpu_ns, cpu_cycles;
+    uint32_t engine_count, main_engine;
+    int64_t main_engine_ns;
+};
+
+struct report_display {
+    int64_t ugpu, crtc, vblanks, period_ns;
+};
+
+struct report_problem {
+    const char *name, *message, *advice;
+    int64_t count;
+};
+
+struct report {
+    struct store *store;
+    struct window window;
+    const char *process_filter;                                       /* or NULL */
+    bool has_jobs, has_runs, has_sched, has_gpu_clock, has_cpu_clock; /* anywhere in the trace */
+
+    VECTOR(struct report_gpu) gpus;       /* by ugpu */
+    VECTOR(struct report_engine) engines; /* by id */
+    VECTOR(struct report_cpu) cpus;
+    VECTOR(struct report_process) processes; /* by GPU time, then CPU time; one may have NO_OWNER */
+    VECTOR(struct report_display) displays;
+    VECTOR(struct report_problem) problems;
+
+    struct owners owners;
+    struct map process_of_owner; /* until `processes` is sorted */
+    struct arena texts;
+};
+
+/* Each may be NULL. See window_init() and owners_select(). */
+struct report_request {
+    const char *from, *to, *process;
+};
+
+/* Fills a zeroed report, which must be freed even if this fails or raises. */
+bool report_compute(struct report *report, struct store *store, struct report_request request, struct error *error);
+void report_free(struct report *report);
+
+void report_write_text(const struct report *report, FILE *out, bool colour);
+void report_write_json(const struct report *report, FILE *out);
+
+/* For the sections. */
+
+void report_add_gpus(struct report *report);
+void report_add_cpus(struct report *report);
+void report_add_displays(struct report *report);
+
+/* The owner's index in `processes`, to which it is added if need be. */
+uint32_t report_process_of(struct report *report, uint32_t owner);
+
+/* Adds a problem that is in no `stats` row. The message is copied. */
+void report_note(struct report *report, struct report_problem problem);

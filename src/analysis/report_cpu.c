@@ -1,0 +1,120 @@
+/* The CPUs' part of the report: one pass over `sched`, in step with the frequency counters. */
+#include "analysis/report.h"
+
+enum { SCANNED_TS, SCANNED_DUR, SCANNED_CPU, SCANNED_UTID };
+
+struct cpu_pass {
+    struct report *report;
+    const struct table *sched;
+    struct clocks *clocks;
+    uint32_t *last_rows;  /* by CPU: 1 + its last row */
+    struct usage *usages; /* by utid */
+    bool *counts_as_busy; /* by utid */
+};
+
+static void find_last_rows(struct cpu_pass *pass)
+{
+    uint32_t missing = pass->clocks->device_count;
+    int64_t cpus[BLOCK_ROWS];
+    for (uint32_t end = pass->sched->row_count; end > 0 && missing > 0;) {
+        uint32_t first = (end - 1) / BLOCK_ROWS * BLOCK_ROWS;
+        table_read(pass->sched, SCHED_CPU, first, end - first, cpus);
+        for (; end > first; end--) {
+            uint32_t *last = &pass->last_rows[cpus[end - 1 - first]];
+            if (unlikely(*last == 0)) {
+                *last = end;
+                missing--;
+            }
+        }
+    }
+}
+
+/* The end of the last file that was recording at `ts`. */
+static int64_t end_of_recording(struct store *store, int64_t ts)
+{
+    const struct table *files = store_table(store, TABLE_TRACE_FILE);
+    int64_t end = ts;
+    for (uint32_t file = 0; file < files->row_count; file++) {
+        if (table_get(files, FILE_START_TS, file) <= ts)
+            end = max_i64(end, table_get(files, FILE_END_TS, file));
+    }
+    return end;
+}
+
+static void charge_block(const struct cpu_pass *pass, const struct scan *scan)
+{
+    struct clocks *clocks = pass->clocks;
+    for (uint32_t i = 0; i < scan->count; i++) {
+        int64_t ts = scan->cells[SCANNED_TS][i], dur = scan->cells[SCANNED_DUR][i];
+        int64_t cpu = scan->cells[SCANNED_CPU][i], utid = scan->cells[SCANNED_UTID][i];
+        struct device_clock *device = &clocks->devices[cpu];
+        clocks_advance(clocks, device, ts);
+        device->payer = &pass->usages[utid];
+        device->work_is_busy = pass->counts_as_busy[utid];
+        if (likely(dur >= 0))
+            device->work_until = time_after(ts, dur);
+        else if (pass->last_rows[cpu] == scan->first + i + 1)
+            device->work_until = end_of_recording(pass->report->store, ts);
+        else
+            device->work_until = ts; /* Its end was lost. */
+    }
+}
+
+static void add_cpu_rows(const struct cpu_pass *pass)
+{
+    struct report *report = pass->report;
+    const struct table *cpus = store_table(report->store, TABLE_CPU);
+    for (uint32_t ucpu = 0; ucpu < cpus->row_count; ucpu++) {
+        struct device_clock *device = &pass->clocks->devices[ucpu];
+        if (!pass->last_rows[ucpu] && !device->levels.count)
+            continue;
+        vector_push(&report->cpus, (struct report_cpu){table_get(cpus, CPU_CPU, ucpu),
+                                                       pass->last_rows[ucpu] ? device->busy_ns : UNKNOWN,
+                                                       report->window.ns - device->work_ns, device->levels});
+        device->levels = (residency){0};
+    }
+}
+
+static void charge_processes(const struct cpu_pass *pass)
+{
+    struct report *report = pass->report;
+    for (uint32_t utid = 0; utid < report->owners.threads->row_count; utid++) {
+        const struct usage *usage = &pass->usages[utid];
+        if (!pass->counts_as_busy[utid] || usage->ns == 0)
+            continue;
+        uint32_t process = report_process_of(report, owners_find(&report->owners, CELL_NULL, utid));
+        struct usage *total = &report->processes.items[process].cpu;
+        figure_add(&total->ns, usage->ns);
+        figure_add(&total->clocked_ns, usage->clocked_ns);
+        total->khz_ns += usage->khz_ns;
+    }
+}
+
+void report_add_cpus(struct report *report)
+{
+    uint32_t thread_count = report->owners.threads->row_count;
+    struct cpu_pass pass = {report, store_table(report->store, TABLE_SCHED),
+                            clocks_new(report->store, &report->window, DEVICE_CPU)};
+    pass.last_rows = NEW_ARRAY(uint32_t, pass.clocks->device_count);
+    pass.usages = NEW_ARRAY(struct usage, thread_count);
+    pass.counts_as_busy = NEW_ARRAY(bool, thread_count);
+    for (uint32_t utid = 0; utid < thread_count; utid++) {
+        uint32_t owner = owners_find(&report->owners, CELL_NULL, utid);
+        pass.counts_as_busy[utid] = owner != NO_OWNER && owners_include(&report->owners, owner);
+    }
+    report->has_sched = pass.sched->row_count > 0;
+    report->has_cpu_clock = pass.clocks->any_known;
+
+    find_last_rows(&pass);
+    struct scan scan = {pass.sched, 4, {SCHED_TS, SCHED_DUR, SCHED_CPU, SCHED_UTID}};
+    while (scan_next(&scan) && scan.cells[SCANNED_TS][0] < report->window.end)
+        charge_block(&pass, &scan);
+    clocks_finish(pass.clocks);
+    add_cpu_rows(&pass);
+    charge_processes(&pass);
+
+    clocks_free(pass.clocks);
+    free(pass.last_rows);
+    free(pass.usages);
+    free(pass.counts_as_busy);
+}

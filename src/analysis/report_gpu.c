@@ -1,0 +1,321 @@
+/* The GPUs' part of the report: engines, their jobs, and the processes that those ran for. */
+#include "analysis/report.h"
+#include "base/sort.h"
+
+#define NO_ROW UINT32_MAX
+
+/* What every pass needs to know of a job. */
+struct job_key {
+    uint32_t engine; /* NO_ROW if the job is left out */
+    uint32_t owner;
+    uint32_t process; /* NO_ROW unless it began in the window */
+};
+
+struct gpu_pass {
+    struct report *report;
+    const struct table *jobs, *runs;
+    struct job_key *keys;
+    int64_t *values; /* one for each job or run, to sort by */
+    struct map share_of;
+    struct clocks *clocks;
+};
+
+static void add_devices(struct report *report)
+{
+    const struct store *store = report->store;
+    const struct table *gpus = store_table(report->store, TABLE_GPU);
+    const struct table *engines = store_table(report->store, TABLE_GPU_ENGINE);
+    for (uint32_t ugpu = 0; ugpu < gpus->row_count; ugpu++)
+        vector_push(&report->gpus,
+                    (struct report_gpu){text_or_null(store, table_get(gpus, GPU_NAME, ugpu)),
+                                        text_or_null(store, table_get(gpus, GPU_DRIVER, ugpu)), UNKNOWN});
+    for (uint32_t id = 0; id < engines->row_count; id++) {
+        struct report_engine engine = {.name = text_or_null(store, table_get(engines, ENGINE_NAME, id)),
+                                       .kind = text_or_null(store, table_get(engines, ENGINE_KIND, id)),
+                                       .ugpu = (uint32_t)table_get(engines, ENGINE_UGPU, id)};
+        engine.busy = engine.queued = engine.runnable = engine.waited = COVERAGE_EMPTY;
+        assert(engine.ugpu < gpus->row_count);
+        vector_push(&report->engines, engine);
+        vector_push(&report->gpus.items[engine.ugpu].engines, id);
+    }
+}
+
+static struct report_share *share_of(struct gpu_pass *pass, uint32_t engine_id, uint32_t owner)
+{
+    struct report_engine *engine = &pass->report->engines.items[engine_id];
+    uint32_t index = map_get(&pass->share_of, engine_id, owner);
+    if (index == MAP_MISSING) {
+        index = (uint32_t)engine->shares.count;
+        map_put(&pass->share_of, engine_id, owner, index);
+        vector_push(&engine->shares, (struct report_share){owners_label(&pass->report->owners, owner)});
+    }
+    return &engine->shares.items[index];
+}
+
+static struct report_process *process_of(struct report *report, uint32_t owner)
+{
+    uint32_t index = report_process_of(report, owner);
+    return &report->processes.items[index];
+}
+
+static int64_t earliest_ts(const struct table *jobs, uint32_t job)
+{
+    static const unsigned columns[] = {JOB_QUEUED_TS, JOB_READY_TS, JOB_SUBMIT_TS, JOB_SIGNAL_TS};
+    int64_t ts = CELL_NULL;
+    for (size_t i = 0; i < COUNT_OF(columns) && ts == CELL_NULL; i++)
+        ts = table_get(jobs, columns[i], job);
+    return ts;
+}
+
+static void count_job(struct gpu_pass *pass, uint32_t job, struct job_key *key)
+{
+    struct report *report = pass->report;
+    struct report_engine *engine = &report->engines.items[key->engine];
+    int64_t ts = table_get(pass->jobs, JOB_TS, job);
+    if (ts == CELL_NULL) {
+        engine->untimed_jobs += window_contains(&report->window, earliest_ts(pass->jobs, job));
+    } else if (window_contains(&report->window, ts)) {
+        key->process = report_process_of(report, key->owner);
+        report->processes.items[key->process].jobs.count++;
+        engine->jobs.count++;
+        share_of(pass, key->engine, key->owner)->jobs++;
+    }
+}
+
+static void count_jobs(struct gpu_pass *pass)
+{
+    struct report *report = pass->report;
+    struct scan scan = {pass->jobs, 3, {JOB_ENGINE_ID, JOB_UPID, JOB_UTID}};
+    while (scan_next(&scan)) {
+        for (uint32_t i = 0; i < scan.count; i++) {
+            int64_t engine = scan.cells[0][i];
+            struct job_key *key = &pass->keys[scan.first + i];
+            *key = (struct job_key){NO_ROW, owners_find(&report->owners, scan.cells[1][i], scan.cells[2][i]), NO_ROW};
+            if ((uint64_t)engine < report->engines.count && owners_include(&report->owners, key->owner)) {
+                key->engine = (uint32_t)engine;
+                count_job(pass, scan.first + i, key);
+            }
+        }
+    }
+}
+
+/* The jobs whose value is known, in the order of that. To be freed. */
+static uint32_t *order_known(const struct gpu_pass *pass, uint32_t *count)
+{
+    uint32_t *jobs = NEW_ARRAY(uint32_t, pass->jobs->row_count);
+    *count = 0;
+    for (uint32_t job = 0; job < pass->jobs->row_count; job++) {
+        if (pass->values[job] != UNKNOWN) {
+            pass->values[*count] = pass->values[job];
+            jobs[(*count)++] = job;
+        }
+    }
+    uint32_t *order = sort_indexes(pass->values, *count);
+    for (uint32_t i = 0; i < *count; i++)
+        order[i] = jobs[order[i]];
+    free(jobs);
+    return order;
+}
+
+enum measure { MEASURE_DURATION, MEASURE_LATENCY };
+
+static int64_t measure_job(const struct table *jobs, uint32_t job, enum measure measure)
+{
+    if (measure == MEASURE_DURATION)
+        return table_get(jobs, JOB_DUR, job);
+    int64_t queued_ts = table_get(jobs, JOB_QUEUED_TS, job);
+    return queued_ts == CELL_NULL ? UNKNOWN : time_between(queued_ts, table_get(jobs, JOB_TS, job));
+}
+
+static struct distribution *distribution_of(struct job_figures *jobs, enum measure measure)
+{
+    return measure == MEASURE_DURATION ? &jobs->duration : &jobs->latency;
+}
+
+static void add_distributions(struct gpu_pass *pass, enum measure measure)
+{
+    struct report_engine *engines = pass->report->engines.items;
+    struct report_process *processes = pass->report->processes.items;
+    for (uint32_t job = 0; job < pass->jobs->row_count; job++) {
+        struct job_key key = pass->keys[job];
+        pass->values[job] = key.process == NO_ROW ? UNKNOWN : measure_job(pass->jobs, job, measure);
+        if (pass->values[job] != UNKNOWN) {
+            distribution_of(&engines[key.engine].jobs, measure)->count++;
+            distribution_of(&processes[key.process].jobs, measure)->count++;
+        }
+    }
+    uint32_t count, *order = order_known(pass, &count);
+    for (uint32_t i = 0; i < count; i++) {
+        struct job_key key = pass->keys[order[i]];
+        int64_t value = measure_job(pass->jobs, order[i], measure);
+        distribution_add(distribution_of(&engines[key.engine].jobs, measure), value);
+        distribution_add(distribution_of(&processes[key.process].jobs, measure), value);
+    }
+    free(order);
+}
+
+static int64_t moment_of(const struct table *jobs, uint32_t job, unsigned column)
+{
+    int64_t ts = table_get(jobs, column, job);
+    return ts == CELL_NULL && column == JOB_READY_TS ? table_get(jobs, JOB_SUBMIT_TS, job) : ts;
+}
+
+enum phase { PHASE_QUEUED, PHASE_RUNNABLE };
+
+static void add_phase(struct gpu_pass *pass, enum phase phase)
+{
+    struct report *report = pass->report;
+    unsigned from = phase == PHASE_QUEUED ? JOB_QUEUED_TS : JOB_READY_TS;
+    unsigned to = phase == PHASE_QUEUED ? JOB_READY_TS : JOB_TS;
+    for (uint32_t job = 0; job < pass->jobs->row_count; job++) {
+        bool ends = pass->keys[job].engine != NO_ROW && moment_of(pass->jobs, job, to) != CELL_NULL;
+        pass->values[job] = ends ? moment_of(pass->jobs, job, from) : UNKNOWN;
+    }
+    uint32_t count, *order = order_known(pass, &count);
+    for (uint32_t i = 0; i < count; i++) {
+        struct report_engine *engine = &report->engines.items[pass->keys[order[i]].engine];
+        coverage_add(phase == PHASE_QUEUED ? &engine->queued : &engine->runnable, &report->window,
+                     moment_of(pass->jobs, order[i], from), moment_of(pass->jobs, order[i], to));
+    }
+    free(order);
+}
+
+static void add_waits(struct gpu_pass *pass)
+{
+    struct report *report = pass->report;
+    struct scan scan = {store_table(report->store, TABLE_GPU_WAIT), 3, {WAIT_JOB_ID, WAIT_TS, WAIT_DUR}};
+    vector_each(engine, &report->engines)
+        engine->waited.ns = scan.table->row_count ? 0 : UNKNOWN;
+    while (scan_next(&scan)) {
+        for (uint32_t i = 0; i < scan.count; i++) {
+            int64_t job = scan.cells[0][i], ts = scan.cells[1][i], dur = scan.cells[2][i];
+            if (is_row_of(pass->jobs, job) && pass->keys[job].engine != NO_ROW && dur >= 0)
+                coverage_add(&report->engines.items[pass->keys[job].engine].waited, &report->window, ts,
+                             time_after(ts, dur));
+        }
+    }
+}
+
+struct run {
+    int64_t start, end;
+    int64_t ns; /* in the window; 0 if the job is left out */
+    uint32_t engine, owner;
+    struct device_clock *device;
+};
+
+static struct run read_run(const struct gpu_pass *pass, uint32_t row)
+{
+    struct job_key key = pass->keys[table_get(pass->runs, RUN_JOB_ID, row)];
+    struct run run = {.start = table_get(pass->runs, RUN_TS, row), .owner = key.owner};
+    run.end = time_after(run.start, max_i64(table_get(pass->runs, RUN_DUR, row), 0));
+    run.ns = key.engine == NO_ROW ? 0 : window_overlap(&pass->report->window, run.start, run.end);
+    run.engine = (uint32_t)table_get(pass->runs, RUN_ENGINE_ID, row);
+    run.device = &pass->clocks->devices[pass->report->engines.items[run.engine].ugpu];
+    return run;
+}
+
+/* Runs may overlap, so a run's cycles are the clock's reading at its end less that at its start. */
+static void add_reading(struct gpu_pass *pass, const struct run *run, struct usage *usage, int sign)
+{
+    clocks_advance(pass->clocks, run->device, sign < 0 ? run->start : run->end);
+    struct usage reading = clock_reading(pass->clocks, run->device);
+    usage->clocked_ns = figure_from(usage->clocked_ns + (wide_sum)sign * reading.clocked_ns);
+    usage->khz_ns += sign * reading.khz_ns;
+}
+
+static void start_run(struct gpu_pass *pass, struct run run)
+{
+    struct report *report = pass->report;
+    struct report_engine *engine = &report->engines.items[run.engine];
+    /* Any run, counted or not, shows that the trace can time this engine. */
+    coverage_add(&engine->busy, &report->window, run.start, run.ns ? run.end : run.start);
+    report->gpus.items[engine->ugpu].busy_ns = 0;
+    if (run.ns == 0)
+        return;
+    struct usage *usage = &process_of(report, run.owner)->gpu;
+    figure_add(&usage->ns, run.ns);
+    figure_add(&share_of(pass, run.engine, run.owner)->gpu_ns, run.ns);
+    add_reading(pass, &run, usage, -1);
+    run.device->work_is_busy = true;
+    run.device->work_until = max_i64(run.device->work_until, run.end);
+}
+
+static void end_run(struct gpu_pass *pass, struct run run)
+{
+    if (run.ns)
+        add_reading(pass, &run, &process_of(pass->report, run.owner)->gpu, 1);
+}
+
+static void add_runs(struct gpu_pass *pass)
+{
+    uint32_t count = pass->runs->row_count, ends = pass->clocks->any_known ? count : 0, ended = 0;
+    for (uint32_t row = 0; row < ends; row++)
+        pass->values[row] = read_run(pass, row).end;
+    uint32_t *by_end = sort_indexes(pass->values, ends);
+    for (uint32_t row = 0; row < count; row++) {
+        struct run run = read_run(pass, row);
+        while (ended < ends && pass->values[by_end[ended]] < run.start)
+            end_run(pass, read_run(pass, by_end[ended++]));
+        start_run(pass, run);
+    }
+    while (ended < ends)
+        end_run(pass, read_run(pass, by_end[ended++]));
+    free(by_end);
+
+    clocks_finish(pass->clocks);
+    vector_each(gpu, &pass->report->gpus) {
+        struct device_clock *device = &pass->clocks->devices[gpu - pass->report->gpus.items];
+        gpu->busy_ns = gpu->busy_ns == UNKNOWN ? UNKNOWN : device->busy_ns;
+        gpu->frequency = device->levels;
+        device->levels = (residency){0};
+    }
+}
+
+static int compare_shares(const void *left, const void *right)
+{
+    const struct report_share *a = left, *b = right;
+    if (a->gpu_ns != b->gpu_ns)
+        return COMPARE(b->gpu_ns, a->gpu_ns);
+    return a->who.pid != b->who.pid ? COMPARE(a->who.pid, b->who.pid) : COMPARE(a->who.owner, b->who.owner);
+}
+
+static void finish_shares(struct report *report)
+{
+    vector_each(engine, &report->engines) {
+        vector_sort(&engine->shares, compare_shares);
+        vector_each(share, &engine->shares) {
+            struct report_process *process = process_of(report, share->who.owner);
+            if (process->engine_count++ == 0 || share->gpu_ns > process->main_engine_ns) {
+                process->main_engine = (uint32_t)(engine - report->engines.items);
+                process->main_engine_ns = share->gpu_ns;
+            }
+        }
+    }
+}
+
+void report_add_gpus(struct report *report)
+{
+    struct gpu_pass pass = {report, store_table(report->store, TABLE_GPU_JOB),
+                            store_table(report->store, TABLE_GPU_JOB_RUN)};
+    add_devices(report);
+    pass.keys = NEW_ARRAY(struct job_key, pass.jobs->row_count);
+    pass.values = NEW_ARRAY(int64_t, max_u64(pass.jobs->row_count, pass.runs->row_count));
+    pass.clocks = clocks_new(report->store, &report->window, DEVICE_GPU);
+    report->has_jobs = pass.jobs->row_count > 0;
+    report->has_runs = pass.runs->row_count > 0;
+    report->has_gpu_clock = pass.clocks->any_known;
+
+    count_jobs(&pass);
+    add_distributions(&pass, MEASURE_DURATION);
+    add_distributions(&pass, MEASURE_LATENCY);
+    add_phase(&pass, PHASE_QUEUED);
+    add_phase(&pass, PHASE_RUNNABLE);
+    add_waits(&pass);
+    add_runs(&pass);
+    finish_shares(report);
+
+    clocks_free(pass.clocks);
+    map_free(&pass.share_of);
+    free(pass.values);
+    free(pass.keys);
+}

@@ -1,0 +1,166 @@
+/* The report as JSON. Its keys are a contract: add to them, but never change one. */
+#include "analysis/json_writer.h"
+#include "analysis/report.h"
+
+static void write_distribution(struct json_writer *json, const char *key, const struct distribution *distribution)
+{
+    bool known = distribution->count > 0;
+    json_record(json, key);
+    json_figure(json, "mean", known ? distribution->mean : UNKNOWN);
+    json_figure(json, "p50", known ? distribution->p50 : UNKNOWN);
+    json_figure(json, "p95", known ? distribution->p95 : UNKNOWN);
+    json_figure(json, "p99", known ? distribution->p99 : UNKNOWN);
+    json_figure(json, "max", known ? distribution->max : UNKNOWN);
+    json_end(json);
+}
+
+static void write_distributions(struct json_writer *json, const struct job_figures *jobs)
+{
+    write_distribution(json, "duration_ns", &jobs->duration);
+    write_distribution(json, "latency_ns", &jobs->latency);
+}
+
+static void write_frequency(struct json_writer *json, const residency *levels, int64_t busy_ns)
+{
+    json_array(json, "frequency");
+    vector_each(level, levels) {
+        json_record(json, NULL);
+        json_figure(json, "khz", level->khz);
+        json_figure(json, "ns", level->ns);
+        json_figure(json, "busy_ns", busy_ns == UNKNOWN ? UNKNOWN : level->busy_ns);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+static void write_owner(struct json_writer *json, const struct owner_label *who)
+{
+    json_figure(json, "pid", who->pid);
+    json_text(json, "name", who->name);
+    json_bool(json, "is_thread", who->is_thread);
+}
+
+static void write_engine(struct json_writer *json, const struct report *report, uint32_t id)
+{
+    const struct report_engine *engine = &report->engines.items[id];
+    json_object(json, NULL);
+    json_figure(json, "id", id);
+    json_text(json, "name", engine->name);
+    json_text(json, "kind", engine->kind);
+    json_figure(json, "jobs", engine->jobs.count);
+    json_figure(json, "untimed_jobs", engine->untimed_jobs);
+    json_figure(json, "busy_ns", engine->busy.ns);
+    json_figure(json, "idle_ns", engine->busy.ns == UNKNOWN ? UNKNOWN : report->window.ns - engine->busy.ns);
+    json_figure(json, "queued_ns", engine->queued.ns);
+    json_figure(json, "runnable_ns", engine->runnable.ns);
+    json_figure(json, "wait_ns", engine->waited.ns);
+    write_distributions(json, &engine->jobs);
+    json_array(json, "processes");
+    vector_each(share, &engine->shares) {
+        json_record(json, NULL);
+        write_owner(json, &share->who);
+        json_figure(json, "jobs", share->jobs);
+        json_figure(json, "gpu_ns", share->gpu_ns);
+        json_end(json);
+    }
+    json_end(json);
+    json_end(json);
+}
+
+static void write_gpus(struct json_writer *json, const struct report *report)
+{
+    json_array(json, "gpus");
+    vector_each(gpu, &report->gpus) {
+        json_object(json, NULL);
+        json_figure(json, "ugpu", gpu - report->gpus.items);
+        json_text(json, "name", gpu->name);
+        json_text(json, "driver", gpu->driver);
+        json_figure(json, "busy_ns", gpu->busy_ns);
+        write_frequency(json, &gpu->frequency, gpu->busy_ns);
+        json_array(json, "engines");
+        vector_each(id, &gpu->engines)
+            write_engine(json, report, *id);
+        json_end(json);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+static void write_cpus(struct json_writer *json, const struct report *report)
+{
+    json_array(json, "cpus");
+    vector_each(cpu, &report->cpus) {
+        json_object(json, NULL);
+        json_figure(json, "cpu", cpu->cpu);
+        json_figure(json, "busy_ns", cpu->busy_ns);
+        json_figure(json, "unknown_ns", cpu->unknown_ns);
+        write_frequency(json, &cpu->frequency, cpu->busy_ns);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+static void write_processes(struct json_writer *json, const struct report *report)
+{
+    json_array(json, "processes");
+    vector_each(process, &report->processes) {
+        if (process->who.owner == NO_OWNER)
+            continue;
+        json_record(json, NULL);
+        write_owner(json, &process->who);
+        json_figure(json, "jobs", process->jobs.count);
+        json_figure(json, "gpu_ns", process->gpu_ns);
+        json_figure(json, "gpu_cycles", process->gpu_cycles);
+        json_figure(json, "gpu_clocked_ns", process->gpu_cycles == UNKNOWN ? UNKNOWN : process->gpu.clocked_ns);
+        json_figure(json, "cpu_ns", process->cpu_ns);
+        json_figure(json, "cpu_cycles", process->cpu_cycles);
+        json_figure(json, "cpu_clocked_ns", process->cpu_cycles == UNKNOWN ? UNKNOWN : process->cpu.clocked_ns);
+        if (process->jobs.count > 0)
+            write_distributions(json, &process->jobs);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+static void write_displays(struct json_writer *json, const struct report *report)
+{
+    json_array(json, "displays");
+    vector_each(display, &report->displays) {
+        json_record(json, NULL);
+        json_figure(json, "ugpu", display->ugpu);
+        json_figure(json, "crtc", display->crtc);
+        json_figure(json, "vblanks", display->vblanks);
+        json_figure(json, "period_ns", display->period_ns);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+static void write_problems(struct json_writer *json, const struct report *report)
+{
+    json_array(json, "problems");
+    vector_each(problem, &report->problems) {
+        json_record(json, NULL);
+        json_text(json, "name", problem->name);
+        json_figure(json, "count", problem->count);
+        json_text(json, "message", problem->message);
+        json_text(json, "advice", problem->advice);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+void report_write_json(const struct report *report, FILE *out)
+{
+    struct json_writer json = {.out = out};
+    json_object(&json, NULL);
+    json_figure(&json, "start", report->window.start);
+    json_figure(&json, "end", report->window.end);
+    json_figure(&json, "window_ns", report->window.ns);
+    write_gpus(&json, report);
+    write_cpus(&json, report);
+    write_processes(&json, report);
+    write_displays(&json, report);
+    write_problems(&json, report);
+    json_end(&json);
+}

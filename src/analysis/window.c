@@ -1,0 +1,126 @@
+#include "analysis/window.h"
+
+#include "analysis/units.h"
+
+static int compare_starts(const void *a, const void *b)
+{
+    return COMPARE(((const struct window_part *)a)->start, ((const struct window_part *)b)->start);
+}
+
+/* Makes the window the union of the files, each from its `start_column` on, within [from, to]. */
+static void cover_files(struct window *window, const struct table *files, unsigned start_column, int64_t from,
+                        int64_t to)
+{
+    window->parts.count = 0;
+    for (uint32_t file = 0; file < files->row_count; file++) {
+        int64_t first = table_get(files, FILE_START_TS, file);
+        int64_t start = max_i64(max_i64(first, table_get(files, start_column, file)), from);
+        int64_t end = min_i64(table_get(files, FILE_END_TS, file), to);
+        if (first != CELL_NULL && start <= end)
+            vector_push(&window->parts, (struct window_part){start, end});
+    }
+    vector_sort(&window->parts, compare_starts);
+
+    size_t count = 0;
+    window->start = window->end = window->parts.count ? window->parts.items[0].start : from;
+    window->ns = 0;
+    vector_each(part, &window->parts) {
+        if (count == 0 || part->start > window->end) {
+            window->end = part->start;
+            window->parts.items[count++] = (struct window_part){part->start, part->end, window->ns};
+        }
+        int64_t end = max_i64(window->end, part->end);
+        window->ns += end - window->end;
+        window->end = window->parts.items[count - 1].end = end;
+    }
+    window->parts.count = count;
+}
+
+static bool parse_time(const char *text, int64_t trace_start, int64_t *ts)
+{
+    if (*text == '@')
+        return parse_duration(text + 1, ts);
+    int64_t offset;
+    if (*text == '-' || !parse_duration(text, &offset))
+        return false;
+    *ts = time_after(trace_start, offset);
+    return true;
+}
+
+/* Ends the error's message with the range to choose from. */
+static bool add_trace_range(struct error *error, int64_t start, int64_t end)
+{
+    struct error cause = *error;
+    return error_set(error, "%s; the trace lasts %s, from %s to %s", cause.message,
+                     show_duration(time_between(start, end)).text, show_timestamp(start).text,
+                     show_timestamp(end).text);
+}
+
+static bool narrow(struct window *window, const struct table *files, const char *from_text, const char *to_text,
+                   int64_t start, int64_t end, struct error *error)
+{
+    const char *texts[] = {from_text, to_text};
+    int64_t times[] = {start, end};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (texts[i] && !parse_time(texts[i], start, &times[i]))
+            return error_set(error, "'%.100s' is not an offset like 1.5s or 200ms, or a timestamp like @4394.25s",
+                             texts[i]);
+    }
+    /* The last bound keeps every length within 64 bits. */
+    int64_t from = max_i64(times[0], start), to = min_i64(min_i64(times[1], end), time_after(from, INT64_MAX));
+
+    cover_files(window, files, FILE_START_TS, from, to);
+    int64_t recorded_ns = window->ns;
+    cover_files(window, files, FILE_COMPLETE_TS, from, to);
+    window->incomplete_ns = recorded_ns - window->ns;
+    window->last_instant = window->end == to && to < end ? to - 1 : window->end;
+    if (window->ns > 0 || (!from_text && !to_text))
+        return true;
+    if (recorded_ns == 0)
+        return error_set(error, "the range holds no recorded time");
+    cover_files(window, files, FILE_COMPLETE_TS, from, end);
+    return error_set(error, "the range ends before %s, where every CPU's record has begun",
+                     show_timestamp(window->start).text);
+}
+
+bool window_init(struct window *window, struct store *store, const char *from, const char *to, struct error *error)
+{
+    const struct table *bounds = store_table(store, TABLE_TRACE_BOUNDS);
+    bool has_events = bounds->row_count && table_get(bounds, BOUNDS_START_TS, 0) != CELL_NULL;
+    int64_t start = has_events ? table_get(bounds, BOUNDS_START_TS, 0) : 0;
+    int64_t end = has_events ? table_get(bounds, BOUNDS_END_TS, 0) : 0;
+    *window = (struct window){0};
+    return narrow(window, store_table(store, TABLE_TRACE_FILE), from, to, start, end, error) ||
+           add_trace_range(error, start, end);
+}
+
+void window_free(struct window *window)
+{
+    vector_free(&window->parts);
+}
+
+/* The last part that starts at or before `ts`, or NULL. */
+static const struct window_part *part_at(const struct window *window, int64_t ts)
+{
+    size_t low = 0, high = window->parts.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (window->parts.items[middle].start <= ts)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? &window->parts.items[low - 1] : NULL;
+}
+
+bool window_contains(const struct window *window, int64_t ts)
+{
+    const struct window_part *part = part_at(window, ts);
+    return part && ts <= min_i64(part->end, window->last_instant);
+}
+
+int64_t window_ns_before(const struct window *window, int64_t ts)
+{
+    const struct window_part *part = part_at(window, ts);
+    return part ? part->ns_before + (min_i64(ts, part->end) - part->start) : 0;
+}

@@ -1,0 +1,53 @@
+/* The time that an analysis accounts for: what the files recorded in full, within the range that the user asked for. */
+#pragma once
+
+#include "analysis/figure.h"
+#include "base/error.h"
+#include "store/store.h"
+
+struct window_part {
+    int64_t start, end;
+    int64_t ns_before; /* in the parts before this one */
+};
+
+struct window {
+    int64_t start, end, ns;
+    int64_t last_instant;  /* `end`, or just before it if the trace goes on: adjoining ranges share no event */
+    int64_t incomplete_ns; /* left out of the range because only some CPUs' events survive */
+    VECTOR(struct window_part) parts; /* in order, with unrecorded time between them */
+};
+
+/*
+ * `from` and `to` are offsets from the trace's start ("1.5s"), timestamps ("@4394.25s") or NULL. Fails if they are
+ * malformed or leave no time. Free the window either way.
+ */
+bool window_init(struct window *window, struct store *store, const char *from, const char *to, struct error *error);
+void window_free(struct window *window);
+
+bool window_contains(const struct window *window, int64_t ts);
+
+/* How much of the window lies before `ts`. */
+int64_t window_ns_before(const struct window *window, int64_t ts);
+
+/* How much of [start, end] lies in the window. */
+static ALWAYS_INLINE int64_t window_overlap(const struct window *window, int64_t start, int64_t end)
+{
+    if (unlikely(window->parts.count > 1))
+        return max_i64(window_ns_before(window, end) - window_ns_before(window, start), 0);
+    start = min_i64(max_i64(start, window->start), window->end);
+    return max_i64(min_i64(end, window->end), start) - start;
+}
+
+/* Measures a union of intervals that come in the order of their starts. Start with COVERAGE_EMPTY. */
+struct coverage {
+    int64_t reach, ns;
+};
+
+/* Its `ns` is unknown until it is given an interval, in the window or not. */
+#define COVERAGE_EMPTY ((struct coverage){INT64_MIN, UNKNOWN})
+
+static inline void coverage_add(struct coverage *coverage, const struct window *window, int64_t start, int64_t end)
+{
+    figure_add(&coverage->ns, window_overlap(window, max_i64(start, coverage->reach), end));
+    coverage->reach = max_i64(coverage->reach, end);
+}
