@@ -1,0 +1,219 @@
+#include "format/text/columns.h"
+
+enum { COMM_WIDTH = 16, LATENCY_COMM_WIDTH = 8, FLAGS_MIN_BYTES = 4, FLAGS_MAX_BYTES = 8 };
+
+/* The drop_ functions read from the end of `text`. */
+static bool drop_byte(struct str *text, char byte)
+{
+    bool found = text->size && text->data[text->size - 1] == byte;
+    text->size -= found;
+    return found;
+}
+
+/* Returns the count of digits. A number too large reads as UINT64_MAX. */
+static size_t drop_number(struct str *text, uint64_t *value)
+{
+    size_t size = text->size;
+    while (text->size && is_digit(text->data[text->size - 1]))
+        text->size--;
+    if (text->size == size || !scan_decimal(text_end(*text), value))
+        *value = UINT64_MAX;
+    return size - text->size;
+}
+
+static bool drop_id(struct str *text, int32_t *id)
+{
+    uint64_t value;
+    drop_number(text, &value);
+    *id = (int32_t)(value & INT32_MAX);
+    return value <= INT32_MAX;
+}
+
+static struct str drop_word(struct str *text)
+{
+    const char *end = text_end(*text);
+    while (text->size && text->data[text->size - 1] != ' ')
+        text->size--;
+    struct str word = str_between(text_end(*text), end);
+    *text = trim_end(*text);
+    return word;
+}
+
+/* The reverse of the kernel's trace_print_lat_fmt(). PREEMPT_RT adds a column before the interrupt context. */
+static int16_t parse_flags(struct str letters)
+{
+    enum { IRQS_OFF = 0x01, NO_IRQ_STATE = 0x02, LAZY = 0x02, RESCHED = 0x04, PREEMPT = 0x20, NMI = 0x40, BH = 0x80 };
+    static const uint8_t masking[256] = {['d'] = IRQS_OFF, ['D'] = IRQS_OFF | BH, ['b'] = BH, ['X'] = NO_IRQ_STATE};
+    static const uint8_t resched[256] = {
+        ['n'] = RESCHED,        ['p'] = PREEMPT,        ['N'] = RESCHED | PREEMPT,        ['l'] = LAZY,
+        ['L'] = RESCHED | LAZY, ['b'] = PREEMPT | LAZY, ['B'] = RESCHED | PREEMPT | LAZY,
+    };
+    static const uint8_t context[256] = {
+        ['h'] = FLAG_HARDIRQ, ['s'] = FLAG_SOFTIRQ,       ['H'] = FLAG_HARDIRQ | FLAG_SOFTIRQ,
+        ['z'] = NMI,          ['Z'] = NMI | FLAG_HARDIRQ,
+    };
+    if (letters.size < FLAGS_MIN_BYTES)
+        return FLAGS_UNKNOWN;
+    const unsigned char *at = (const unsigned char *)letters.data;
+    return (int16_t)(masking[at[0]] | resched[at[1]] | context[at[2]] | context[at[3]]);
+}
+
+static bool is_flags(struct str word)
+{
+    for (size_t i = 0; i < word.size; i++) {
+        if (!is_name_byte(word.data[i]) && word.data[i] != '.')
+            return false;
+    }
+    return word.size > 0 && word.size <= FLAGS_MAX_BYTES;
+}
+
+static bool drop_cpu(struct str *text, struct columns *columns)
+{
+    struct str rest = *text;
+    uint64_t cpu;
+    if (!drop_byte(&rest, ']') || !drop_number(&rest, &cpu) || !drop_byte(&rest, '['))
+        return false;
+    columns->cpu = (uint16_t)min_u64(cpu, MAX_CPUS);
+    *text = trim_end(rest);
+    return true;
+}
+
+static bool drop_tgid(struct str *text, struct columns *columns)
+{
+    if (!drop_byte(text, ')'))
+        return true;
+    if (!drop_byte(text, '-') && !drop_id(text, &columns->tgid))
+        return false;
+    while (drop_byte(text, '-') || drop_byte(text, ' '))
+        continue;
+    bool opened = drop_byte(text, '(');
+    *text = trim_end(*text);
+    return opened;
+}
+
+/* Whether `text` is `before`, a number and `after`: how tools spell a name that they do not know. */
+static bool is_numbered(struct str text, struct str before, struct str after)
+{
+    uint64_t number;
+    return take_prefix(&text, before) && take_number(&text, &number) && str_equal(text, after);
+}
+
+static bool parse_ftrace_thread(struct str text, struct columns *columns)
+{
+    if (!drop_tgid(&text, columns) || !drop_id(&text, &columns->tid) || !drop_byte(&text, '-'))
+        return false;
+
+    /* trace-cmd puts "instance: " before the name's column. */
+    size_t width = columns->layout == LAYOUT_LATENCY ? LATENCY_COMM_WIDTH : COMM_WIDTH;
+    if (text.size > width && ends_with(trim_end((struct str){text.data, text.size - width}), STR(":")))
+        text = trim_start(str_skip(text, text.size - width));
+
+    /* A name that fills the latency format's column has probably been cut. */
+    bool is_cut = columns->layout == LAYOUT_LATENCY && text.size == LATENCY_COMM_WIDTH;
+    if (!is_cut && !str_equal(text, STR("<...>")) && !is_numbered(text, STR("<"), STR(">")))
+        columns->comm = text;
+    return true;
+}
+
+/* perf prints -1 for a thread that has exited. */
+static bool drop_perf_id(struct str *text, int32_t *id, int32_t unknown)
+{
+    if (!drop_id(text, id))
+        return false;
+    if (*id == 1 && drop_byte(text, '-'))
+        *id = unknown;
+    return true;
+}
+
+static bool parse_perf_thread(struct str text, struct columns *columns)
+{
+    columns->layout = LAYOUT_PERF;
+    columns->flags = FLAGS_UNKNOWN;
+    columns->tgid = TGID_UNKNOWN;
+    if (!drop_perf_id(&text, &columns->tid, TID_RUNNING) ||
+        (drop_byte(&text, '/') && !drop_perf_id(&text, &columns->tgid, TGID_UNKNOWN)) || !drop_byte(&text, ' '))
+        return false;
+    text = trim_end(text);
+    if (columns->tid != TID_RUNNING && !is_numbered(text, STR(":"), STR("")))
+        columns->comm = text;
+    return true;
+}
+
+static bool parse_thread(struct str text, struct columns *columns)
+{
+    bool has_exited = str_starts_with(text, STR(":-1 ")) && columns->flags == FLAGS_UNKNOWN;
+    return (!has_exited && parse_ftrace_thread(text, columns)) || parse_perf_thread(text, columns);
+}
+
+bool columns_parse(struct str text, struct columns *columns)
+{
+    *columns = (struct columns){.comm = {text.data, 0}, .flags = FLAGS_UNKNOWN};
+    if (drop_cpu(&text, columns))
+        return parse_thread(text, columns);
+
+    struct str before = text, word = drop_word(&before);
+    if (is_flags(word) && drop_cpu(&before, columns)) {
+        columns->flags = parse_flags(word);
+        if (parse_thread(before, columns))
+            return true;
+        columns->cpu = 0;
+    }
+    uint64_t cpu;
+    if (take_number(&word, &cpu) && word.size >= FLAGS_MIN_BYTES && is_flags(word)) {
+        columns->layout = LAYOUT_LATENCY;
+        columns->cpu = (uint16_t)min_u64(cpu, MAX_CPUS);
+        columns->flags = parse_flags(word);
+        return parse_ftrace_thread(before, columns);
+    }
+    return parse_perf_thread(text, columns);
+}
+
+static int64_t scale_time(uint64_t count, uint64_t unit_ns, uint64_t more_ns)
+{
+    return count <= TS_MAX / unit_ns ? (int64_t)(count * unit_ns + more_ns) : TS_MAX + 1;
+}
+
+/* Returns the count of decimals, or -1 if `text` ends in no time. */
+static int drop_time(struct str *text, struct line_head *head)
+{
+    /* In latency format, a mark after the unit says how long it is until the next event. */
+    bool in_us = text->size > 3 && ends_with((struct str){text->data, text->size - 1}, STR("us"));
+    text->size -= in_us ? 3 : 0;
+    uint64_t last, seconds;
+    size_t digits = drop_number(text, &last);
+    if (digits == 0)
+        return -1;
+    if (in_us || !drop_byte(text, '.')) {
+        head->ts = scale_time(last, in_us ? 1000 : 1, 0);
+        head->is_counter = !in_us;
+        return 0;
+    }
+    if (digits > 9 || !drop_number(text, &seconds))
+        return -1;
+    for (size_t i = digits; i < 9; i++)
+        last *= 10;
+    head->ts = scale_time(seconds, NS_PER_SECOND, last);
+    head->is_counter = false;
+    return (int)digits;
+}
+
+bool line_head_parse(struct str line, struct line_head *head)
+{
+    line = trim_start(line);
+    const char *end = text_end(line), *limit = line.data + min_u64(line.size, COLUMNS_MAX_BYTES);
+
+    /* A colon within reach of the thread's name may be part of that. */
+    const char *colon = line.data + min_u64(line.size, COMM_MAX_BYTES);
+    for (; (colon = find_byte(colon, limit, ':')) < limit; colon++) {
+        struct str before = str_between(line.data, colon);
+        int decimals = colon + 1 < end && colon[1] == ' ' ? drop_time(&before, head) : -1;
+        if (decimals < 0 || !drop_byte(&before, ' ') || !columns_parse(trim_end(before), &head->columns))
+            continue;
+        /* perf's columns are so few that prose could pass for them, were it not for the time. */
+        if (head->columns.layout == LAYOUT_PERF && decimals < 6)
+            continue;
+        head->body = str_between(colon + 2, end);
+        return true;
+    }
+    return false;
+}

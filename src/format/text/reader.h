@@ -1,0 +1,76 @@
+/* What the parts of the text reader share. */
+#pragma once
+
+#include "format/format.h"
+#include "format/text/body.h"
+#include "format/text/lines.h"
+#include "format/text/pattern.h"
+
+struct text_reader {
+    struct trace_file *file;
+    struct arena arena;
+    struct binding *bindings; /* by the type's number in the catalog */
+
+    /* From the head of the file. */
+    struct state_dialect dialect;
+    bool was_overwritten;
+
+    /* For next_chunk(). */
+    struct line_reader lines;
+    uint64_t next_offset;
+    int64_t last_first_ts;
+};
+
+/* Memos of what recent lines' columns and labels meant. Keys are the text, zeros, and its size in the last byte. */
+enum { MEMO_KEY_WORDS = 6, MEMO_KEY_BYTES = MEMO_KEY_WORDS * 8 - 1, COLUMNS_MEMOS = 4096, LABEL_MEMOS = 512 };
+
+struct known_columns {
+    string_id comm;
+    int32_t tid, tgid;
+    uint16_t cpu : 14, layout : 2;
+    int16_t flags;
+};
+
+struct known_label {
+    string_id name;
+    uint16_t type;
+    enum body_form form;
+};
+
+/* A notice that waits for the time of its CPU's next event. */
+struct waiting_notice {
+    bool lost, overwritten, listed;
+    uint64_t lost_count;
+};
+
+struct text_decoder {
+    struct columns_memo {
+        uint64_t key[MEMO_KEY_WORDS];
+        struct known_columns known;
+    } columns[COLUMNS_MEMOS];
+    struct label_memo {
+        uint64_t key[MEMO_KEY_WORDS];
+        struct known_label known;
+    } labels[LABEL_MEMOS];
+
+    const struct text_reader *reader;
+    struct line_reader lines;
+    struct string_cache strings;
+    struct waiting_notice notices[MAX_CPUS];
+    VECTOR(uint16_t) waiting_cpus;
+
+    /* For read_args(). */
+    struct input_cache input;
+    byte_buffer message;
+};
+
+/* The number of the declared type with this name, or EVENT_UNDECLARED. `system` is empty where the text has none. */
+uint16_t text_find_type(const struct text_reader *reader, struct str system, struct str name, uint16_t after);
+
+/* Tries the text on `*type`, then on later types of the same name, and leaves the one that matched in `*type`. */
+bool text_match_namesakes(const struct text_reader *reader, uint16_t *type, struct str text, struct match *match);
+
+bool text_detect(struct str head);
+bool text_read_header(struct text_reader *reader, struct error *error);
+void text_decode(void *decoder, const struct chunk *chunk, struct event_batch *batch);
+void text_read_args(void *decoder, uint64_t ref, struct arg_visitor visitor);
