@@ -37,7 +37,11 @@ enum { EVENT_MAX_FIELDS = 24 };
  * "0x". A name that is no field's is only an argument, and "{_}" is not even that. A space stands for one or more. A
  * number ends with its digits, and what follows a pattern's end is ignored, since kernels add fields there. A string
  * ends where the rest of the pattern matches, or else with the line. Patterns are tried in order; after them comes
- * the "name=value" form of `trace-cmd report -R`, so an event that prints just that needs no pattern.
+ * the "name=value" form of `trace-cmd report -R`, so an event that prints just that needs no pattern. That form
+ * must hold all the fields that some one pattern gives, or any field if there is no pattern.
+ *
+ * "{field:plugin}" is a task state as trace-cmd's sched_switch plugin spells it, with "SDTtZXxW" for the bits whatever
+ * the kernel means by them. Text does not print a "print" event's fields, so that needs no pattern: "buf" is filled.
  */
 struct event_type {
     const char *system, *name;
