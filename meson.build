@@ -48,4 +48,10 @@ libfenceline = static_library('fenceline', library_sources,
   dependencies: library_needs)
 
 subdir('src/cli')
+executable('fenceline', cli_sources,
+  include_directories: public_headers,
+  link_whole: libfenceline,
+  dependencies: [library_needs, dependency('libedit', include_type: 'system')],
+  install: true)
+
 subdir('tests/unit')

@@ -1,3 +1,4 @@
 library_sources += files(
   'report.c',
+  'trace.c',
 )

@@ -1,2 +1,12 @@
 library_sources += files(
+  'codecs.c',
+  'decode_queue.c',
+  'file_tables.c',
+  'filter.c',
+  'loader.c',
+  'merge.c',
+  'models.c',
+  'source.c',
+  'unpack_archive.c',
+  'unwrap.c',
 )

@@ -19,6 +19,11 @@ struct cpu_record {
     uint32_t running_utid;
 };
 
+struct subscriber {
+    event_handler *handle;
+    void *model;
+};
+
 struct machine {
     uint32_t id;
     uint32_t file; /* the trace_file of the event being handled */
@@ -30,12 +35,15 @@ struct machine {
     VECTOR(struct cpu_record) cpus;
 
     struct event_catalog *catalog;
-    VECTOR(struct subscriber {
-        event_handler *handle;
-        void *model;
-    })
-    subscribers[EVENT_MAX_TYPES];
+    VECTOR(struct subscriber) subscribers[EVENT_MAX_TYPES];
 };
+
+/* `catalog` gains the types that models subscribe to. */
+struct machine *machine_new(struct store *store, struct event_catalog *catalog);
+void machine_free(struct machine *machine);
+
+/* Notes the event's CPU and thread, adds it to ftrace_event, and hands it to its subscribers. */
+void machine_take_event(struct machine *machine, struct kernel_event *event);
 
 /* The handlers of one type are called in the order in which they subscribed. */
 void machine_subscribe(struct machine *machine, const struct subscription *subscriptions, size_t count, void *model);

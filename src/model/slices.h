@@ -14,14 +14,15 @@ struct slice_mark {
 /* A slice has no id until the end. Until then, this stands for it. */
 typedef uint32_t slice_handle;
 
+struct slice_reference {
+    enum table_id table;
+    unsigned column;
+};
+
 struct slices {
     struct store *store;
     struct table marks;
-    VECTOR(struct slice_reference {
-        enum table_id table;
-        unsigned column;
-    })
-    references;
+    VECTOR(struct slice_reference) references;
 };
 
 void slices_init(struct slices *slices, struct store *store);

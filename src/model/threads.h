@@ -19,11 +19,12 @@ enum name_rank {
 struct thread {
     int64_t tid;
     int64_t start_ts, end_ts; /* or CELL_NULL */
+    int64_t exit_ts;          /* the last sign of its exit, which stands in for an end that was not logged */
+    bool is_dead;             /* it has left its CPU for good */
     string_id name;
     enum name_rank name_rank;
     uint32_t upid;   /* or NO_ID */
     uint32_t cloner; /* the utid of the thread that made it in its own process, or NO_ID */
-    int32_t tgid;    /* its process's pid, or 0 */
 };
 
 struct process {
@@ -93,6 +94,9 @@ static inline int64_t cell_from_id(uint32_t id)
 {
     return id == NO_ID ? CELL_NULL : id;
 }
+
+/* Adds what the kernel remembered after the trace to the last thread with this tid, if there was one. */
+void threads_recall(struct threads *threads, int64_t tid, int64_t pid, string_id name);
 
 /* Works out what is left to know, once all events are in. */
 void threads_settle(struct threads *threads);

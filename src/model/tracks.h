@@ -34,6 +34,9 @@ struct tracks {
 /* Returns the id of the track, whose row in TABLE_TRACK the caller may add to. */
 uint32_t tracks_get(struct tracks *tracks, const struct track_key *key);
 
+/* The track of the slices that a thread runs. */
+uint32_t tracks_of_thread(struct tracks *tracks, uint32_t file, uint32_t utid);
+
 /* Counter values may be added in any order. */
 static inline void tracks_add_value(struct tracks *tracks, uint32_t track, int64_t ts, double value)
 {

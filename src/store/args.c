@@ -4,7 +4,7 @@ void args_add(struct store *store, int64_t *set, string_id key, enum arg_type ty
 {
     struct row row = table_append(&store->tables[TABLE_STORED_ARG]);
     if (*set == CELL_NULL)
-        *set = row.id;
+        *set = row.id + 1;
     row_set(row, STORED_ARG_SET, *set);
     row_set(row, STORED_ARG_KEY, key);
     row_set(row, STORED_ARG_TYPE, type);
@@ -35,7 +35,7 @@ static void visit_stored(struct arg_reader *reader, int64_t set, struct arg_visi
     const struct store *store = reader->store;
     const struct table *args = &store->tables[TABLE_STORED_ARG];
     struct visit visit = {visitor, false};
-    for (int64_t at = set; at < args->row_count && !visit.stopped; at++) {
+    for (int64_t at = set - 1; at >= 0 && at < args->row_count && !visit.stopped; at++) {
         uint32_t row = (uint32_t)at;
         if (table_get(args, STORED_ARG_SET, row) != set)
             break;

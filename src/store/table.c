@@ -87,23 +87,44 @@ uint32_t *table_order(const struct table *table, unsigned column)
     return order;
 }
 
+/* Row i gets cells[order[i]], or cells[i] if there is no order. */
+static void write_column(struct table *table, unsigned column, const int64_t *cells, const uint32_t *order)
+{
+    for (uint32_t first = 0; first < table->row_count; first += BLOCK_ROWS) {
+        int64_t gathered[BLOCK_ROWS];
+        int64_t *into = first < table->packed_rows ? gathered : tail_of(table, column);
+        for (size_t i = 0, count = min_u64(BLOCK_ROWS, table->row_count - first); i < count; i++)
+            into[i] = cells[order ? order[first + i] : first + i];
+        if (into == gathered) {
+            struct block replaced = *table_block(table, column, first);
+            block_pack(table_block(table, column, first), gathered);
+            block_free(&replaced);
+        }
+    }
+}
+
+void table_write(struct table *table, unsigned column, const int64_t *cells)
+{
+    write_column(table, column, cells, NULL);
+}
+
 void table_reorder(struct table *table, const uint32_t *order)
 {
     int64_t *old = NEW_ARRAY(int64_t, table->row_count);
     for (unsigned column = 0; column < table->column_count; column++) {
         table_read(table, column, 0, table->row_count, old);
-        for (uint32_t first = 0; first < table->packed_rows; first += BLOCK_ROWS) {
-            int64_t cells[BLOCK_ROWS];
-            for (size_t i = 0; i < BLOCK_ROWS; i++)
-                cells[i] = old[order[first + i]];
-            struct block replaced = *table_block(table, column, first);
-            block_pack(table_block(table, column, first), cells);
-            block_free(&replaced);
-        }
-        for (uint32_t row = table->packed_rows; row < table->row_count; row++)
-            tail_of(table, column)[row % BLOCK_ROWS] = old[order[row]];
+        write_column(table, column, old, order);
     }
     free(old);
+}
+
+void table_sort(struct table *table, unsigned column)
+{
+    if (table_is_sorted(table, column))
+        return;
+    uint32_t *order = table_order(table, column);
+    table_reorder(table, order);
+    free(order);
 }
 
 void table_clear(struct table *table)

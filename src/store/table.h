@@ -63,6 +63,9 @@ static inline void table_set(struct table *table, unsigned column, uint32_t row,
 /* Copies up to `count` cells from row `first` on, and returns how many. Much faster than table_get() for a scan. */
 size_t table_read(const struct table *table, unsigned column, uint32_t first, size_t count, int64_t *cells);
 
+/* Replaces every cell of a column. Much faster than table_set() on many old rows. */
+void table_write(struct table *table, unsigned column, const int64_t *cells);
+
 /* The first row whose cell is not below `cell`, in a sorted column. */
 uint32_t table_lower_bound(const struct table *table, unsigned column, int64_t cell);
 
@@ -73,6 +76,9 @@ uint32_t *table_order(const struct table *table, unsigned column);
 
 /* Makes row i of what was row order[i]. */
 void table_reorder(struct table *table, const uint32_t *order);
+
+/* Puts the rows in the order of a column, with ties as they stand. */
+void table_sort(struct table *table, unsigned column);
 
 /* Leaves an empty table, ready for use. */
 void table_clear(struct table *table);

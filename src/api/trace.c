@@ -1,0 +1,99 @@
+/* Opening and closing traces, and what every public call shares. */
+#include "api/trace.h"
+
+#include "base/escape.h"
+#include "load/loader.h"
+
+const char *fenceline_version(void)
+{
+    return FENCELINE_VERSION;
+}
+
+void fenceline_write_text(FILE *out, const char *text)
+{
+    escape_terminal(out, str_from(text), SIZE_MAX);
+}
+
+bool api_call(bool (*action)(void *context, struct error *error), void *context, struct fenceline_error *error)
+{
+    struct error cause;
+    if (error_guard(action, context, &cause))
+        return true;
+    if (error)
+        snprintf(error->message, sizeof(error->message), "%s", cause.message);
+    return false;
+}
+
+void api_copy_options(void *ours, size_t size, const void *theirs)
+{
+    memset(ours, 0, size);
+    if (theirs)
+        memcpy(ours, theirs, min_u64(size, *(const size_t *)theirs));
+}
+
+static void collect_warnings(struct fenceline_trace *trace)
+{
+    const struct table *stats = store_table(trace->store, TABLE_STATS);
+    for (uint32_t row = 0; row < stats->row_count; row++) {
+        struct str message = store_text(trace->store, table_get(stats, STATS_MESSAGE, row));
+        struct str advice = store_text(trace->store, table_get(stats, STATS_ADVICE, row));
+        if (message.size == 0 || table_get(stats, STATS_SEVERITY, row) == store_intern(trace->store, "info"))
+            continue;
+        vector_reserve(&trace->warnings, 1);
+        vector_push(&trace->warnings, memory_format("%s.%s%s", message.data, advice.size ? " " : "", advice.data));
+    }
+}
+
+struct opening {
+    struct load_request request;
+    struct fenceline_trace *trace;
+};
+
+static bool open_trace(void *context, struct error *error)
+{
+    struct opening *opening = context;
+    if (opening->request.path_count == 0)
+        return error_set(error, "no trace was named");
+    struct fenceline_trace *trace = opening->trace = NEW(struct fenceline_trace);
+    trace->loader = loader_load(&opening->request, error);
+    if (!trace->loader)
+        return false;
+    trace->store = loader_store(trace->loader);
+    collect_warnings(trace);
+    return true;
+}
+
+struct fenceline_trace *fenceline_open(const char *const *paths, size_t path_count,
+                                       const struct fenceline_open_options *options, struct fenceline_error *error)
+{
+    struct fenceline_open_options chosen;
+    api_copy_options(&chosen, sizeof(chosen), options);
+    struct opening opening = {{paths, path_count, chosen.threads, chosen.progress, chosen.progress_context}};
+    if (api_call(open_trace, &opening, error))
+        return opening.trace;
+    fenceline_close(opening.trace);
+    return NULL;
+}
+
+void fenceline_close(struct fenceline_trace *trace)
+{
+    if (!trace)
+        return;
+    vector_each(warning, &trace->warnings)
+        free(*warning);
+    vector_free(&trace->warnings);
+    loader_free(trace->loader);
+    free(trace);
+}
+
+void fenceline_bounds(const struct fenceline_trace *trace, int64_t *start, int64_t *end)
+{
+    const struct table *bounds = &trace->store->tables[TABLE_TRACE_BOUNDS];
+    *start = table_get(bounds, BOUNDS_START_TS, 0);
+    *end = table_get(bounds, BOUNDS_END_TS, 0);
+}
+
+const char *fenceline_warning(const struct fenceline_trace *trace, size_t index)
+{
+    return index < trace->warnings.count ? trace->warnings.items[index] : NULL;
+}

@@ -1,0 +1,164 @@
+#include "load/decode_queue.h"
+
+#include "base/sort.h"
+
+/* Enough that a worker has the next chunk at hand while the owner is busy with the models. */
+enum { CHUNKS_AHEAD_PER_THREAD = 4 };
+
+static void sort_events(struct decoded *decoded, size_t count)
+{
+    int64_t *times = NEW_ARRAY(int64_t, count);
+    struct kernel_event **events = NEW_ARRAY(struct kernel_event *, count), *event = decoded->first;
+    for (size_t i = 0; i < count; i++, event = event_after(event)) {
+        times[i] = event->ts;
+        events[i] = event;
+    }
+    uint32_t *order = sort_indexes(times, count);
+    size_t size = decoded->batch.words.count * 8;
+    char *sorted = memory_resize(NULL, size, 1), *end = sorted;
+    for (size_t i = 0; i < count; i++)
+        end = mempcpy(end, events[order[i]], (size_t)events[order[i]]->words * 8);
+    memcpy(decoded->first, sorted, size);
+    free(sorted);
+    free(order);
+    free(events);
+    free(times);
+}
+
+static void put_in_order(struct decoded *decoded)
+{
+    size_t count = 0;
+    bool sorted = true;
+    int64_t previous = INT64_MIN, start_ts = INT64_MAX, end_ts = INT64_MIN;
+    for (struct kernel_event *event = decoded->first; event != decoded->end; event = event_after(event), count++) {
+        sorted &= previous <= event->ts;
+        previous = event->ts;
+        if (likely(event->name != STRING_NONE)) {
+            start_ts = min_i64(start_ts, event->ts);
+            end_ts = max_i64(end_ts, event->ts);
+        }
+    }
+    decoded->start_ts = start_ts;
+    decoded->end_ts = end_ts;
+    if (!sorted)
+        sort_events(decoded, count);
+}
+
+static void decode(struct job *job, unsigned worker)
+{
+    struct decoded *decoded = (struct decoded *)job;
+    struct source *source = decoded->plan.source;
+    void **decoder = &source->decoders.items[worker];
+    if (!*decoder)
+        *decoder = source->format->decoder_new(source->reader);
+
+    struct event_batch *batch = &decoded->batch;
+    batch->words.count = 0;
+    batch->problems = (struct problems){0};
+    vector_reserve(&batch->words, 1);
+    source->format->decode(*decoder, &decoded->plan.chunk, batch);
+    decoded->first = (struct kernel_event *)batch->words.items;
+    decoded->end = (struct kernel_event *)(batch->words.items + batch->words.count);
+    put_in_order(decoded);
+}
+
+static int compare_chunks(const void *left, const void *right)
+{
+    const struct planned_chunk *a = left, *b = right;
+    int by_time = COMPARE(a->chunk.first_ts, b->chunk.first_ts);
+    return by_time ? by_time : planned_chunk_compare_rank(a, b);
+}
+
+static void ask_for_offer(struct decode_queue *queue, struct source *source)
+{
+    struct planned_chunk offer = {source};
+    if (source->format->next_chunk(source->reader, &offer.chunk))
+        vector_push(&queue->offers, offer);
+}
+
+static bool plan_one_more(struct decode_queue *queue)
+{
+    for (size_t i = 0; !queue->started && i < queue->source_count; i++)
+        ask_for_offer(queue, &queue->sources[i]);
+    queue->started = true;
+    if (queue->offers.count == 0)
+        return false;
+
+    struct planned_chunk *earliest = queue->offers.items;
+    vector_each(offer, &queue->offers)
+        earliest = compare_chunks(offer, earliest) < 0 ? offer : earliest;
+    vector_push(&queue->plan, *earliest);
+    *earliest = queue->offers.items[--queue->offers.count];
+    ask_for_offer(queue, vector_last(&queue->plan)->source);
+    return true;
+}
+
+static void submit_next(struct decode_queue *queue)
+{
+    if (queue->idle.count == 0) {
+        vector_reserve(&queue->all, 1);
+        vector_reserve(&queue->idle, queue->all.count + 1);
+        vector_push(&queue->all, NEW(struct decoded));
+        vector_push(&queue->idle, *vector_last(&queue->all));
+    }
+    struct decoded *decoded = queue->idle.items[--queue->idle.count];
+    decoded->job.run = decode;
+    decoded->plan_index = queue->submitted++;
+    decoded->plan = queue->plan.items[decoded->plan_index];
+    queue->ahead[decoded->plan_index % COUNT_OF(queue->ahead)] = decoded;
+    workers_submit(queue->workers, &decoded->job);
+}
+
+struct decoded *decode_queue_take(struct decode_queue *queue)
+{
+    unsigned threads = workers_count(queue->workers);
+    size_t ahead = threads == 1 ? 1 : min_u64((size_t)threads * CHUNKS_AHEAD_PER_THREAD, COUNT_OF(queue->ahead));
+    while (queue->submitted - queue->taken < ahead && (queue->submitted < queue->plan.count || plan_one_more(queue)))
+        submit_next(queue);
+    if (queue->taken == queue->submitted)
+        return NULL;
+
+    struct decoded *decoded = queue->ahead[queue->taken++ % COUNT_OF(queue->ahead)];
+    workers_wait(queue->workers, &decoded->job);
+    queue->bytes_taken += decoded->plan.chunk.size;
+    if (decoded->first != decoded->end)
+        queue->plan.items[decoded->plan_index].chunk.first_ts = decoded->first->ts;
+
+    struct source *source = decoded->plan.source;
+    problems_merge(&source->chunk_problems, &decoded->batch.problems);
+    source->start_ts = min_i64(source->start_ts, decoded->start_ts);
+    source->end_ts = max_i64(source->end_ts, decoded->end_ts);
+    return decoded;
+}
+
+void decode_queue_give_back(struct decode_queue *queue, struct decoded *decoded)
+{
+    vector_push(&queue->idle, decoded);
+}
+
+void decode_queue_replan(struct decode_queue *queue)
+{
+    for (struct decoded *decoded; (decoded = decode_queue_take(queue));)
+        decode_queue_give_back(queue, decoded);
+    vector_sort(&queue->plan, compare_chunks);
+    queue->submitted = queue->taken = queue->bytes_taken = queue->idle.count = 0;
+    vector_each(decoded, &queue->all)
+        decode_queue_give_back(queue, *decoded);
+    for (size_t i = 0; i < queue->source_count; i++)
+        queue->sources[i].chunk_problems = (struct problems){0};
+}
+
+void decode_queue_free(struct decode_queue *queue)
+{
+    if (queue->workers)
+        workers_drain(queue->workers);
+    vector_each(decoded, &queue->all) {
+        vector_free(&(*decoded)->batch.words);
+        free(*decoded);
+    }
+    vector_free(&queue->all);
+    vector_free(&queue->idle);
+    vector_free(&queue->plan);
+    vector_free(&queue->offers);
+    *queue = (struct decode_queue){0};
+}

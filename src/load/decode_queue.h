@@ -1,0 +1,50 @@
+/* Decodes the chunks of all sources on the workers, a few ahead, and hands them out in the order of their first times.
+ */
+#pragma once
+
+#include "load/source.h"
+
+struct planned_chunk {
+    struct source *source;
+    struct chunk chunk;
+};
+
+/* A chunk's events, in the order of time. */
+struct decoded {
+    struct job job;
+    struct planned_chunk plan;
+    size_t plan_index;
+    struct event_batch batch;
+    struct kernel_event *first, *end;
+    int64_t start_ts, end_ts; /* of its kernel events, without notices */
+};
+
+/* Start with the first three. */
+struct decode_queue {
+    struct source *sources;
+    size_t source_count;
+    struct workers *workers;
+
+    VECTOR(struct planned_chunk) offers; /* each source's next chunk, if it has one */
+    VECTOR(struct planned_chunk) plan;   /* all chunks so far */
+    bool started;
+    size_t submitted, taken;
+    struct decoded *ahead[128];
+    VECTOR(struct decoded *) all, idle;
+    uint64_t bytes_taken;
+};
+
+/* NULL at the end. Give each back once its events are used. */
+struct decoded *decode_queue_take(struct decode_queue *queue);
+void decode_queue_give_back(struct decode_queue *queue, struct decoded *decoded);
+
+/* Decodes the rest to learn when each chunk really begins, and starts again in that order. Takes everything back. */
+void decode_queue_replan(struct decode_queue *queue);
+
+void decode_queue_free(struct decode_queue *queue);
+
+/* Which of two chunks' events come first, if their times are equal. */
+static inline int planned_chunk_compare_rank(const struct planned_chunk *a, const struct planned_chunk *b)
+{
+    return a->source != b->source ? COMPARE(a->source->id, b->source->id) : COMPARE(a->chunk.rank, b->chunk.rank);
+}

@@ -1,0 +1,14 @@
+/* The tables about the files themselves: trace_file, metadata, machine, cpu, trace_bounds and stats. */
+#pragma once
+
+#include "load/source.h"
+#include "model/machine.h"
+
+/* Before the events. */
+void file_tables_begin(struct machine *machine, const struct source *sources, size_t count);
+
+/* After the events, and before the models finish. */
+void file_tables_end(struct machine *machine, const struct source *sources, size_t count);
+
+/* Last, once all problems are counted. */
+void file_tables_write_stats(struct machine *machine, const struct source *sources, size_t count);

@@ -1,0 +1,22 @@
+/* Loads a list of files into one store: open, unwrap, decode, merge, model, finish. */
+#pragma once
+
+#include "base/error.h"
+#include "store/store.h"
+
+struct load_request {
+    const char *const *paths;
+    size_t path_count;
+    unsigned threads;
+    bool (*progress)(void *context, uint64_t bytes_done, uint64_t bytes_total); /* optional; false cancels */
+    void *progress_context;
+};
+
+struct loader;
+
+/* NULL on failure. */
+struct loader *loader_load(const struct load_request *request, struct error *error);
+
+/* Lives as long as the loader, whose files its arguments are read from. */
+struct store *loader_store(const struct loader *loader);
+void loader_free(struct loader *loader);

@@ -1,0 +1,31 @@
+/* Merges decoded chunks into one stream in the order of time, holding only those that overlap the present. */
+#pragma once
+
+#include "load/decode_queue.h"
+#include "model/machine.h"
+
+struct merge_cursor {
+    int64_t ts;
+    struct kernel_event *event;
+    struct decoded *decoded;
+};
+
+/* Start with the first two. */
+struct merge {
+    struct decode_queue *queue;
+    struct machine *machine;
+
+    VECTOR(struct merge_cursor) heap;
+    int64_t last_ts; /* of the last event handed on, if last_chunk has a source */
+    struct planned_chunk last_chunk;
+};
+
+enum merge_state {
+    MERGE_MORE,
+    MERGE_DONE,
+    MERGE_TOO_LATE, /* a chunk began before events that the machine already has: replan, and use a new machine */
+};
+
+/* Takes in one more chunk. */
+enum merge_state merge_step(struct merge *merge);
+void merge_free(struct merge *merge);

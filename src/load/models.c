@@ -1,0 +1,47 @@
+#include "load/models.h"
+
+#include "gpu/gpu_model.h"
+#include "model/cpu_models.h"
+#include "model/slices.h"
+#include "model/threads.h"
+#include "model/tracks.h"
+
+#pragma weak gpu_model
+static const struct model_type *const types[] = {
+    &sched_model, &task_model, &ring_buffer_model, &cpu_power_model, &atrace_model, &gpu_model,
+};
+
+void models_start(struct models *models, struct store *store, struct event_catalog *catalog)
+{
+    models->machine = machine_new(store, catalog);
+    vector_reserve(&models->states, COUNT_OF(types));
+    for (size_t i = 0; i < COUNT_OF(types) && types[i]; i++) {
+        vector_push(&models->states, memory_zeroed(1, types[i]->size));
+        types[i]->start(models->states.items[i], models->machine);
+    }
+}
+
+void models_finish(struct models *models)
+{
+    struct machine *machine = models->machine;
+    threads_settle(machine->threads);
+    for (size_t i = 0; i < models->states.count; i++) {
+        if (types[i]->finish)
+            types[i]->finish(models->states.items[i]);
+    }
+    slices_finish(machine->slices, machine->problems);
+    tracks_finish(machine->tracks);
+    threads_write(machine->threads, machine->store, machine->id);
+}
+
+void models_free(struct models *models)
+{
+    for (size_t i = 0; i < models->states.count; i++) {
+        if (types[i]->free)
+            types[i]->free(models->states.items[i]);
+        free(models->states.items[i]);
+    }
+    vector_free(&models->states);
+    machine_free(models->machine);
+    models->machine = NULL;
+}

@@ -1,0 +1,81 @@
+#include "load/source.h"
+
+/* The strictest tests come first. */
+#pragma weak dat_format
+#pragma weak proto_format
+#pragma weak text_format
+static const struct format *const formats[] = {&dat_format, &proto_format, &text_format};
+
+/* The name as one word for a shell. */
+static char *quote_for_shell(const char *name)
+{
+    static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+./,=";
+    if (name[strspn(name, plain)] == '\0')
+        return memory_copy_text(str_from(name));
+    char *quoted = memory_zeroed(strlen(name) + 1, 4), *end = stpcpy(quoted, "'");
+    for (; *name; name++)
+        end = *name == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, name, 1);
+    stpcpy(end, "'");
+    return quoted;
+}
+
+static void explain_unknown(struct str head, const char *name, struct error *error)
+{
+    if (head.size == 0) {
+        error_set(error, "the file is empty");
+    } else if (str_starts_with(head, STR("PERFILE2")) || str_starts_with(head, STR("2ELIFREP"))) {
+        char *quoted = quote_for_shell(name);
+        error_set(error,
+                  "this is perf's own format; convert it with: perf script --ns --show-lost-events -i %s > trace.txt",
+                  quoted);
+        free(quoted);
+    } else {
+        error_set(error, "not a trace that Fenceline reads (ftrace or perf script text, trace.dat, Perfetto protobuf)");
+    }
+}
+
+const struct format *source_detect_format(struct input *input, const char *name, struct error *error)
+{
+    byte_buffer buffer = {0};
+    struct str head = input_load(input, 0, FORMAT_HEAD_BYTES, &buffer);
+    const struct format *found = NULL;
+    for (size_t i = 0; i < COUNT_OF(formats) && !found && head.size; i++) {
+        if (formats[i] && formats[i]->detect(head))
+            found = formats[i];
+    }
+    if (!found)
+        explain_unknown(head, name, error);
+    vector_free(&buffer);
+    return found;
+}
+
+static bool open_reader(void *context, struct error *error)
+{
+    struct source *source = context;
+    (void)vector_at(&source->decoders, workers_count(source->file.workers) - 1);
+    source->reader = memory_zeroed(1, source->format->reader_size);
+    return source->format->open(source->reader, &source->file, error);
+}
+
+bool source_open(struct source *source, struct error *error)
+{
+    return error_guard(open_reader, source, error) || error_prefix(error, source->name);
+}
+
+void source_end_decoding(struct source *source)
+{
+    vector_each(decoder, &source->decoders) {
+        if (*decoder)
+            source->format->decoder_free(*decoder);
+    }
+    vector_free(&source->decoders);
+}
+
+void source_close(struct source *source)
+{
+    source_end_decoding(source);
+    if (source->reader)
+        source->format->close(source->reader);
+    free(source->reader);
+    vector_free(&source->file.facts);
+}

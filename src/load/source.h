@@ -1,0 +1,26 @@
+/* One trace being loaded, with the reader of its format. */
+#pragma once
+
+#include "format/format.h"
+
+struct source {
+    uint32_t id; /* in trace_file */
+    const char *name;
+    const struct format *format;
+    struct trace_file file;
+    void *reader;
+    VECTOR(void *) decoders; /* by worker, each made at first use */
+
+    /* Found while merging. */
+    struct problems chunk_problems;
+    int64_t start_ts, end_ts; /* of its kernel events; start_ts is the later if it has none */
+};
+
+/* NULL, with what the file seems to be and what to do about it, if it is no trace that we read. */
+const struct format *source_detect_format(struct input *input, const char *name, struct error *error);
+
+bool source_open(struct source *source, struct error *error);
+
+/* Frees the buffers that decoding needed. Arguments can still be read. */
+void source_end_decoding(struct source *source);
+void source_close(struct source *source);

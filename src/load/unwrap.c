@@ -1,0 +1,184 @@
+#include "load/unwrap.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "load/source.h"
+
+/* A trace on its way out of its wrappings. */
+struct parcel {
+    const char *name;
+    struct input *input;
+    struct filter *filters[MAX_WRAPPINGS];
+    size_t depth;
+    bool in_archive;
+};
+
+static bool unwrap(struct unwrapped *unwrapped, struct parcel parcel, struct error *error);
+
+static struct filter *add_filter(struct unwrapped *unwrapped, const struct filter_type *type, struct input *from,
+                                 int fd)
+{
+    vector_reserve(&unwrapped->filters, 1);
+    struct filter *filter = NEW(struct filter);
+    vector_push(&unwrapped->filters, filter);
+    filter->type = type;
+    filter->from = from;
+    filter->fd = fd;
+    filter_start(filter);
+    return filter;
+}
+
+static bool unwrap_member(struct unwrapped *unwrapped, struct parcel parcel, const struct unpacked_archive *archive,
+                          const struct archive_member *member)
+{
+    struct error ignored;
+    vector_reserve(&unwrapped->inputs, 1);
+    vector_push(&unwrapped->inputs, input_part(archive->spill, member->offset, member->size));
+    char name[1024];
+    snprintf(name, sizeof(name), "%s: %s", parcel.name, member->name);
+    parcel.name = name;
+    parcel.input = *vector_last(&unwrapped->inputs);
+    parcel.in_archive = true;
+
+    size_t filter_count = unwrapped->filters.count;
+    if (unwrap(unwrapped, parcel, &ignored))
+        return true;
+    while (unwrapped->filters.count > filter_count)
+        filter_free(unwrapped->filters.items[--unwrapped->filters.count]);
+    return false;
+}
+
+static bool unwrap_archive(struct unwrapped *unwrapped, struct parcel parcel, struct error *error)
+{
+    /* An archive of archives could multiply without end. */
+    if (parcel.in_archive)
+        return error_set(error, "archives inside archives are not opened");
+    vector_reserve(&unwrapped->archives, 1);
+    struct unpacked_archive *archive = NEW(struct unpacked_archive);
+    vector_push(&unwrapped->archives, archive);
+    if (!unpack_archive(parcel.input, archive, error))
+        return false;
+
+    size_t first = unwrapped->traces.count, skipped = 0;
+    vector_each(member, &archive->members)
+        skipped += !unwrap_member(unwrapped, parcel, archive, member);
+    if (unwrapped->traces.count == first && archive->damaged)
+        return error_set(error, "no trace could be read from the archive: %s", archive->damage);
+    if (unwrapped->traces.count == first)
+        return error_set(error, "the archive holds no trace that Fenceline reads");
+    problems_add(&unwrapped->traces.items[first].problems, PROBLEM_ARCHIVE_MEMBER_SKIPPED, skipped, 0);
+    struct bare_trace *last = vector_last(&unwrapped->traces);
+    if (archive->damaged)
+        problems_add(&last->problems, PROBLEM_COMPRESSION_DAMAGED, 1, (int64_t)input_size(last->input));
+    return true;
+}
+
+static bool add_trace(struct unwrapped *unwrapped, const struct parcel *parcel, struct error *error)
+{
+    const struct format *format = source_detect_format(parcel->input, parcel->name, error);
+    if (format) {
+        vector_reserve(&unwrapped->traces, 1);
+        vector_push(&unwrapped->traces, {memory_format("%s", parcel->name), parcel->input, format});
+        memcpy(vector_last(&unwrapped->traces)->filters, parcel->filters, sizeof(parcel->filters));
+        return true;
+    }
+    bool is_whole = input_size_up_to(parcel->input, FORMAT_HEAD_BYTES) < FORMAT_HEAD_BYTES;
+    const struct filter *innermost = parcel->depth ? parcel->filters[parcel->depth - 1] : NULL;
+    if (is_whole && innermost && innermost->damaged)
+        return error_set(error, "the compressed data is cut off or damaged before any trace begins");
+    return false;
+}
+
+static bool unwrap(struct unwrapped *unwrapped, struct parcel parcel, struct error *error)
+{
+    for (;;) {
+        char bytes[512];
+        struct str head = {bytes, input_read(parcel.input, 0, bytes, sizeof(bytes))};
+        const struct filter_type *type = filter_detect(head);
+        if (!type)
+            return is_archive(head) ? unwrap_archive(unwrapped, parcel, error) : add_trace(unwrapped, &parcel, error);
+        if (parcel.depth == MAX_WRAPPINGS)
+            return error_set(error, "it is compressed more than %d times over", MAX_WRAPPINGS);
+        parcel.filters[parcel.depth] = add_filter(unwrapped, type, parcel.input, -1);
+        parcel.input = parcel.filters[parcel.depth++]->to;
+    }
+}
+
+struct opening {
+    struct unwrapped *unwrapped;
+    const char *path, *name;
+};
+
+static bool open_path(void *context, struct error *error)
+{
+    const struct opening *opening = context;
+    struct unwrapped *unwrapped = opening->unwrapped;
+    vector_reserve(&unwrapped->inputs, 1);
+    bool is_stdin = strcmp(opening->path, "-") == 0;
+    int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(opening->path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return error_set(error, "%s", strerror(errno));
+    if (S_ISDIR(status.st_mode) || isatty(fd)) {
+        close(fd);
+        return error_set(error, "this is a %s, not a trace file", S_ISDIR(status.st_mode) ? "folder" : "terminal");
+    }
+
+    /* The files of tracefs claim to be empty, and are read like pipes. */
+    struct parcel parcel = {.name = opening->name};
+    if (S_ISREG(status.st_mode) && status.st_size > 0 && lseek(fd, 0, SEEK_CUR) == 0) {
+        parcel.input = input_from_file(fd, (uint64_t)status.st_size);
+        vector_push(&unwrapped->inputs, parcel.input);
+    } else {
+        parcel.input = add_filter(unwrapped, &pipe_filter, NULL, fd)->to;
+    }
+    return unwrap(unwrapped, parcel, error);
+}
+
+bool unwrap_path(struct unwrapped *unwrapped, const char *path, struct error *error)
+{
+    struct opening opening = {unwrapped, path, strcmp(path, "-") == 0 ? "standard input" : path};
+    return error_guard(open_path, &opening, error) || error_prefix(error, opening.name);
+}
+
+void bare_trace_finish(struct bare_trace *trace)
+{
+    uint64_t size = input_size(trace->input);
+    bool damaged = false;
+    for (size_t i = 0; i < MAX_WRAPPINGS && trace->filters[i]; i++) {
+        filter_finish(trace->filters[i]);
+        damaged |= trace->filters[i]->damaged;
+    }
+    if (damaged && trace->problems.of[PROBLEM_COMPRESSION_DAMAGED].count == 0)
+        problems_add(&trace->problems, PROBLEM_COMPRESSION_DAMAGED, 1, (int64_t)size);
+}
+
+void unwrapped_cancel(struct unwrapped *unwrapped)
+{
+    vector_each(filter, &unwrapped->filters)
+        (*filter)->cancelled = true;
+}
+
+void unwrapped_free(struct unwrapped *unwrapped)
+{
+    /* A filter may be waiting for an earlier one, so all are told first, and the later ones go first. */
+    unwrapped_cancel(unwrapped);
+    while (unwrapped->filters.count)
+        filter_free(unwrapped->filters.items[--unwrapped->filters.count]);
+    vector_each(trace, &unwrapped->traces)
+        free(trace->name);
+    vector_each(input, &unwrapped->inputs)
+        input_free(*input);
+    vector_each(archive, &unwrapped->archives) {
+        unpacked_archive_free(*archive);
+        free(*archive);
+    }
+    vector_free(&unwrapped->traces);
+    vector_free(&unwrapped->inputs);
+    vector_free(&unwrapped->filters);
+    vector_free(&unwrapped->archives);
+}

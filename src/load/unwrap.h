@@ -1,0 +1,35 @@
+/* From a path to the traces in it, through any pipes, compression and archives, told apart by their content. */
+#pragma once
+
+#include "event/problem.h"
+#include "format/format.h"
+#include "load/filter.h"
+#include "load/unpack_archive.h"
+
+enum { MAX_WRAPPINGS = 8 };
+
+struct bare_trace {
+    char *name;
+    struct input *input;
+    const struct format *format;
+    struct filter *filters[MAX_WRAPPINGS]; /* those that it came through */
+    struct problems problems;
+};
+
+/* All zeros is empty. It owns every input and thread behind its traces. */
+struct unwrapped {
+    VECTOR(struct bare_trace) traces;
+    VECTOR(struct input *) inputs;
+    VECTOR(struct filter *) filters;
+    VECTOR(struct unpacked_archive *) archives;
+};
+
+/* Adds at least one trace, or fails with a message that names the path. "-" is standard input. */
+bool unwrap_path(struct unwrapped *unwrapped, const char *path, struct error *error);
+
+/* Waits for the trace's filters, and adds any damage that they met to its problems. */
+void bare_trace_finish(struct bare_trace *trace);
+
+/* Makes every filter stop soon, so that whoever waits for its output raises. */
+void unwrapped_cancel(struct unwrapped *unwrapped);
+void unwrapped_free(struct unwrapped *unwrapped);

@@ -1,0 +1,188 @@
+/*
+ * Writes to trace_marker in Android's convention. Any other text there stays a raw event.
+ *
+ *   B|pid|name  E|pid               a slice on the writing thread      I|pid|name        an instant on it
+ *   S|pid|name|id  F|pid|name|id    a slice of the process             C|pid|name|value  a counter
+ *   G|pid|track|name|id  H|pid|track|id  the same on a named track     N|pid|track|name  an instant on one
+ */
+#include "model/cpu_models.h"
+#include "model/lanes.h"
+#include "model/slices.h"
+#include "model/threads.h"
+#include "store/args.h"
+
+static const struct track_type async_track = {"atrace_async_slice", SCOPE_PROCESS};
+static const struct track_type named_track = {"atrace_async_slice_for_track", SCOPE_PROCESS};
+static const struct track_type counter_track = {"atrace_counter", SCOPE_PROCESS, true};
+
+struct atrace {
+    struct machine *machine;
+    struct lanes lanes;
+    string_id cookie_key;
+    struct string_cache names;
+};
+
+struct marker {
+    const struct kernel_event *event;
+    char phase;
+    int64_t pid;
+    struct str rest;
+};
+
+static string_id take_name(struct atrace *atrace, struct marker *marker)
+{
+    struct str name = str_split(&marker->rest, '|');
+    return name.size ? string_cache_intern(&atrace->names, name) : STRING_NONE;
+}
+
+static struct slice_mark on_own_thread(struct atrace *atrace, const struct marker *marker, string_id name)
+{
+    struct machine *machine = atrace->machine;
+    uint32_t utid = marker->event->utid;
+
+    /* In a container the writer's idea of its pid is not the kernel's, so this never overrules the kernel. */
+    if (marker->pid > 0)
+        threads_adopt(machine->threads, utid, marker->pid);
+    return (struct slice_mark){marker->event->ts, tracks_of_thread(machine->tracks, machine->file, utid), name};
+}
+
+static struct track_key of_process(struct atrace *atrace, struct marker *marker, const struct track_type *type)
+{
+    struct machine *machine = atrace->machine;
+    uint32_t upid = threads_get_process(machine->threads, marker->pid);
+    return (struct track_key){type, machine->file, upid, take_name(atrace, marker)};
+}
+
+static bool begin_slice(struct atrace *atrace, const struct marker *marker)
+{
+    struct str name = marker->rest.size ? marker->rest : STR("[empty slice name]");
+    struct slice_mark mark = on_own_thread(atrace, marker, string_cache_intern(&atrace->names, name));
+    slices_begin(atrace->machine->slices, &mark);
+    return true;
+}
+
+static bool end_slice(struct atrace *atrace, const struct marker *marker)
+{
+    struct slice_mark mark = on_own_thread(atrace, marker, STRING_NONE);
+    slices_end(atrace->machine->slices, &mark);
+    return true;
+}
+
+static bool add_instant(struct atrace *atrace, struct marker *marker)
+{
+    struct slice_mark mark = {marker->event->ts};
+    if (marker->phase == 'N') {
+        struct track_key group = of_process(atrace, marker, &named_track);
+        mark.track = lanes_free_track(&atrace->lanes, &group);
+    } else {
+        mark = on_own_thread(atrace, marker, STRING_NONE);
+    }
+    mark.name = take_name(atrace, marker);
+    if (mark.name != STRING_NONE)
+        slices_add(atrace->machine->slices, &mark, 0);
+    return mark.name != STRING_NONE;
+}
+
+static bool begin_async(struct atrace *atrace, struct marker *marker)
+{
+    struct track_key group = of_process(atrace, marker, marker->phase == 'S' ? &async_track : &named_track);
+    string_id name = marker->phase == 'S' ? group.name : take_name(atrace, marker);
+    int64_t cookie, args = CELL_NULL;
+    if (name == STRING_NONE || !str_to_int(str_split(&marker->rest, '|'), &cookie))
+        return false;
+
+    /* S slices do not nest: a second with the same id is the first, said again. */
+    if (marker->phase == 'S' && lanes_is_open(&atrace->lanes, &group, cookie))
+        return true;
+    args_add(atrace->machine->store, &args, atrace->cookie_key, ARG_INT, cookie);
+    uint32_t track = lanes_begin(&atrace->lanes, &group, cookie);
+    slices_begin(atrace->machine->slices, &(struct slice_mark){marker->event->ts, track, name, .arg_set = args});
+    return true;
+}
+
+static bool end_async(struct atrace *atrace, struct marker *marker)
+{
+    struct track_key group = of_process(atrace, marker, marker->phase == 'F' ? &async_track : &named_track);
+    struct str id = str_split(&marker->rest, '|');
+    if (marker->phase == 'H' && marker->rest.size)
+        id = str_split(&marker->rest, '|'); /* Older writers repeat the name. */
+    int64_t cookie;
+    if (!str_to_int(id, &cookie))
+        return false;
+    uint32_t track = lanes_end(&atrace->lanes, &group, cookie);
+    if (track == NO_LANE)
+        problems_add(atrace->machine->problems, PROBLEM_END_WITHOUT_BEGIN, 1, marker->event->ts);
+    else
+        slices_end(atrace->machine->slices, &(struct slice_mark){marker->event->ts, track});
+    return true;
+}
+
+static bool set_counter(struct atrace *atrace, struct marker *marker)
+{
+    struct track_key key = of_process(atrace, marker, &counter_track);
+    double value;
+    if (key.name == STRING_NONE || !str_to_real(str_split(&marker->rest, '|'), &value))
+        return false;
+    struct tracks *tracks = atrace->machine->tracks;
+    tracks_add_value(tracks, tracks_get(tracks, &key), marker->event->ts, value);
+    return true;
+}
+
+/* False only for text that is meant as a marker, and is malformed. */
+static bool apply(struct atrace *atrace, struct marker *marker)
+{
+    bool has_pid = str_to_int(str_split(&marker->rest, '|'), &marker->pid) && marker->pid >= 0;
+    switch (marker->phase) {
+    case 'B':
+        return has_pid && begin_slice(atrace, marker);
+    case 'E':
+        return end_slice(atrace, marker);
+    case 'I':
+    case 'N':
+        return has_pid && add_instant(atrace, marker);
+    case 'S':
+    case 'G':
+        return has_pid && begin_async(atrace, marker);
+    case 'F':
+    case 'H':
+        return has_pid && end_async(atrace, marker);
+    case 'C':
+        return has_pid && set_counter(atrace, marker);
+    default:
+        return true;
+    }
+}
+
+enum { PRINT_IP, PRINT_BUF };
+static const struct event_field print_fields[] = {{"ip", FIELD_UNUSED, 1}, {"buf", FIELD_TEXT, 2}};
+static const struct event_type print = {"ftrace", "print", 3, EVENT_FIELDS(print_fields), EVENT_PATTERNS("{buf}")};
+
+static void on_print(void *model, const struct kernel_event *event)
+{
+    struct atrace *atrace = model;
+    struct str text = event_text(event, PRINT_BUF);
+    while (text.size && (text.data[text.size - 1] == '\n' || text.data[text.size - 1] == '\0'))
+        text.size--;
+    if (!(text.size > 1 ? text.data[1] == '|' : str_equal(text, STR("E"))))
+        return;
+    struct marker marker = {event, text.data[0], 0, str_skip(text, 2)};
+    if (!apply(atrace, &marker))
+        problems_add(atrace->machine->problems, PROBLEM_MARKER_MALFORMED, 1, event->ts);
+}
+
+static void start(void *model, struct machine *machine)
+{
+    struct atrace *atrace = model;
+    atrace->machine = machine;
+    atrace->lanes.tracks = machine->tracks;
+    atrace->names.pool = machine->store->strings;
+    atrace->cookie_key = store_intern(machine->store, "cookie");
+    machine_subscribe(machine, &(struct subscription){&print, on_print}, 1, model);
+}
+
+static void release(void *model)
+{
+    lanes_free(&((struct atrace *)model)->lanes);
+}
+
+const struct model_type atrace_model = {sizeof(struct atrace), start, NULL, release};

@@ -1,0 +1,216 @@
+#include "model/threads.h"
+
+static void remember(struct threads *threads, int64_t tid, uint32_t utid)
+{
+    threads->recent[(uint64_t)tid % COUNT_OF(threads->recent)] = (struct recent_tid){tid, utid};
+}
+
+static void forget(struct threads *threads, int64_t tid)
+{
+    threads->recent[(uint64_t)tid % COUNT_OF(threads->recent)] = (struct recent_tid){0, IDLE_UTID};
+}
+
+void threads_init(struct threads *threads, struct store *store)
+{
+    threads_start(threads, 0, CELL_NULL);
+    threads_adopt(threads, IDLE_UTID, 0);
+    threads_name(threads, IDLE_UTID, store_intern(store, "swapper"), NAME_FIXED);
+}
+
+void threads_free(struct threads *threads)
+{
+    vector_free(&threads->threads);
+    vector_free(&threads->processes);
+    map_free(&threads->by_tid);
+    map_free(&threads->by_pid);
+}
+
+uint32_t threads_find(const struct threads *threads, int64_t tid)
+{
+    return map_get(&threads->by_tid, (uint64_t)tid, 0);
+}
+
+uint32_t threads_start(struct threads *threads, int64_t tid, int64_t ts)
+{
+    if (tid == 0 && threads->threads.count > 0)
+        return IDLE_UTID; /* Every CPU that comes up forks one. */
+    uint32_t utid = (uint32_t)threads->threads.count;
+    vector_push(
+        &threads->threads,
+        {.tid = tid, .start_ts = ts, .end_ts = CELL_NULL, .exit_ts = CELL_NULL, .upid = NO_ID, .cloner = NO_ID});
+    map_put(&threads->by_tid, (uint64_t)tid, 0, utid);
+    remember(threads, tid, utid);
+    return utid;
+}
+
+static bool process_lives(const struct threads *threads, uint32_t upid)
+{
+    return map_get(&threads->by_pid, (uint64_t)threads->processes.items[upid].pid, 0) == upid;
+}
+
+uint32_t threads_get_uncached(struct threads *threads, int64_t tid)
+{
+    uint32_t utid = threads_find(threads, tid);
+    if (utid == NO_ID || threads->threads.items[utid].end_ts != CELL_NULL)
+        return threads_start(threads, tid, CELL_NULL);
+    remember(threads, tid, utid);
+    return utid;
+}
+
+/* The living thread with this tid, unless it is known to be in another process than `upid`. */
+static uint32_t join(struct threads *threads, int64_t tid, uint32_t upid)
+{
+    uint32_t utid = threads_get(threads, tid), old = threads_upid(threads, utid);
+    if (old != NO_ID && old != upid)
+        utid = threads_start(threads, tid, CELL_NULL);
+    if (threads_upid(threads, utid) == NO_ID)
+        threads->threads.items[utid].upid = upid;
+    return utid;
+}
+
+static uint32_t add_process(struct threads *threads, int64_t pid, int64_t ts, uint32_t parent_utid)
+{
+    uint32_t upid = (uint32_t)threads->processes.count;
+    vector_push(&threads->processes, {.pid = pid,
+                                      .start_ts = ts,
+                                      .end_ts = CELL_NULL,
+                                      .uid = CELL_NULL,
+                                      .parent_upid = NO_ID,
+                                      .parent_utid = parent_utid});
+    map_put(&threads->by_pid, (uint64_t)pid, 0, upid);
+    join(threads, pid, upid);
+    return upid;
+}
+
+uint32_t threads_get_process(struct threads *threads, int64_t pid)
+{
+    uint32_t upid = map_get(&threads->by_pid, (uint64_t)pid, 0);
+    return upid != MAP_MISSING ? upid : add_process(threads, pid, CELL_NULL, NO_ID);
+}
+
+uint32_t threads_get_in_process(struct threads *threads, int64_t tid, int64_t pid)
+{
+    return join(threads, tid, threads_get_process(threads, pid));
+}
+
+void threads_adopt(struct threads *threads, uint32_t utid, int64_t pid)
+{
+    if (threads_upid(threads, utid) != NO_ID)
+        return;
+    uint32_t upid = threads_get_process(threads, pid);
+    threads->threads.items[utid].upid = upid;
+}
+
+uint32_t threads_start_process(struct threads *threads, int64_t pid, int64_t ts, uint32_t parent_utid)
+{
+    uint32_t utid = threads_start(threads, pid, ts);
+    if (utid != IDLE_UTID)
+        add_process(threads, pid, ts, parent_utid);
+    return utid;
+}
+
+void threads_end(struct threads *threads, int64_t tid, int64_t ts)
+{
+    uint32_t utid = threads_find(threads, tid);
+    if (utid == NO_ID || utid == IDLE_UTID || threads->threads.items[utid].end_ts != CELL_NULL)
+        return;
+    struct thread *thread = &threads->threads.items[utid];
+    thread->end_ts = ts;
+    forget(threads, tid);
+    if (thread->upid != NO_ID && threads->processes.items[thread->upid].pid == tid &&
+        process_lives(threads, thread->upid)) {
+        threads->processes.items[thread->upid].end_ts = ts;
+        map_remove(&threads->by_pid, (uint64_t)tid, 0);
+    }
+}
+
+void threads_recall(struct threads *threads, int64_t tid, int64_t pid, string_id name)
+{
+    uint32_t utid = threads_find(threads, tid);
+    if (utid == NO_ID)
+        return;
+    threads_name(threads, utid, name, NAME_RECALLED);
+    if (pid <= 0 || threads_upid(threads, utid) != NO_ID)
+        return;
+
+    /* The process may be over by now, and must not be made a second time. */
+    uint32_t main_utid = threads_find(threads, pid);
+    if (main_utid != NO_ID && threads->threads.items[main_utid].end_ts != CELL_NULL) {
+        struct thread *main_thread = &threads->threads.items[main_utid];
+        int64_t end_ts = main_thread->end_ts;
+        main_thread->end_ts = CELL_NULL;
+        if (main_thread->upid == NO_ID)
+            add_process(threads, pid, CELL_NULL, NO_ID);
+        threads->threads.items[utid].upid = threads_upid(threads, main_utid);
+        threads_end(threads, pid, end_ts);
+    } else {
+        threads_adopt(threads, utid, pid);
+    }
+}
+
+/* A thread and the one that cloned it share a process. Cloners come first, so a pass each way tells everyone. */
+static void share_processes(struct threads *threads)
+{
+    struct thread *all = threads->threads.items;
+    for (size_t utid = threads->threads.count; utid-- > 0;) {
+        if (all[utid].cloner != NO_ID && all[all[utid].cloner].upid == NO_ID)
+            all[all[utid].cloner].upid = all[utid].upid;
+    }
+    vector_each(thread, &threads->threads) {
+        if (thread->cloner != NO_ID && thread->upid == NO_ID)
+            thread->upid = all[thread->cloner].upid;
+    }
+}
+
+void threads_settle(struct threads *threads)
+{
+    share_processes(threads);
+    vector_each(thread, &threads->threads) {
+        if (thread->end_ts == CELL_NULL)
+            thread->end_ts = thread->exit_ts;
+        struct process *process = thread->upid == NO_ID ? NULL : &threads->processes.items[thread->upid];
+        if (process && process->name == STRING_NONE && process->pid == thread->tid && thread->tid != 0)
+            process->name = thread->name;
+    }
+    vector_each(process, &threads->processes) {
+        if (process->parent_upid == NO_ID && process->parent_utid != NO_ID)
+            process->parent_upid = threads_upid(threads, process->parent_utid);
+    }
+}
+
+static void write_process(const struct process *process, struct row row)
+{
+    enum { UIDS_PER_ANDROID_USER = 100000 };
+    row_set(row, PROCESS_PID, process->pid);
+    row_set(row, PROCESS_NAME, process->name);
+    row_set(row, PROCESS_START_TS, process->start_ts);
+    row_set(row, PROCESS_END_TS, process->end_ts);
+    row_set(row, PROCESS_PARENT_UPID, cell_from_id(process->parent_upid));
+    row_set(row, PROCESS_CMDLINE, process->cmdline);
+    if (process->uid != CELL_NULL) {
+        row_set(row, PROCESS_UID, process->uid);
+        row_set(row, PROCESS_ANDROID_APPID, process->uid % UIDS_PER_ANDROID_USER);
+        row_set(row, PROCESS_ANDROID_USER_ID, process->uid / UIDS_PER_ANDROID_USER);
+    }
+}
+
+void threads_write(const struct threads *threads, struct store *store, uint32_t machine_id)
+{
+    vector_each(process, &threads->processes) {
+        struct row row = table_append(&store->tables[TABLE_PROCESS]);
+        write_process(process, row);
+        row_set(row, PROCESS_MACHINE_ID, machine_id);
+    }
+    vector_each(thread, &threads->threads) {
+        struct row row = table_append(&store->tables[TABLE_THREAD]);
+        row_set(row, THREAD_TID, thread->tid);
+        row_set(row, THREAD_NAME, thread->name);
+        row_set(row, THREAD_START_TS, thread->start_ts);
+        row_set(row, THREAD_END_TS, thread->end_ts);
+        row_set(row, THREAD_UPID, cell_from_id(thread->upid));
+        if (thread->upid != NO_ID)
+            row_set(row, THREAD_IS_MAIN_THREAD, threads->processes.items[thread->upid].pid == thread->tid);
+        row_set(row, THREAD_IS_IDLE, row.id == IDLE_UTID);
+        row_set(row, THREAD_MACHINE_ID, machine_id);
+    }
+}
