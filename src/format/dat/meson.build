@@ -1,2 +1,17 @@
 library_sources += files(
+  'args.c',
+  'bprint.c',
+  'container.c',
+  'dat.c',
+  'decode.c',
+  'inflate.c',
+  'layout.c',
+  'options.c',
+  'plan.c',
+  'print_fmt.c',
+  'runs.c',
+  'saved_threads.c',
+  'symbols.c',
+  'v6.c',
+  'v7.c',
 )
