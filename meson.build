@@ -23,7 +23,6 @@ library_needs = [
   dependency('libzstd'),
   dependency('libisal'),
   dependency('libarchive'),
-  dependency('libtraceevent', include_type: 'system'),
 ]
 
 public_headers = include_directories('include')
