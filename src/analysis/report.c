@@ -29,6 +29,18 @@ static int compare_processes(const void *left, const void *right)
     return a->who.pid != b->who.pid ? COMPARE(a->who.pid, b->who.pid) : COMPARE(a->who.owner, b->who.owner);
 }
 
+static void borrow_thread_names(struct report *report)
+{
+    const struct table *threads = report->owners.threads;
+    for (uint32_t utid = 0; utid < threads->row_count; utid++) {
+        int64_t upid = table_get(threads, THREAD_UPID, utid);
+        uint32_t index = map_get(&report->process_of_owner, (uint64_t)upid, 0);
+        struct report_process *process = index == MAP_MISSING ? NULL : &report->processes.items[index];
+        if (process && !process->who.name && !process->thread_name)
+            process->thread_name = text_or_null(report->store, table_get(threads, THREAD_NAME, utid));
+    }
+}
+
 static void finish_processes(struct report *report)
 {
     /* A process that was asked for is shown even if it did nothing. */
@@ -43,6 +55,7 @@ static void finish_processes(struct report *report)
         process->cpu_ns = report->has_sched ? process->cpu.ns : UNKNOWN;
         process->cpu_cycles = report->has_sched && report->has_cpu_clock ? usage_cycles(&process->cpu) : UNKNOWN;
     }
+    borrow_thread_names(report);
     map_free(&report->process_of_owner);
     vector_sort(&report->processes, compare_processes);
 }

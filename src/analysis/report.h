@@ -47,6 +47,7 @@ struct report_cpu {
 
 struct report_process {
     struct owner_label who;
+    const char *thread_name; /* of one of its threads, if it has no name of its own */
     struct job_figures jobs;
     struct usage gpu, cpu;
     int64_t gpu_ns, gpu_cycles, cpu_ns, cpu_cycles;

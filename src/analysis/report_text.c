@@ -44,6 +44,12 @@ static const char *plural(int64_t count)
     return count == 1 ? "" : "s";
 }
 
+/* Every trace has slivers of unknown time at its start. */
+static bool is_worth_saying(int64_t unknown_ns, int64_t whole)
+{
+    return unknown_ns > whole / 20;
+}
+
 static void write_more(struct page *page, size_t count, size_t shown)
 {
     if (count <= shown)
@@ -74,7 +80,7 @@ static void write_title(struct page *page, const struct report *report)
     page_end_line(page);
 }
 
-/* Such as "1800 MHz 62.0%, 800 MHz 30.1%, 2 more 7.9%", as shares of `whole`. */
+/* Such as "1800 MHz 62.0%, 800 MHz 30.1%, 2 more", as shares of `whole`. Unknown time takes one of `limit` places. */
 static void describe_levels(char *text, size_t size, const residency *levels, bool while_busy, int64_t whole,
                             size_t limit)
 {
@@ -86,15 +92,16 @@ static void describe_levels(char *text, size_t size, const residency *levels, bo
         if (ns)
             top_offer(&top, (size_t)(level - levels->items), ns);
     }
-    size_t used = 0;
+    bool says_unknown = known && is_worth_saying(whole - known, whole);
+    size_t used = 0, shown = min_u64(top.count, limit - says_unknown);
     *text = '\0';
-    for (size_t i = 0; i < top.count && used < size; i++)
+    for (size_t i = 0; i < shown && used < size; i++)
         used += (size_t)snprintf(text + used, size - used, "%s%s %s", i ? ", " : "",
                                  show_frequency(levels->items[top.indexes[i]].khz).text,
                                  show_share(top.sizes[i], whole).text);
-    if (top.offered > top.count && used < size)
-        used += (size_t)snprintf(text + used, size - used, ", %zu more", top.offered - top.count);
-    if (known && whole - known > whole / 100 && used < size)
+    if (top.offered > shown && used < size)
+        used += (size_t)snprintf(text + used, size - used, ", %zu more", top.offered - shown);
+    if (says_unknown && used < size)
         snprintf(text + used, size - used, ", unknown %s", show_share(whole - known, whole).text);
 }
 
@@ -203,9 +210,13 @@ static void write_gpus(struct page *page, const struct report *report)
     }
 }
 
-static void add_owner(struct grid *grid, const struct owner_label *who)
+static void add_owner(struct grid *grid, const struct report_process *process)
 {
-    grid_text(grid, STYLE_PLAIN, "%s", who->owner == NO_OWNER ? "(unknown)" : or_unnamed(who->name));
+    const struct owner_label *who = &process->who;
+    if (process->thread_name)
+        grid_text(grid, STYLE_PLAIN, "(has %.100s)", process->thread_name);
+    else
+        grid_text(grid, STYLE_PLAIN, "%s", who->owner == NO_OWNER ? "(unknown)" : or_unnamed(who->name));
     if (who->pid == UNKNOWN)
         grid_text(grid, STYLE_PLAIN, "-");
     else
@@ -223,7 +234,7 @@ static void write_gpu_processes(struct page *page, const struct report *report)
         if (process->engine_count == 0 || count++ >= MAX_PROCESSES)
             continue;
         const struct job_figures *jobs = &process->jobs;
-        add_owner(&grid, &process->who);
+        add_owner(&grid, process);
         grid_text(&grid, STYLE_STRONG, "%s", show_share(process->gpu_ns, report->window.ns).text);
         grid_figure(&grid, show_count(jobs->count));
         grid_figure(&grid, show_duration(jobs->duration.count ? jobs->duration.p50 : UNKNOWN));
@@ -264,8 +275,8 @@ static void write_cpu_heading(struct page *page, const struct report *report)
 
 static void write_cpus(struct page *page, const struct report *report)
 {
-    static const struct grid_column columns[] = {
-        {"cpu", GRID_NAME}, {"", GRID_BAR}, {"busy"}, {"while busy"}, {"clock", GRID_NAME}};
+    static const struct grid_column columns[] = {{"cpu", GRID_NAME}, {"", GRID_BAR}, {"busy"},
+                                                 {"unknown"},        {"busy at"},    {"clock", GRID_NAME}};
     struct grid grid = {columns, COUNT_OF(columns)};
     struct top top = {MAX_CPUS};
     vector_each(cpu, &report->cpus)
@@ -273,10 +284,12 @@ static void write_cpus(struct page *page, const struct report *report)
     for (size_t i = 0; i < top.count; i++) {
         const struct report_cpu *cpu = &report->cpus.items[top.indexes[i]];
         char levels[128];
-        describe_levels(levels, sizeof(levels), &cpu->frequency, false, report->window.ns, 1);
+        describe_levels(levels, sizeof(levels), &cpu->frequency, false, report->window.ns, 2);
         grid_text(&grid, STYLE_PLAIN, "%" PRId64, cpu->cpu);
         grid_bar(&grid, cpu->busy_ns, report->window.ns);
         grid_text(&grid, STYLE_STRONG, "%s", show_share(cpu->busy_ns, report->window.ns).text);
+        bool says_unknown = report->has_sched && is_worth_saying(cpu->unknown_ns, report->window.ns);
+        grid_figure(&grid, show_share(says_unknown ? cpu->unknown_ns : UNKNOWN, report->window.ns));
         grid_figure(&grid, show_frequency(residency_mean_khz(&cpu->frequency, true)));
         grid_text(&grid, STYLE_PLAIN, "%s", levels);
     }
@@ -291,7 +304,7 @@ static void write_cpu_processes(struct page *page, const struct report *report)
     size_t count = report->has_sched ? report->processes.count : 0;
     for (size_t i = 0; i < min_u64(count, MAX_PROCESSES); i++) {
         const struct report_process *process = &report->processes.items[i];
-        add_owner(&grid, &process->who);
+        add_owner(&grid, process);
         grid_text(&grid, STYLE_STRONG, "%s", show_share(process->cpu_ns, report->window.ns).text);
         grid_figure(&grid, show_duration(process->cpu_ns));
         grid_figure(&grid, show_large(process->cpu_cycles));
