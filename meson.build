@@ -31,6 +31,7 @@ private_headers = include_directories('src')
 # A folder includes only folders above it in this list.
 library_sources = []
 subdir('src/base')
+subdir('src/clock')
 subdir('src/store')
 subdir('src/event')
 subdir('src/format')

@@ -1,0 +1,222 @@
+/*
+ * Perfetto's protobuf. Opening reads the file once: one thread cuts it into stretches of whole packets, workers
+ * survey them, and the findings go into the index in the file's order. Chunks are then made from the index.
+ */
+#include "format/proto/decoder.h"
+#include "format/proto/walk.h"
+
+/* Decoded events take about three times the room of their bundles, and each CPU has a chunk or two in memory. */
+enum { CHUNK_BYTES = 64 << 10 };
+
+/* One thread reads for all, and more than this many cannot be kept busy. */
+enum { MAX_SURVEYS = 16 };
+
+struct survey_job {
+    struct job job;
+    struct survey survey;
+};
+
+struct opening {
+    struct walk walk;
+    struct survey_job jobs[MAX_SURVEYS];
+};
+
+/* A chunk is `stream` bundles of one stream from number `offset` on, or that many process trees if its rank is low. */
+#define FIRST_BUNDLE_RANK (UINT64_C(1) << 32)
+
+struct proto_reader {
+    struct proto_index index;
+    struct opening *opening;
+    VECTOR(struct chunk) chunks;
+    size_t chunks_given;
+    int64_t first_event_ts;
+};
+
+static bool detect(struct str head)
+{
+    return looks_like_trace(head, head.size < FORMAT_HEAD_BYTES);
+}
+
+static void run_survey(struct job *job, unsigned worker)
+{
+    (void)worker;
+    survey_packets(&((struct survey_job *)job)->survey);
+}
+
+static bool build_index(void *context, struct error *error)
+{
+    (void)error;
+    struct proto_reader *reader = context;
+    struct trace_file *file = reader->index.file;
+    struct opening *opening = reader->opening;
+    size_t slots = min_u64(2 * workers_count(file->workers) - 1, MAX_SURVEYS), given = 0, taken = 0;
+    for (bool more = true; more || taken < given;) {
+        struct survey_job *job = &opening->jobs[given % slots];
+        if (!more || given - taken == slots) {
+            job = &opening->jobs[taken++ % slots];
+            workers_wait(file->workers, &job->job);
+            index_add(&reader->index, &job->survey);
+        } else if (walk_next(&opening->walk, &job->survey, &file->problems)) {
+            job->job.run = run_survey;
+            workers_submit(file->workers, &job->job);
+            given++;
+        } else {
+            more = false;
+        }
+    }
+    index_finish(&reader->index);
+    return true;
+}
+
+static void end_opening(struct proto_reader *reader)
+{
+    if (!reader->opening)
+        return;
+    for (size_t i = 0; i < MAX_SURVEYS; i++)
+        survey_free(&reader->opening->jobs[i].survey);
+    input_cache_free(&reader->opening->walk.cache);
+    free(reader->opening);
+    reader->opening = NULL;
+}
+
+/* At one time, as in Perfetto, process trees come first, and then the CPUs in order. */
+static void add_bundle_chunks(struct proto_reader *reader, const struct bundle_stream *stream)
+{
+    const struct bundle *bundles = reader->index.bundles.items;
+    for (uint32_t at = stream->first; at != NO_BUNDLE;) {
+        struct chunk chunk = {.first_ts = TS_MAX, .rank = FIRST_BUNDLE_RANK * (bundles[at].cpu + 1) + at, .offset = at};
+        for (; at != NO_BUNDLE && chunk.size < CHUNK_BYTES; at = bundles[at].next, chunk.stream++) {
+            chunk.first_ts = min_i64(chunk.first_ts, max_i64(bundle_start_ts(&reader->index, &bundles[at]), 0));
+            chunk.size += bundles[at].extent.size;
+        }
+        reader->first_event_ts = min_i64(reader->first_event_ts, chunk.first_ts);
+        vector_push(&reader->chunks, chunk);
+    }
+}
+
+/* A listing with no time, and no events before it in the file, comes before all events. */
+static int64_t process_tree_ts(const struct proto_reader *reader, const struct process_tree *tree)
+{
+    if (tree->ts < 0)
+        return reader->first_event_ts < TS_MAX ? reader->first_event_ts : 0;
+    return min_i64(max_i64(index_trace_time(&reader->index, tree->clock, tree->ts), 0), TS_MAX);
+}
+
+static void add_process_tree_chunks(struct proto_reader *reader)
+{
+    const struct proto_index *index = &reader->index;
+    for (size_t at = 0; at < index->trees.count;) {
+        struct chunk chunk = {.first_ts = TS_MAX, .rank = at, .offset = at};
+        for (; at < index->trees.count && chunk.size < CHUNK_BYTES; at++, chunk.stream++) {
+            chunk.first_ts = min_i64(chunk.first_ts, process_tree_ts(reader, &index->trees.items[at]));
+            chunk.size += index->trees.items[at].extent.size;
+        }
+        vector_push(&reader->chunks, chunk);
+    }
+}
+
+static int compare_chunks(const void *left, const void *right)
+{
+    const struct chunk *a = left, *b = right;
+    return a->first_ts != b->first_ts ? COMPARE(a->first_ts, b->first_ts) : COMPARE(a->rank, b->rank);
+}
+
+static bool open_reader(void *context, struct trace_file *file, struct error *error)
+{
+    struct proto_reader *reader = context;
+    index_init(&reader->index, file);
+    reader->opening = NEW(struct opening);
+    reader->opening->walk.cache.input = file->input;
+    if (!error_guard(build_index, reader, error)) {
+        workers_drain(file->workers);
+        return false;
+    }
+    end_opening(reader);
+
+    reader->first_event_ts = TS_MAX;
+    vector_each(stream, &reader->index.streams)
+        add_bundle_chunks(reader, stream);
+    add_process_tree_chunks(reader);
+    vector_sort(&reader->chunks, compare_chunks);
+    return true;
+}
+
+static void close_reader(void *context)
+{
+    struct proto_reader *reader = context;
+    end_opening(reader);
+    index_free(&reader->index);
+    vector_free(&reader->chunks);
+}
+
+static bool next_chunk(void *context, struct chunk *chunk)
+{
+    struct proto_reader *reader = context;
+    if (reader->chunks_given == reader->chunks.count)
+        return false;
+    *chunk = reader->chunks.items[reader->chunks_given++];
+    return true;
+}
+
+struct reader_decoder {
+    const struct proto_reader *reader;
+    struct proto_decoder state;
+};
+
+static void *decoder_new(void *context)
+{
+    struct reader_decoder *decoder = NEW(struct reader_decoder);
+    decoder->reader = context;
+    decoder->state.index = &decoder->reader->index;
+    decoder->state.strings.pool = decoder->reader->index.file->strings;
+    return decoder;
+}
+
+static void decoder_free(void *context)
+{
+    if (!context)
+        return;
+    struct proto_decoder *decoder = &((struct reader_decoder *)context)->state;
+    for (size_t i = 0; i < COUNT_OF(decoder->open); i++) {
+        vector_free(&decoder->open[i].bytes);
+        compact_sched_free(&decoder->open[i].compact);
+    }
+    vector_free(&decoder->bytes);
+    vector_free(&decoder->cmdline);
+    compact_sched_free(&decoder->compact);
+    map_free(&decoder->unnamed);
+    free(context);
+}
+
+static void decode(void *context, const struct chunk *chunk, struct event_batch *batch)
+{
+    struct reader_decoder *decoder = context;
+    const struct proto_index *index = &decoder->reader->index;
+    for (uint64_t at = chunk->offset, left = chunk->stream; left > 0; left--) {
+        if (chunk->rank >= FIRST_BUNDLE_RANK) {
+            decode_bundle(&decoder->state, &index->bundles.items[at], batch);
+            at = index->bundles.items[at].next;
+        } else {
+            const struct process_tree *tree = &index->trees.items[at++];
+            decode_process_tree(&decoder->state, tree, process_tree_ts(decoder->reader, tree), batch);
+        }
+    }
+}
+
+static void read_args(void *context, uint64_t ref, struct arg_visitor visitor)
+{
+    read_event_args(&((struct reader_decoder *)context)->state, ref, visitor);
+}
+
+const struct format proto_format = {
+    .name = "proto",
+    .detect = detect,
+    .reader_size = sizeof(struct proto_reader),
+    .open = open_reader,
+    .close = close_reader,
+    .next_chunk = next_chunk,
+    .decoder_new = decoder_new,
+    .decoder_free = decoder_free,
+    .decode = decode,
+    .read_args = read_args,
+};
