@@ -1,2 +1,18 @@
 library_sources += files(
+  'counters.c',
+  'engines.c',
+  'gaps.c',
+  'gpu_model.c',
+  'jobs.c',
+  'late_record.c',
+  'ready.c',
+  'sched_jobs.c',
+  'sched_rings.c',
+  'timing.c',
+  'write.c',
+  'drivers/amdgpu.c',
+  'drivers/android.c',
+  'drivers/dma_fence.c',
+  'drivers/drm_sched.c',
+  'drivers/vblank.c',
 )

@@ -1,0 +1,9 @@
+/* The counters that a GPU has under any driver, on tracks named as Perfetto names them. */
+#pragma once
+
+#include "gpu/gpus.h"
+
+void gpu_count_frequency(struct gpus *gpus, int64_t gpu_number, int64_t ts, double freq_khz);
+
+/* A upid of NO_ID means the whole GPU. */
+void gpu_count_memory(struct gpus *gpus, int64_t gpu_number, uint32_t upid, int64_t ts, double bytes);

@@ -1,0 +1,63 @@
+/* GPUs and their engines. */
+
+#include "gpu/gpus.h"
+
+static struct table *gpu_table(const struct gpus *gpus)
+{
+    return &gpus->machine->store->tables[TABLE_GPU];
+}
+
+uint32_t gpu_by_number(struct gpus *gpus, int64_t number)
+{
+    uint32_t ugpu = map_get(&gpus->ugpu_by_number, (uint64_t)number, 0);
+    if (ugpu != MAP_MISSING)
+        return ugpu;
+    struct row row = table_append(gpu_table(gpus));
+    row_set(row, GPU_GPU, number);
+    row_set(row, GPU_MACHINE_ID, gpus->machine->id);
+    map_put(&gpus->ugpu_by_number, (uint64_t)number, 0, row.id);
+    return row.id;
+}
+
+/* As in "0000:03:00.0". */
+static bool is_pci_address(struct str name)
+{
+    const char *end = name.data + name.size;
+    return name.size >= 12 && end[-2] == '.' && end[-5] == ':' && end[-8] == ':';
+}
+
+uint32_t gpu_by_device(struct gpus *gpus, string_id device)
+{
+    uint32_t ugpu = map_get(&gpus->ugpu_by_device, device, 0);
+    if (ugpu != MAP_MISSING)
+        return ugpu;
+    ugpu = gpu_by_number(gpus, (int64_t)gpus->ugpu_by_device.count);
+    map_put(&gpus->ugpu_by_device, device, 0, ugpu);
+    table_set(gpu_table(gpus), GPU_NAME, ugpu, device);
+    if (is_pci_address(store_text(gpus->machine->store, device)))
+        table_set(gpu_table(gpus), GPU_PCI_BDF, ugpu, device);
+    return ugpu;
+}
+
+string_id gpu_driver_name(const struct gpus *gpus, uint32_t ugpu)
+{
+    return cell_string(table_get(gpu_table(gpus), GPU_DRIVER, ugpu));
+}
+
+void gpu_set_driver_name(struct gpus *gpus, uint32_t ugpu, string_id driver)
+{
+    if (gpu_driver_name(gpus, ugpu) != driver)
+        table_set(gpu_table(gpus), GPU_DRIVER, ugpu, driver);
+}
+
+uint32_t gpu_engine_get(struct gpus *gpus, const struct gpu_engine *engine)
+{
+    uint64_t place = (uint64_t)engine->ugpu << 32 | engine->instance;
+    uint32_t index = map_get(&gpus->engine_by_name, place, engine->name);
+    if (index == MAP_MISSING) {
+        index = (uint32_t)gpus->engines.count;
+        vector_push(&gpus->engines, *engine);
+        map_put(&gpus->engine_by_name, place, engine->name, index);
+    }
+    return index;
+}

@@ -1,0 +1,15 @@
+/* The steps that turn what the drivers noted into tables, in their order. */
+#pragma once
+
+#include "gpu/gpus.h"
+
+/* Moves the window's start, and adds a gap, if the jobs show that a CPU's earlier events were overwritten. */
+void gpus_find_late_record(struct gpus *gpus);
+
+/* Decides which signals count, infers starts, and gives each job its status. */
+void gpus_time_jobs(struct gpus *gpus);
+
+/* Works out ready_ts from the dependencies. */
+void gpus_find_ready_times(struct gpus *gpus);
+
+void gpus_write(struct gpus *gpus);

@@ -1,0 +1,158 @@
+/*
+ * A machine's GPUs, engines, jobs and fences: what a driver fills in. A driver notes only what its events say, and
+ * the finishing steps work out the rest. An unknown time or number is CELL_NULL, and an unknown id is NO_ID.
+ */
+#pragma once
+
+#include "gpu/gaps.h"
+#include "model/machine.h"
+#include "model/threads.h"
+
+enum engine_kind { ENGINE_HARDWARE, ENGINE_QUEUE, ENGINE_STREAM };
+
+struct gpu_engine {
+    uint32_t ugpu;
+    string_id name;
+    uint32_t instance; /* tells engines of one name on one GPU apart */
+    string_id driver;
+    enum engine_kind kind;
+};
+
+enum job_timing { TIMING_UNKNOWN, TIMING_INFERRED, TIMING_KERNEL, TIMING_GPU };
+enum job_status { STATUS_UNFINISHED, STATUS_DONE, STATUS_LOST };
+
+struct gpu_job {
+    int64_t context, seqno, priority;
+    int64_t queued_ts, ready_ts, submit_ts, signal_ts;
+    int64_t unkeyed_signal_ts; /* see gpu_job_signal_unkeyed() */
+    /*
+     * A driver that knows these calls gpu_job_add_run(). While the timing is unknown it may set `ts` to stand in for
+     * submit_ts, and `end_ts` for signal_ts, when the start is inferred.
+     */
+    int64_t ts, end_ts;
+    uint32_t engine, file;
+    uint32_t utid, upid; /* upid defaults to the thread's process */
+    string_id name;
+    uint8_t timing, status;
+    bool deps_logged; /* the trace would show anything that held it back, so ready_ts can be worked out */
+};
+
+struct gpu_fence {
+    int64_t signal_ts;
+    uint32_t job;
+    bool at_submit; /* it signals when its job is submitted, not when that ends */
+};
+
+enum dep_kind {
+    DEP_LISTED,   /* it may have been met already; on the same engine it is met by coming later in the ring */
+    DEP_BLOCKING, /* the job was seen waiting for it */
+};
+
+struct gpu_run {
+    int64_t ts, end_ts;
+    uint32_t job, engine;
+};
+
+struct gpu_dep {
+    uint32_t job, fence;
+    enum dep_kind kind;
+};
+
+struct gpu_wait {
+    int64_t ts, end_ts;
+    uint32_t utid, fence;
+};
+
+/* The end of a job that is not in the trace. */
+struct stray_end {
+    int64_t ts;
+    uint32_t engine;
+};
+
+struct started_driver {
+    const struct gpu_driver *driver;
+    void *state;
+};
+
+struct gpus {
+    struct machine *machine;
+    VECTOR(struct gpu_engine) engines;
+    VECTOR(struct gpu_job) jobs;
+    VECTOR(struct gpu_fence) fences;
+    VECTOR(struct gpu_run) runs;
+    VECTOR(struct gpu_dep) deps;
+    VECTOR(struct gpu_wait) waits;
+    VECTOR(struct stray_end) stray_ends;
+    struct gaps gaps;
+
+    struct map ugpu_by_number, ugpu_by_device, engine_by_name, fence_by_key;
+    VECTOR(uint32_t) open_waits; /* by utid: an index in `waits`, plus 1 */
+    int64_t end_cpus_begin_ts;   /* the latest first event of any CPU that logged a job's end */
+    bool blockers_logged;        /* a fence of no known job would have shown, had it held a job back */
+
+    VECTOR(struct started_driver) drivers;
+};
+
+void gpus_free(struct gpus *gpus);
+
+/* GPUs and engines are made on first use. Events that name no GPU mean number 0. */
+
+uint32_t gpu_by_number(struct gpus *gpus, int64_t number);
+
+/* By the kernel's name for the device, such as a PCI address. Devices are numbered as they appear. */
+uint32_t gpu_by_device(struct gpus *gpus, string_id device);
+
+string_id gpu_driver_name(const struct gpus *gpus, uint32_t ugpu);
+void gpu_set_driver_name(struct gpus *gpus, uint32_t ugpu, string_id driver);
+
+/* The engine with this GPU, name and instance. */
+uint32_t gpu_engine_get(struct gpus *gpus, const struct gpu_engine *engine);
+
+/* Jobs. A pointer to one lasts until the next is added; its index lasts for good. */
+
+struct gpu_job *gpu_job_add(struct gpus *gpus, uint32_t engine);
+
+static inline uint32_t gpu_job_index(const struct gpus *gpus, const struct gpu_job *job)
+{
+    return (uint32_t)(job - gpus->jobs.items);
+}
+
+static inline bool gpu_job_signalled(const struct gpu_job *job)
+{
+    return job->signal_ts != CELL_NULL || job->unkeyed_signal_ts != CELL_NULL;
+}
+
+/* The event shows that the job has ended. The earliest such event counts. */
+void gpu_job_signal(struct gpus *gpus, struct gpu_job *job, const struct kernel_event *event);
+
+/*
+ * The same, for an event that was matched by an address or by order. It counts only if no events turn out to be lost
+ * since the job was last seen, for it might then be another job's.
+ */
+void gpu_job_signal_unkeyed(struct gpus *gpus, struct gpu_job *job, const struct kernel_event *event);
+
+/* The end of a job that is not in the trace. It may have kept the engine, which may be NO_ID, from one that is. */
+void gpu_stray_end(struct gpus *gpus, uint32_t engine, int64_t ts);
+
+/* A stretch that the job spent on its engine. A preempted job has several. */
+void gpu_job_add_run(struct gpus *gpus, struct gpu_job *job, int64_t ts, int64_t end_ts, enum job_timing timing);
+
+/* Fences. Events cut contexts and seqnos to 32 bits, so only those are compared. */
+
+/* NO_ID if nothing has asked for the fence. */
+uint32_t gpu_fence_find(const struct gpus *gpus, uint64_t context, uint64_t seqno);
+uint32_t gpu_fence_get(struct gpus *gpus, uint64_t context, uint64_t seqno);
+
+/* The job that the fence ends, or NULL. */
+struct gpu_job *gpu_fence_job(const struct gpus *gpus, uint64_t context, uint64_t seqno);
+
+/* Says that this fence ends the job, and returns it. A job may have several. A key that was in use starts afresh. */
+uint32_t gpu_fence_attach(struct gpus *gpus, uint64_t context, uint64_t seqno, const struct gpu_job *job);
+
+void gpu_fence_signal(struct gpus *gpus, uint32_t fence, const struct kernel_event *event);
+
+void gpu_job_depend(struct gpus *gpus, const struct gpu_job *job, uint32_t fence, enum dep_kind kind);
+
+/* A wait pairs by thread and fence. It becomes a row if the fence turns out to be a job's. */
+void gpu_wait_begin(struct gpus *gpus, uint32_t fence, const struct kernel_event *event);
+void gpu_wait_end(struct gpus *gpus, uint32_t fence, const struct kernel_event *event);

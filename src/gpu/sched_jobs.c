@@ -1,0 +1,255 @@
+#include "gpu/sched_jobs.h"
+
+/* In by_id, when two schedulers with one ring name have each a job with that id. */
+#define AMBIGUOUS (MAP_MISSING - 1)
+
+/* The kernel cuts a thread's name to this length. */
+enum { COMM_LENGTH = 15 };
+
+static struct gpu_job *job_at(const struct sched_jobs *sched, uint32_t index)
+{
+    bool ours = index < sched->jobs.count && sched->jobs.items[index].stage != STAGE_NONE;
+    return ours ? &sched->gpus->jobs.items[index] : NULL;
+}
+
+static struct sched_job *record_of(const struct sched_jobs *sched, const struct gpu_job *job)
+{
+    return &sched->jobs.items[gpu_job_index(sched->gpus, job)];
+}
+
+static struct str text_of(const struct sched_jobs *sched, string_id name)
+{
+    return store_text(sched->gpus->machine->store, name);
+}
+
+/* Many kernels log only the address of the ring's name, which is all that a binary recording can show. */
+static string_id readable_ring(const struct sched_jobs *sched, string_id ring)
+{
+    struct str text = text_of(sched, ring);
+    bool is_address = str_starts_with(text, STR("ffff")) || str_starts_with(text, STR("0x"));
+    return text.size == 0 || is_address ? STRING_NONE : ring;
+}
+
+struct gpu_job *sched_jobs_waiting(const struct sched_jobs *sched, string_id ring, uint64_t id)
+{
+    return job_at(sched, map_get(&sched->by_id, ring, id));
+}
+
+struct gpu_job *sched_jobs_at(const struct sched_jobs *sched, uint64_t address)
+{
+    return job_at(sched, map_get(&sched->by_address, address, 0));
+}
+
+struct gpu_job *sched_jobs_by_fence(const struct sched_jobs *sched, uint64_t context, uint64_t seqno)
+{
+    const struct gpu_job *job = gpu_fence_job(sched->gpus, context, seqno);
+    return job ? job_at(sched, gpu_job_index(sched->gpus, job)) : NULL;
+}
+
+struct gpu_job *sched_jobs_last_of_thread(const struct sched_jobs *sched, uint32_t utid)
+{
+    return utid < sched->last_jobs.count ? job_at(sched, sched->last_jobs.items[utid] - 1) : NULL;
+}
+
+static bool differ(uint64_t a, uint64_t b)
+{
+    return a && b && a != b;
+}
+
+/* Names are reused, but a job passes each stage once. */
+static bool can_be(const struct sched_jobs *sched, const struct gpu_job *job, enum sched_stage stage,
+                   const struct sched_names *names)
+{
+    if (!job || gpu_job_signalled(job))
+        return false;
+    const struct sched_job *record = record_of(sched, job);
+    if (record->stage >= stage || differ(record->ring, names->ring) || differ(record->address, names->address))
+        return false;
+    if (names->has_id && record->has_id && names->id != record->id)
+        return false;
+    return !names->has_fence || job->context == CELL_NULL ||
+           ((uint32_t)job->context == (uint32_t)names->context && (uint32_t)job->seqno == (uint32_t)names->seqno);
+}
+
+static struct gpu_job *find_job(const struct sched_jobs *sched, enum sched_stage stage, const struct sched_names *names,
+                                uint32_t utid)
+{
+    struct gpu_job *job = names->has_fence ? sched_jobs_by_fence(sched, names->context, names->seqno) : NULL;
+    if (can_be(sched, job, stage, names))
+        return job;
+    job = names->address ? sched_jobs_at(sched, names->address) : NULL;
+    if (can_be(sched, job, stage, names))
+        return job;
+    if (!names->has_id)
+        return NULL;
+    /* The driver's event and the scheduler's follow one another in one thread. */
+    job = sched_jobs_last_of_thread(sched, utid);
+    if (can_be(sched, job, stage, names) && record_of(sched, job)->has_id)
+        return job;
+    job = stage >= STAGE_RUN ? sched_jobs_waiting(sched, names->ring, names->id) : NULL;
+    return can_be(sched, job, stage, names) ? job : NULL;
+}
+
+static uint32_t get_engine(struct sched_jobs *sched, uint32_t ugpu, string_id ring, uint32_t instance)
+{
+    if (ring == STRING_NONE)
+        ring = store_intern(sched->gpus->machine->store, "unknown");
+    uint32_t engine = gpu_engine_get(sched->gpus, &(struct gpu_engine){ugpu, ring, instance});
+    vector_at(&sched->engines, engine)->ours = true;
+    return engine;
+}
+
+static uint32_t named_engine(struct sched_jobs *sched, const struct sched_names *names)
+{
+    uint32_t ugpu = names->device ? gpu_by_device(sched->gpus, names->device) : gpu_by_number(sched->gpus, 0);
+    return get_engine(sched, ugpu, names->ring, 0);
+}
+
+/*
+ * Until Linux 6.8 each scheduler runs its jobs from a thread of its own, named after the ring. That names a ring whose
+ * name is unreadable, and parts two rings of one name.
+ */
+static void place_by_thread(struct sched_jobs *sched, struct gpu_job *job, const struct kernel_event *event)
+{
+    string_id comm = event->comm ? event->comm : sched->gpus->machine->threads->threads.items[event->utid].name;
+    string_id ring = record_of(sched, job)->ring;
+    uint32_t ugpu = sched->gpus->engines.items[job->engine].ugpu;
+    if (ring == STRING_NONE) {
+        ring = comm;
+        job->engine = get_engine(sched, ugpu, ring, 0);
+    }
+    struct str name = text_of(sched, ring);
+    if (!str_equal(text_of(sched, comm), (struct str){name.data, min_u64(name.size, COMM_LENGTH)}))
+        return;
+    struct sched_engine *engine = &sched->engines.items[job->engine];
+    if (engine->thread == 0)
+        engine->thread = event->utid;
+    if (engine->thread != event->utid)
+        job->engine = get_engine(sched, ugpu, ring, event->utid);
+}
+
+static uint32_t set_fence(struct sched_jobs *sched, struct gpu_job *job, uint64_t context, uint64_t seqno)
+{
+    job->context = (int64_t)context;
+    job->seqno = (int64_t)seqno;
+    return gpu_fence_attach(sched->gpus, context, seqno, job);
+}
+
+static void note_id(struct sched_jobs *sched, uint32_t index, enum sched_stage stage, uint64_t id)
+{
+    struct sched_job *record = &sched->jobs.items[index];
+    uint32_t other = map_get(&sched->by_id, record->ring, id);
+    if (stage < STAGE_RUN && other != index)
+        map_put(&sched->by_id, record->ring, id, other == MAP_MISSING ? index : AMBIGUOUS);
+    else if (stage >= STAGE_RUN && (other == index || other == AMBIGUOUS))
+        map_remove(&sched->by_id, record->ring, id);
+    record->id = id;
+    record->has_id = true;
+}
+
+static void note_names(struct sched_jobs *sched, struct gpu_job *job, enum sched_stage stage,
+                       const struct sched_names *names)
+{
+    uint32_t index = gpu_job_index(sched->gpus, job);
+    struct sched_job *record = &sched->jobs.items[index];
+    if (names->device || (names->ring && !record->ring)) {
+        /* The driver's own event came first and named no GPU, or an earlier event named no ring. */
+        job->engine = named_engine(sched, names);
+        record->ring = names->ring;
+    }
+    if (names->has_id)
+        note_id(sched, index, stage, names->id);
+    if (names->has_fence)
+        set_fence(sched, job, names->context, names->seqno);
+    if (names->address) {
+        record->address = names->address;
+        map_put(&sched->by_address, names->address, 0, index);
+    }
+    if (names->entity)
+        record->entity = names->entity;
+    if (names->driver)
+        record->driver = names->driver;
+    record->stage = stage;
+}
+
+struct gpu_job *sched_jobs_log(struct sched_jobs *sched, enum sched_stage stage, const struct sched_names *given,
+                               const struct kernel_event *event)
+{
+    struct sched_names names = *given;
+    names.ring = readable_ring(sched, names.ring);
+    struct gpu_job *job = find_job(sched, stage, &names, event->utid);
+    if (!job) {
+        job = gpu_job_add(sched->gpus, named_engine(sched, &names));
+        vector_at(&sched->jobs, gpu_job_index(sched->gpus, job))->ring = names.ring;
+    }
+    note_names(sched, job, stage, &names);
+    *vector_at(&sched->last_jobs, event->utid) = gpu_job_index(sched->gpus, job) + 1;
+
+    if (stage < STAGE_RUN && job->queued_ts == CELL_NULL) {
+        job->queued_ts = event->ts;
+        job->utid = event->utid;
+    } else if (stage >= STAGE_RUN && job->submit_ts == CELL_NULL) {
+        job->submit_ts = event->ts;
+        if (!names.device)
+            place_by_thread(sched, job, event);
+    }
+    return job;
+}
+
+void sched_jobs_guess_fence(struct sched_jobs *sched, struct gpu_job *job, uint64_t context, uint64_t seqno,
+                            int64_t from, int64_t to)
+{
+    if (job->context != CELL_NULL)
+        return;
+    uint32_t fence = set_fence(sched, job, context, seqno);
+    vector_push(&sched->guesses, (struct fence_guess){from, to, gpu_job_index(sched->gpus, job), fence});
+}
+
+static void take_back_guesses(struct sched_jobs *sched)
+{
+    struct gpus *gpus = sched->gpus;
+    vector_each(guess, &sched->guesses) {
+        if (!gaps_between(&gpus->gaps, guess->from, guess->to))
+            continue;
+        struct gpu_job *job = &gpus->jobs.items[guess->job];
+        job->context = job->seqno = job->signal_ts = CELL_NULL;
+        gpus->fences.items[guess->fence].job = NO_ID;
+    }
+}
+
+/* The kernel's own jobs have no driver's events, and nor may whole rings. They go by the other jobs on their GPU. */
+static void name_drivers(struct sched_jobs *sched)
+{
+    struct gpus *gpus = sched->gpus;
+    for (size_t i = 0; i < sched->jobs.count; i++) {
+        struct gpu_engine *engine = &gpus->engines.items[gpus->jobs.items[i].engine];
+        if (sched->jobs.items[i].driver && !engine->driver) {
+            engine->driver = sched->jobs.items[i].driver;
+            gpu_set_driver_name(gpus, engine->ugpu, engine->driver);
+        }
+    }
+    for (size_t i = 0; i < sched->engines.count; i++) {
+        struct gpu_engine *engine = &gpus->engines.items[i];
+        if (!sched->engines.items[i].ours || engine->driver)
+            continue;
+        string_id driver = gpu_driver_name(gpus, engine->ugpu);
+        engine->driver = driver ? driver : store_intern(gpus->machine->store, "drm_sched");
+    }
+}
+
+void sched_jobs_finish(struct sched_jobs *sched)
+{
+    take_back_guesses(sched);
+    sched_jobs_part_rings(sched);
+    name_drivers(sched);
+}
+
+void sched_jobs_free(struct sched_jobs *sched)
+{
+    vector_free(&sched->jobs);
+    vector_free(&sched->engines);
+    vector_free(&sched->last_jobs);
+    vector_free(&sched->guesses);
+    map_free(&sched->by_address);
+    map_free(&sched->by_id);
+}

@@ -1,0 +1,209 @@
+/* Fills the GPU tables, and shows each job as a slice. */
+
+#include "base/sort.h"
+#include "gpu/finish.h"
+#include "model/slices.h"
+#include "model/tracks.h"
+
+static const char *const kind_words[] = {
+    [ENGINE_HARDWARE] = "hardware", [ENGINE_QUEUE] = "queue", [ENGINE_STREAM] = "stream"};
+static const char *const timing_words[] = {
+    [TIMING_UNKNOWN] = "unknown", [TIMING_INFERRED] = "inferred", [TIMING_KERNEL] = "kernel", [TIMING_GPU] = "gpu"};
+static const char *const status_words[] = {
+    [STATUS_UNFINISHED] = "unfinished", [STATUS_DONE] = "done", [STATUS_LOST] = "lost"};
+
+static const struct track_type job_track = {.type = "gpu_job", .scope = SCOPE_GPU};
+
+struct writer {
+    struct gpus *gpus;
+    struct store *store;
+    uint32_t *engine_ids, *job_ids; /* the rows, by index */
+    string_id timings[COUNT_OF(timing_words)], statuses[COUNT_OF(status_words)], category, nameless;
+};
+
+/* An engine may have been only a job's first guess. Those that were left with no job get no row. */
+static void write_engines(struct writer *writer)
+{
+    struct gpus *gpus = writer->gpus;
+    bool *used = NEW_ARRAY(bool, gpus->engines.count);
+    vector_each(job, &gpus->jobs)
+        used[job->engine] = true;
+    vector_each(run, &gpus->runs)
+        used[run->engine] = true;
+    for (size_t i = 0; i < gpus->engines.count; i++) {
+        const struct gpu_engine *engine = &gpus->engines.items[i];
+        if (!used[i])
+            continue;
+        struct row row = table_append(&writer->store->tables[TABLE_GPU_ENGINE]);
+        row_set(row, ENGINE_UGPU, engine->ugpu);
+        row_set(row, ENGINE_NAME, engine->name);
+        row_set(row, ENGINE_DRIVER, engine->driver);
+        row_set(row, ENGINE_KIND, store_intern(writer->store, kind_words[engine->kind]));
+        writer->engine_ids[i] = row.id;
+        if (gpu_driver_name(gpus, engine->ugpu) == STRING_NONE)
+            gpu_set_driver_name(gpus, engine->ugpu, engine->driver);
+    }
+    free(used);
+}
+
+/* Kernel jobs have no names, so their slices are named for whom they ran. */
+static string_id slice_name(const struct writer *writer, const struct gpu_job *job)
+{
+    const struct threads *threads = writer->gpus->machine->threads;
+    string_id name = job->name;
+    if (name == STRING_NONE && job->upid != NO_ID)
+        name = threads->processes.items[job->upid].name;
+    if (name == STRING_NONE && job->utid != NO_ID)
+        name = threads->threads.items[job->utid].name;
+    return name != STRING_NONE ? name : writer->nameless;
+}
+
+static slice_handle add_slice(const struct writer *writer, const struct gpu_job *job)
+{
+    const struct machine *machine = writer->gpus->machine;
+    const struct gpu_engine *engine = &writer->gpus->engines.items[job->engine];
+    struct track_key key = {&job_track, job->file, engine->ugpu, engine->name, job->engine};
+    struct slice_mark mark = {job->ts, tracks_get(machine->tracks, &key), slice_name(writer, job), writer->category};
+    return slices_add(machine->slices, &mark, job->end_ts - job->ts);
+}
+
+static uint32_t write_job(const struct writer *writer, struct gpu_job *job)
+{
+    const struct gpu_engine *engine = &writer->gpus->engines.items[job->engine];
+    if (job->upid == NO_ID && job->utid != NO_ID)
+        job->upid = threads_upid(writer->gpus->machine->threads, job->utid);
+    struct row row = table_append(&writer->store->tables[TABLE_GPU_JOB]);
+    row_set(row, JOB_UGPU, engine->ugpu);
+    row_set(row, JOB_ENGINE_ID, writer->engine_ids[job->engine]);
+    row_set(row, JOB_DRIVER, engine->driver);
+    row_set(row, JOB_NAME, job->name);
+    row_set(row, JOB_CONTEXT, job->context);
+    row_set(row, JOB_SEQNO, job->seqno);
+    row_set(row, JOB_PRIORITY, job->priority);
+    row_set(row, JOB_UTID, cell_from_id(job->utid));
+    row_set(row, JOB_UPID, cell_from_id(job->upid));
+    row_set(row, JOB_QUEUED_TS, job->queued_ts);
+    row_set(row, JOB_READY_TS, job->ready_ts);
+    row_set(row, JOB_SUBMIT_TS, job->submit_ts);
+    row_set(row, JOB_SIGNAL_TS, job->signal_ts);
+    row_set(row, JOB_TIMING, writer->timings[job->timing]);
+    row_set(row, JOB_STATUS, writer->statuses[job->status]);
+    row_set(row, JOB_TRACE_FILE_ID, job->file);
+    if (job->timing != TIMING_UNKNOWN) {
+        row_set(row, JOB_TS, job->ts);
+        row_set(row, JOB_DUR, job->end_ts - job->ts);
+        row_set(row, JOB_SLICE_ID, add_slice(writer, job));
+    }
+    return row.id;
+}
+
+static int64_t earliest_time(const struct gpu_job *job)
+{
+    const int64_t times[] = {job->queued_ts, job->ready_ts, job->submit_ts, job->ts, job->signal_ts};
+    int64_t earliest = TS_AFTER_ALL;
+    for (size_t i = 0; i < COUNT_OF(times); i++) {
+        if (times[i] != CELL_NULL)
+            earliest = min_i64(earliest, times[i]);
+    }
+    return earliest;
+}
+
+static void write_jobs(struct writer *writer)
+{
+    struct gpus *gpus = writer->gpus;
+    int64_t *keys = NEW_ARRAY(int64_t, gpus->jobs.count);
+    for (size_t i = 0; i < gpus->jobs.count; i++)
+        keys[i] = earliest_time(&gpus->jobs.items[i]);
+    uint32_t *order = sort_indexes(keys, gpus->jobs.count);
+    free(keys);
+    for (size_t i = 0; i < gpus->jobs.count; i++)
+        writer->job_ids[order[i]] = write_job(writer, &gpus->jobs.items[order[i]]);
+    free(order);
+    slices_referenced_by(gpus->machine->slices, TABLE_GPU_JOB, JOB_SLICE_ID);
+}
+
+static void write_runs(const struct writer *writer)
+{
+    const struct gpus *gpus = writer->gpus;
+    int64_t *keys = NEW_ARRAY(int64_t, gpus->runs.count);
+    for (size_t i = 0; i < gpus->runs.count; i++)
+        keys[i] = gpus->runs.items[i].ts;
+    uint32_t *order = sort_indexes(keys, gpus->runs.count);
+    free(keys);
+    for (size_t i = 0; i < gpus->runs.count; i++) {
+        const struct gpu_run *run = &gpus->runs.items[order[i]];
+        struct row row = table_append(&writer->store->tables[TABLE_GPU_JOB_RUN]);
+        row_set(row, RUN_JOB_ID, writer->job_ids[run->job]);
+        row_set(row, RUN_ENGINE_ID, writer->engine_ids[run->engine]);
+        row_set(row, RUN_TS, run->ts);
+        row_set(row, RUN_DUR, run->end_ts - run->ts);
+    }
+    free(order);
+}
+
+/* Several events may name one dependency, and it gets one row. */
+static void write_deps(const struct writer *writer)
+{
+    const struct gpus *gpus = writer->gpus;
+    int64_t *pairs = NEW_ARRAY(int64_t, gpus->deps.count);
+    size_t count = 0;
+    vector_each(dep, &gpus->deps) {
+        uint32_t needed = gpus->fences.items[dep->fence].job;
+        if (needed != NO_ID && needed != dep->job)
+            pairs[count++] = (int64_t)((uint64_t)writer->job_ids[dep->job] << 32 | writer->job_ids[needed]);
+    }
+    uint32_t *order = sort_indexes(pairs, count);
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0 && pairs[order[i]] == pairs[order[i - 1]])
+            continue;
+        struct row row = table_append(&writer->store->tables[TABLE_GPU_JOB_DEP]);
+        row_set(row, DEP_JOB_ID, (uint32_t)(pairs[order[i]] >> 32));
+        row_set(row, DEP_NEEDS_JOB_ID, (uint32_t)pairs[order[i]]);
+    }
+    free(order);
+    free(pairs);
+}
+
+static void write_waits(const struct writer *writer)
+{
+    const struct gpus *gpus = writer->gpus;
+    vector_each(wait, &gpus->waits) {
+        uint32_t job = gpus->fences.items[wait->fence].job;
+        if (job == NO_ID)
+            continue;
+        /* A thread that times out waits again for the same fence, so a gap could hide an end and a beginning. */
+        if (wait->ts == CELL_NULL || wait->end_ts == CELL_NULL || gaps_between(&gpus->gaps, wait->ts, wait->end_ts)) {
+            problems_add(gpus->machine->problems, PROBLEM_GPU_WAIT_CUT, 1, max_i64(wait->ts, wait->end_ts));
+            continue;
+        }
+        struct row row = table_append(&writer->store->tables[TABLE_GPU_WAIT]);
+        row_set(row, WAIT_UTID, wait->utid);
+        row_set(row, WAIT_JOB_ID, writer->job_ids[job]);
+        row_set(row, WAIT_TS, wait->ts);
+        row_set(row, WAIT_DUR, wait->end_ts - wait->ts);
+    }
+}
+
+void gpus_write(struct gpus *gpus)
+{
+    struct store *store = gpus->machine->store;
+    struct writer writer = {
+        .gpus = gpus,
+        .store = store,
+        .engine_ids = NEW_ARRAY(uint32_t, gpus->engines.count),
+        .job_ids = NEW_ARRAY(uint32_t, gpus->jobs.count),
+        .category = store_intern(store, "gpu_job"),
+        .nameless = store_intern(store, "job"),
+    };
+    for (size_t i = 0; i < COUNT_OF(timing_words); i++)
+        writer.timings[i] = store_intern(store, timing_words[i]);
+    for (size_t i = 0; i < COUNT_OF(status_words); i++)
+        writer.statuses[i] = store_intern(store, status_words[i]);
+    write_engines(&writer);
+    write_jobs(&writer);
+    write_runs(&writer);
+    write_deps(&writer);
+    write_waits(&writer);
+    free(writer.job_ids);
+    free(writer.engine_ids);
+}
