@@ -6,7 +6,6 @@
 #include "model/threads.h"
 #include "model/tracks.h"
 
-#pragma weak gpu_model
 static const struct model_type *const types[] = {
     &sched_model, &task_model, &ring_buffer_model, &cpu_power_model, &atrace_model, &gpu_model,
 };
@@ -15,7 +14,7 @@ void models_start(struct models *models, struct store *store, struct event_catal
 {
     models->machine = machine_new(store, catalog);
     vector_reserve(&models->states, COUNT_OF(types));
-    for (size_t i = 0; i < COUNT_OF(types) && types[i]; i++) {
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
         vector_push(&models->states, memory_zeroed(1, types[i]->size));
         types[i]->start(models->states.items[i], models->machine);
     }
