@@ -83,6 +83,67 @@ void fenceline_report_free(struct fenceline_report *report);
 
 /* SQL */
 
+/*
+ * A connection to a trace's tables, with its own views and temporary tables. A session and its cursors belong to one
+ * thread at a time; any number of sessions may query one trace at once.
+ */
+struct fenceline_session;
+
+struct fenceline_session *fenceline_session_open(struct fenceline_trace *trace, struct fenceline_error *error);
+
+/* Close the session's cursors first. */
+void fenceline_session_close(struct fenceline_session *session);
+
+/* Makes the running query fail soon. Safe from any thread, and from a signal handler. */
+void fenceline_session_interrupt(struct fenceline_session *session);
+
+/* The bytes that the first statement takes, with its semicolon, or 0 if it has not ended. */
+size_t fenceline_statement_size(const char *sql);
+
+/* Whether there is nothing but spaces, semicolons and closed comments. */
+bool fenceline_sql_is_blank(const char *sql);
+
+struct fenceline_cursor;
+
+/* Runs every statement but the last, and returns a cursor before the last one's first row. */
+struct fenceline_cursor *fenceline_query(struct fenceline_session *session, const char *sql,
+                                         struct fenceline_error *error);
+void fenceline_cursor_close(struct fenceline_cursor *cursor);
+
+/* Returns 1 on a row, 0 past the last, and -1 on failure. */
+int fenceline_cursor_next(struct fenceline_cursor *cursor, struct fenceline_error *error);
+
+size_t fenceline_cursor_column_count(const struct fenceline_cursor *cursor);
+
+/* NULL past the last column. Valid until the cursor moves. */
+const char *fenceline_cursor_column_name(const struct fenceline_cursor *cursor, size_t column);
+
+enum fenceline_type { FENCELINE_NULL, FENCELINE_INTEGER, FENCELINE_REAL, FENCELINE_TEXT, FENCELINE_BLOB };
+
+/* A value in the current row. Each row has its own types; reading as another type converts as CAST does. */
+enum fenceline_type fenceline_cursor_type(const struct fenceline_cursor *cursor, size_t column);
+int64_t fenceline_cursor_integer(const struct fenceline_cursor *cursor, size_t column);
+double fenceline_cursor_real(const struct fenceline_cursor *cursor, size_t column);
+
+/*
+ * Text or a blob, ending in NUL and valid until the cursor moves; NULL for NULL. Text from a trace need not be UTF-8.
+ * `size` may be NULL.
+ */
+const char *fenceline_cursor_text(const struct fenceline_cursor *cursor, size_t column, size_t *size);
+
+enum fenceline_rows_format { FENCELINE_ROWS_TABLE, FENCELINE_ROWS_CSV, FENCELINE_ROWS_JSON };
+
+struct fenceline_rows_options {
+    size_t size;
+    enum fenceline_rows_format format;
+    /* Leaves CSV's text exactly as it is, even where a spreadsheet would run it as a formula. */
+    bool raw;
+};
+
+/* Writes the remaining rows, and flushes. If the query fails on the way, a table or JSON array is left unfinished. */
+bool fenceline_cursor_write(struct fenceline_cursor *cursor, FILE *out, const struct fenceline_rows_options *options,
+                            struct fenceline_error *error);
+
 #ifdef __cplusplus
 }
 #endif

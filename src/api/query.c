@@ -1,0 +1,174 @@
+/* The SQL part of fenceline.h. */
+#include <errno.h>
+
+#include "api/trace.h"
+#include "export/rows.h"
+
+struct fenceline_session {
+    struct sql_session sql;
+};
+
+struct fenceline_cursor {
+    struct rows rows;
+};
+
+struct opening {
+    struct store *store;
+    struct fenceline_session *session;
+};
+
+static bool open_session(void *context, struct error *error)
+{
+    struct opening *opening = context;
+    opening->session = NEW(struct fenceline_session);
+    return sql_session_open(&opening->session->sql, opening->store, error);
+}
+
+struct fenceline_session *fenceline_session_open(struct fenceline_trace *trace, struct fenceline_error *error)
+{
+    struct opening opening = {trace->store};
+    if (api_call(open_session, &opening, error))
+        return opening.session;
+    fenceline_session_close(opening.session);
+    return NULL;
+}
+
+void fenceline_session_close(struct fenceline_session *session)
+{
+    if (session)
+        sql_session_close(&session->sql);
+    free(session);
+}
+
+void fenceline_session_interrupt(struct fenceline_session *session)
+{
+    sql_session_interrupt(&session->sql);
+}
+
+size_t fenceline_statement_size(const char *sql)
+{
+    return script_statement_size(sql);
+}
+
+bool fenceline_sql_is_blank(const char *sql)
+{
+    return *script_skip_blank(sql) == '\0';
+}
+
+struct querying {
+    struct sql_session *session;
+    const char *sql;
+    struct fenceline_cursor *cursor;
+};
+
+static bool run_query(void *context, struct error *error)
+{
+    struct querying *querying = context;
+    querying->cursor = NEW(struct fenceline_cursor);
+    querying->cursor->rows.session = querying->session;
+    return script_run(querying->session, querying->sql, &querying->cursor->rows.statement, error);
+}
+
+struct fenceline_cursor *fenceline_query(struct fenceline_session *session, const char *sql,
+                                         struct fenceline_error *error)
+{
+    struct querying querying = {&session->sql, sql};
+    if (api_call(run_query, &querying, error))
+        return querying.cursor;
+    fenceline_cursor_close(querying.cursor);
+    return NULL;
+}
+
+void fenceline_cursor_close(struct fenceline_cursor *cursor)
+{
+    if (cursor)
+        sqlite3_finalize(cursor->rows.statement);
+    free(cursor);
+}
+
+static bool step(void *rows, struct error *error)
+{
+    return rows_next(rows, error) >= 0;
+}
+
+int fenceline_cursor_next(struct fenceline_cursor *cursor, struct fenceline_error *error)
+{
+    return api_call(step, &cursor->rows, error) ? !cursor->rows.ended : -1;
+}
+
+size_t fenceline_cursor_column_count(const struct fenceline_cursor *cursor)
+{
+    return (size_t)sqlite3_column_count(cursor->rows.statement);
+}
+
+const char *fenceline_cursor_column_name(const struct fenceline_cursor *cursor, size_t column)
+{
+    return column < fenceline_cursor_column_count(cursor) ? sqlite3_column_name(cursor->rows.statement, (int)column)
+                                                          : NULL;
+}
+
+enum fenceline_type fenceline_cursor_type(const struct fenceline_cursor *cursor, size_t column)
+{
+    static const enum fenceline_type types[] = {
+        [SQLITE_INTEGER] = FENCELINE_INTEGER, [SQLITE_FLOAT] = FENCELINE_REAL, [SQLITE_TEXT] = FENCELINE_TEXT,
+        [SQLITE_BLOB] = FENCELINE_BLOB,       [SQLITE_NULL] = FENCELINE_NULL,
+    };
+    return types[sqlite3_column_type(cursor->rows.statement, (int)column)];
+}
+
+int64_t fenceline_cursor_integer(const struct fenceline_cursor *cursor, size_t column)
+{
+    return sqlite3_column_int64(cursor->rows.statement, (int)column);
+}
+
+double fenceline_cursor_real(const struct fenceline_cursor *cursor, size_t column)
+{
+    return sqlite3_column_double(cursor->rows.statement, (int)column);
+}
+
+const char *fenceline_cursor_text(const struct fenceline_cursor *cursor, size_t column, size_t *size)
+{
+    const char *text = (const char *)sqlite3_column_text(cursor->rows.statement, (int)column);
+    if (size)
+        *size = (size_t)sqlite3_column_bytes(cursor->rows.statement, (int)column);
+    return text;
+}
+
+struct writing {
+    struct rows *rows;
+    FILE *out;
+    struct fenceline_rows_options options;
+};
+
+static bool write_in_format(const struct writing *writing, struct error *error)
+{
+    switch (writing->options.format) {
+    case FENCELINE_ROWS_TABLE:
+        return rows_write_table(writing->rows, writing->out, error);
+    case FENCELINE_ROWS_CSV:
+        return rows_write_csv(writing->rows, writing->out, writing->options.raw, error);
+    case FENCELINE_ROWS_JSON:
+        return rows_write_json(writing->rows, writing->out, error);
+    }
+    return error_set(error, "there is no format %d for rows", (int)writing->options.format);
+}
+
+static bool write_rows(void *context, struct error *error)
+{
+    const struct writing *writing = context;
+    bool queried = write_in_format(writing, error);
+    if (fflush(writing->out) != 0 || ferror(writing->out))
+        return error_set(error, "cannot write the result: %s", strerror(errno));
+    return queried;
+}
+
+bool fenceline_cursor_write(struct fenceline_cursor *cursor, FILE *out, const struct fenceline_rows_options *options,
+                            struct fenceline_error *error)
+{
+    struct writing writing = {&cursor->rows, out};
+    api_copy_options(&writing.options, sizeof(writing.options), options);
+    flockfile(out);
+    bool written = api_call(write_rows, &writing, error);
+    funlockfile(out);
+    return written;
+}

@@ -1,0 +1,35 @@
+/* Finds the rows that pass some filters, in a given order, a batch at a time. */
+#pragma once
+
+#include "sql/filter.h"
+#include "sql/sorter.h"
+
+enum { MAX_FILTERS = 16 };
+
+/* All zeros is ready for use. */
+struct scan {
+    /* The caller sets these before scan_start(). */
+    struct filter filters[MAX_FILTERS];
+    size_t filter_count;
+    bool backwards;
+
+    struct row_list candidates;                  /* not looked at yet */
+    const struct filter *unchecked[MAX_FILTERS]; /* what a candidate may still fail */
+    size_t unchecked_count;
+    uint32_t batch_size;
+
+    uint32_t *listed; /* the candidates, if neither a range nor an index holds them */
+    struct sorter sorter;
+    uint32_t batch[BLOCK_ROWS];
+};
+
+/* Narrows the table down by ordered columns and indexes. The rows then come in their own order. May raise. */
+void scan_start(struct scan *scan, const struct table *table);
+
+/* A stable sort of the rows to come: for several columns, start with the last. May raise. */
+void scan_sort(struct scan *scan, const struct column *column, bool descending);
+
+/* The next rows, valid until the next call; none at the end. */
+struct row_list scan_next(struct scan *scan);
+
+void scan_free(struct scan *scan);

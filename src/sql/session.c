@@ -1,0 +1,34 @@
+#include "sql/session.h"
+
+#include "sql/args_table.h"
+#include "sql/catalog.h"
+#include "sql/functions.h"
+#include "sql/store_tables.h"
+#include "sql/views.h"
+
+bool sql_session_open(struct sql_session *session, struct store *store, struct error *error)
+{
+    session->store = session->args.store = store;
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    bool opened = sqlite3_open_v2(":memory:", &session->db, flags, NULL) == SQLITE_OK &&
+                  store_tables_register(session) && args_table_register(session) && catalog_register(session) &&
+                  functions_register(session) && views_create(session);
+    return opened || sql_session_fail(session, error);
+}
+
+void sql_session_close(struct sql_session *session)
+{
+    sqlite3_close(session->db);
+    arg_reader_free(&session->args);
+}
+
+void sql_session_interrupt(struct sql_session *session)
+{
+    session->interrupted = true;
+    sqlite3_interrupt(session->db);
+}
+
+bool sql_session_fail(const struct sql_session *session, struct error *error)
+{
+    return error_set(error, "%s", sqlite3_errmsg(session->db));
+}

@@ -1,0 +1,25 @@
+/* One SQLite connection over a store, and what its tables and functions share. */
+#pragma once
+
+#include <sqlite3.h>
+#include <stdatomic.h>
+
+#include "base/error.h"
+#include "store/args.h"
+
+struct sql_session {
+    sqlite3 *db;
+    struct store *store;
+    struct arg_reader args;
+    atomic_bool interrupted; /* for loops that run long without returning to SQLite */
+};
+
+/* `session` starts zeroed, and must be closed even if this fails or raises. */
+bool sql_session_open(struct sql_session *session, struct store *store, struct error *error);
+void sql_session_close(struct sql_session *session);
+
+/* Safe in a signal handler. */
+void sql_session_interrupt(struct sql_session *session);
+
+/* Takes over the connection's last error. Returns false. */
+bool sql_session_fail(const struct sql_session *session, struct error *error);

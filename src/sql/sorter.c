@@ -1,0 +1,160 @@
+#include "sql/sorter.h"
+
+#include "base/sort.h"
+
+/* Up to this many different keys are sorted by counting. Their counters stay in the CPU's cache. */
+enum { MAX_COUNTED_KEYS = 1 << 16 };
+
+struct ranked_string {
+    struct str text;
+    string_id id;
+};
+
+static int compare_strings(const void *left, const void *right)
+{
+    struct str a = ((const struct ranked_string *)left)->text, b = ((const struct ranked_string *)right)->text;
+    int order = memcmp(a.data, b.data, min_u64(a.size, b.size));
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+static struct row_list batch_at(struct row_list rows, uint32_t at)
+{
+    return row_list_part(rows, at, (uint32_t)min_u64(BLOCK_ROWS, rows.count - at));
+}
+
+/* Gives each string in the rows its place, from 1, in `ranks`. */
+static void rank_strings(struct sorter *sorter, const struct column *column, struct row_list rows)
+{
+    vector_each(string, &sorter->strings)
+        sorter->ranks.items[string->id] = 0;
+    sorter->strings.count = 0;
+    (void)vector_at(&sorter->ranks, string_pool_count(column->store->strings));
+    uint32_t *ranks = sorter->ranks.items;
+    for (uint32_t at = 0; at < rows.count; at += BLOCK_ROWS) {
+        int64_t cells[BLOCK_ROWS];
+        struct row_list batch = batch_at(rows, at);
+        column_read_cells(column, batch, cells);
+        for (uint32_t i = 0; i < batch.count; i++) {
+            string_id id = cell_string(cells[i]);
+            if (unlikely(!ranks[id] && id != STRING_NONE)) {
+                vector_push(&sorter->strings, {store_text(column->store, id), id});
+                ranks[id] = 1;
+            }
+        }
+    }
+    vector_sort(&sorter->strings, compare_strings);
+    for (size_t i = 0; i < sorter->strings.count; i++)
+        ranks[sorter->strings.items[i].id] = (uint32_t)i + 1;
+}
+
+/* One sort. Its keys are read again for each pass, which is cheaper than touching fresh memory to hold them. */
+struct sort {
+    struct sorter *sorter;
+    const struct column *column;
+    struct row_list rows;
+    bool ranked, descending;
+    int64_t least, most; /* of the keys that are not NULL */
+};
+
+WITH_AVX2_CLONE static void widen_extent(struct sort *sort, const int64_t *keys, size_t count)
+{
+    /* Taking 1 away turns NULL into the largest number. */
+    int64_t below = sort->least - 1, most = sort->most;
+    for (size_t i = 0; i < count; i++) {
+        below = min_i64(below, (int64_t)((uint64_t)keys[i] - 1));
+        most = max_i64(most, keys[i]);
+    }
+    sort->least = below + 1;
+    sort->most = most;
+}
+
+static void measure(struct sort *sort)
+{
+    if (sort->ranked) {
+        rank_strings(sort->sorter, sort->column, sort->rows);
+        sort->least = 1;
+        sort->most = (int64_t)sort->sorter->strings.count;
+        return;
+    }
+    sort->least = INT64_MAX;
+    sort->most = CELL_NULL;
+    for (uint32_t at = 0; at < sort->rows.count; at += BLOCK_ROWS) {
+        int64_t keys[BLOCK_ROWS];
+        struct row_list batch = batch_at(sort->rows, at);
+        column_read_keys(sort->column, batch, keys);
+        widen_extent(sort, keys, batch.count);
+    }
+    sort->most = max_i64(sort->most, sort->least);
+}
+
+/* Reads keys that rise in the order wanted, and lie from `least` - 1 to `most`. */
+WITH_AVX2_CLONE static void read_keys(const struct sort *sort, struct row_list rows, int64_t *restrict keys)
+{
+    int64_t null = sort->least - 1;
+    if (sort->ranked) {
+        column_read_cells(sort->column, rows, keys);
+        const uint32_t *ranks = sort->sorter->ranks.items;
+        for (size_t i = 0; i < rows.count; i++)
+            keys[i] = ranks[cell_string(keys[i])];
+    } else {
+        column_read_keys(sort->column, rows, keys);
+        for (size_t i = 0; i < rows.count; i++)
+            keys[i] = max_i64(keys[i], null);
+    }
+    uint64_t mirror = (uint64_t)null + (uint64_t)sort->most;
+    for (size_t i = 0; sort->descending && i < rows.count; i++)
+        keys[i] = (int64_t)(mirror - (uint64_t)keys[i]);
+}
+
+static uint32_t *sort_by_counting(const struct sort *sort, size_t key_count)
+{
+    struct sorter *sorter = sort->sorter;
+    sorter->counts.count = 0;
+    (void)vector_at(&sorter->counts, key_count);
+    uint32_t *starts = sorter->counts.items, *sorted = memory_resize(NULL, sort->rows.count, sizeof(*sorted));
+    int64_t keys[BLOCK_ROWS], base = sort->least - 1;
+    for (uint32_t at = 0; at < sort->rows.count; at += BLOCK_ROWS) {
+        struct row_list batch = batch_at(sort->rows, at);
+        read_keys(sort, batch, keys);
+        for (uint32_t i = 0; i < batch.count; i++)
+            starts[keys[i] - base + 1]++;
+    }
+    for (size_t key = 1; key < key_count; key++)
+        starts[key] += starts[key - 1];
+    for (uint32_t at = 0; at < sort->rows.count; at += BLOCK_ROWS) {
+        struct row_list batch = batch_at(sort->rows, at);
+        read_keys(sort, batch, keys);
+        for (uint32_t i = 0; i < batch.count; i++)
+            sorted[starts[keys[i] - base]++] = row_list_get(batch, i);
+    }
+    return sorted;
+}
+
+static uint32_t *sort_by_digits(const struct sort *sort)
+{
+    struct sorter *sorter = sort->sorter;
+    vector_reserve(&sorter->keys, sort->rows.count + 1);
+    read_keys(sort, sort->rows, sorter->keys.items);
+    uint32_t *sorted = sort_indexes(sorter->keys.items, sort->rows.count);
+    vector_free(&sorter->keys);
+    for (uint32_t i = 0; i < sort->rows.count; i++)
+        sorted[i] = row_list_get(sort->rows, sorted[i]);
+    return sorted;
+}
+
+uint32_t *sorter_sort(struct sorter *sorter, const struct column *column, enum sort_order order, struct row_list rows)
+{
+    struct sort sort = {sorter, column, rows, column->type == COLUMN_STRING && order != SORT_BY_KEY,
+                        order == SORT_DESCENDING};
+    measure(&sort);
+    uint64_t span = (uint64_t)sort.most - (uint64_t)(sort.least - 1);
+    return span < MAX_COUNTED_KEYS ? sort_by_counting(&sort, span + 1) : sort_by_digits(&sort);
+}
+
+void sorter_free(struct sorter *sorter)
+{
+    vector_free(&sorter->keys);
+    vector_free(&sorter->counts);
+    vector_free(&sorter->strings);
+    vector_free(&sorter->ranks);
+}

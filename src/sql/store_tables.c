@@ -1,0 +1,247 @@
+#include "sql/store_tables.h"
+
+#include "sql/index.h"
+#include "sql/plan.h"
+#include "sql/vtab.h"
+
+struct store_vtab {
+    struct vtab base;
+    enum table_id id;
+    size_t column_count;
+    struct column columns[]; /* the rowid, and then the declared ones */
+};
+
+/* A column's cells for the current batch, read when SQLite first asks for one. */
+struct batch_column {
+    const struct column *column;
+    enum column_type type;
+    uint64_t batch_number;
+    int64_t *cells;
+    /* Grouped rows repeat a string many times. */
+    int64_t last_string;
+    struct str last_text;
+};
+
+struct store_cursor {
+    sqlite3_vtab_cursor base;
+    struct row_list batch;
+    uint32_t at;
+    uint64_t batch_number;
+    const struct plan *plan; /* NULL for a look-up */
+    sqlite3_value **values;
+    struct scan *scan; /* NULL until one is needed: a subquery opens its cursors again for every row */
+    struct batch_column columns[];
+};
+
+static int store_connect(sqlite3 *db, void *context, int count, const char *const *words, sqlite3_vtab **table,
+                         char **message)
+{
+    (void)db, (void)count, (void)message;
+    struct sql_session *session = context;
+    enum table_id id = 0;
+    while (sqlite3_stricmp(table_schemas[id].name, words[0]) != 0)
+        id++;
+    const struct table_schema *schema = &table_schemas[id];
+    size_t size = sizeof(struct store_vtab) + (schema->column_count + 1) * sizeof(struct column);
+    int status = vtab_connect(session, schema, NULL, size, table);
+    if (status != SQLITE_OK)
+        return status;
+
+    struct store_vtab *vtab = (struct store_vtab *)*table;
+    vtab->id = id;
+    vtab->column_count = schema->column_count;
+    vtab->columns[0] = (struct column){session->store, &session->store->tables[id], COLUMN_ROW_ID};
+    for (size_t i = 0; i < schema->column_count; i++) {
+        const struct column_schema *column = schema_resolve(schema, &schema->columns[i]);
+        vtab->columns[i + 1] = (struct column){session->store, vtab->columns[0].table, column->type, column->stored};
+    }
+    return SQLITE_OK;
+}
+
+static int store_disconnect(sqlite3_vtab *table)
+{
+    struct store_vtab *vtab = (struct store_vtab *)table;
+    for (size_t i = 0; i <= vtab->column_count; i++)
+        index_free(&vtab->columns[i]);
+    return vtab_disconnect(table);
+}
+
+struct planning {
+    struct store_vtab *vtab;
+    sqlite3_index_info *info;
+};
+
+/* A table is derived when a query first plans to read it, so every later step finds it filled. */
+static bool plan_query(void *context, struct error *error)
+{
+    (void)error;
+    const struct planning *planning = context;
+    store_table(planning->vtab->base.session->store, planning->vtab->id);
+    plan_choose(planning->vtab->columns + 1, planning->info);
+    return true;
+}
+
+static int store_best_index(sqlite3_vtab *table, sqlite3_index_info *info)
+{
+    return vtab_guard(table, plan_query, &(struct planning){(struct store_vtab *)table, info});
+}
+
+static int store_open(sqlite3_vtab *table, sqlite3_vtab_cursor **opened)
+{
+    const struct store_vtab *vtab = (struct store_vtab *)table;
+    int status = vtab_open(sizeof(struct store_cursor) + vtab->column_count * sizeof(struct batch_column), opened);
+    struct store_cursor *cursor = (struct store_cursor *)*opened;
+    for (size_t i = 0; status == SQLITE_OK && i < vtab->column_count; i++)
+        cursor->columns[i] = (struct batch_column){&vtab->columns[i + 1], vtab->columns[i + 1].type};
+    return status;
+}
+
+static int store_close(sqlite3_vtab_cursor *base)
+{
+    struct store_cursor *cursor = (struct store_cursor *)base;
+    for (size_t i = 0; i < ((struct store_vtab *)base->pVtab)->column_count; i++)
+        free(cursor->columns[i].cells);
+    if (cursor->scan)
+        scan_free(cursor->scan);
+    free(cursor->scan);
+    free(cursor);
+    return SQLITE_OK;
+}
+
+static void next_batch(struct store_cursor *cursor)
+{
+    cursor->batch = scan_next(cursor->scan);
+    cursor->at = 0;
+    cursor->batch_number++;
+}
+
+static bool start_scan(void *context, struct error *error)
+{
+    (void)error;
+    struct store_cursor *cursor = context;
+    struct column *columns = ((struct store_vtab *)cursor->base.pVtab)->columns;
+    const struct plan *plan = cursor->plan;
+    if (!cursor->scan)
+        cursor->scan = NEW(struct scan);
+    struct scan *scan = cursor->scan;
+    scan->backwards = plan->backwards;
+    scan->filter_count = plan->filter_count;
+    for (size_t i = 0; i < plan->filter_count; i++)
+        filter_set(&scan->filters[i], &columns[plan->filters[i].column], plan->filters[i].op, cursor->values[i]);
+    scan_start(scan, columns->table);
+    for (size_t i = plan->sort_count; i-- > 0;)
+        scan_sort(scan, &columns[plan->sorts[i].column], plan->sorts[i].descending);
+    next_batch(cursor);
+    return true;
+}
+
+static void go_to_row(struct store_cursor *cursor, int64_t id)
+{
+    const struct table *table = ((struct store_vtab *)cursor->base.pVtab)->columns->table;
+    cursor->batch = (struct row_list){NULL, (uint32_t)id, id >= 0 && id < table->row_count};
+}
+
+static bool look_up_converted(void *context, struct error *error)
+{
+    (void)error;
+    struct store_cursor *cursor = context;
+    int64_t id;
+    go_to_row(cursor, vtab_integer(cursor->values[0], &id) ? id : -1);
+    return true;
+}
+
+static int store_filter(sqlite3_vtab_cursor *base, int kind, const char *plan, int count, sqlite3_value **values)
+{
+    (void)count;
+    struct store_cursor *cursor = (struct store_cursor *)base;
+    cursor->plan = (const struct plan *)plan;
+    cursor->values = values;
+    cursor->at = 0;
+    if (kind == PLAN_SCAN)
+        return vtab_guard(base->pVtab, start_scan, cursor);
+    int type = sqlite3_value_type(values[0]);
+    if (unlikely(type != SQLITE_INTEGER && type != SQLITE_NULL))
+        return vtab_guard(base->pVtab, look_up_converted, cursor);
+    go_to_row(cursor, type == SQLITE_INTEGER ? sqlite3_value_int64(values[0]) : -1);
+    return SQLITE_OK;
+}
+
+static int store_next(sqlite3_vtab_cursor *base)
+{
+    struct store_cursor *cursor = (struct store_cursor *)base;
+    if (++cursor->at == cursor->batch.count && cursor->plan)
+        next_batch(cursor);
+    return SQLITE_OK;
+}
+
+static int store_eof(sqlite3_vtab_cursor *base)
+{
+    const struct store_cursor *cursor = (struct store_cursor *)base;
+    return cursor->at >= cursor->batch.count;
+}
+
+/* Reading a whole batch at once lets the cache misses of scattered rows overlap. */
+static int64_t read_cell(const struct store_cursor *cursor, struct batch_column *held)
+{
+    enum { FEW_ROWS = 16 };
+    uint32_t row = row_list_get(cursor->batch, cursor->at);
+    if (held->type == COLUMN_ROW_ID)
+        return row;
+    if (cursor->batch.count > FEW_ROWS && !held->cells)
+        held->cells = malloc(BLOCK_ROWS * sizeof(*held->cells));
+    if (cursor->batch.count <= FEW_ROWS || !held->cells)
+        return table_get(held->column->table, held->column->stored, row);
+    column_read_cells(held->column, cursor->batch, held->cells);
+    held->batch_number = cursor->batch_number;
+    return held->cells[cursor->at];
+}
+
+static int store_column(sqlite3_vtab_cursor *base, sqlite3_context *call, int index)
+{
+    struct store_cursor *cursor = (struct store_cursor *)base;
+    struct batch_column *held = &cursor->columns[index];
+    bool is_read = held->batch_number == cursor->batch_number && cursor->plan;
+    int64_t cell = is_read ? held->cells[cursor->at] : read_cell(cursor, held);
+    if (cell == CELL_NULL)
+        return SQLITE_OK;
+    if (held->type == COLUMN_REAL) {
+        sqlite3_result_double(call, cell_real(cell));
+    } else if (held->type != COLUMN_STRING) {
+        sqlite3_result_int64(call, cell);
+    } else if (cell != STRING_NONE) {
+        if (cell != held->last_string) {
+            held->last_string = cell;
+            held->last_text = store_text(held->column->store, cell);
+        }
+        sqlite3_result_text(call, held->last_text.data, (int)held->last_text.size, SQLITE_STATIC);
+    }
+    return SQLITE_OK;
+}
+
+static int store_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
+{
+    const struct store_cursor *cursor = (struct store_cursor *)base;
+    *rowid = row_list_get(cursor->batch, cursor->at);
+    return SQLITE_OK;
+}
+
+bool store_tables_register(struct sql_session *session)
+{
+    static const sqlite3_module module = {
+        .xConnect = store_connect,
+        .xBestIndex = store_best_index,
+        .xDisconnect = store_disconnect,
+        .xOpen = store_open,
+        .xClose = store_close,
+        .xFilter = store_filter,
+        .xNext = store_next,
+        .xEof = store_eof,
+        .xColumn = store_column,
+        .xRowid = store_rowid,
+    };
+    for (int id = 0; id < TABLE_COUNT; id++) {
+        if (sqlite3_create_module(session->db, table_schemas[id].name, &module, session) != SQLITE_OK)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,109 @@
+#include "sql/vtab.h"
+
+const char *vtab_column_type(const struct table_schema *table, const struct column_schema *column)
+{
+    enum column_type type = schema_resolve(table, column)->type;
+    return type == COLUMN_STRING ? "TEXT" : type == COLUMN_REAL ? "REAL" : "INTEGER";
+}
+
+static int declare(sqlite3 *db, const struct table_schema *schema, const char *primary_key)
+{
+    sqlite3_str *text = sqlite3_str_new(db);
+    for (size_t i = 0; i < schema->column_count; i++) {
+        sqlite3_str_appendf(text, "%s\"%w\" %s", i ? ", " : "CREATE TABLE x(", schema->columns[i].name,
+                            vtab_column_type(schema, &schema->columns[i]));
+    }
+    if (primary_key)
+        sqlite3_str_appendf(text, ", PRIMARY KEY(%s)) WITHOUT ROWID", primary_key);
+    else
+        sqlite3_str_appendall(text, ")");
+    char *sql = sqlite3_str_finish(text);
+    int status = sql ? sqlite3_declare_vtab(db, sql) : SQLITE_NOMEM;
+    sqlite3_free(sql);
+    return status;
+}
+
+int vtab_connect(struct sql_session *session, const struct table_schema *schema, const char *primary_key, size_t size,
+                 sqlite3_vtab **table)
+{
+    int status = declare(session->db, schema, primary_key);
+    if (status != SQLITE_OK)
+        return status;
+    sqlite3_vtab_config(session->db, SQLITE_VTAB_INNOCUOUS);
+    struct vtab *vtab = calloc(1, size);
+    if (!vtab)
+        return SQLITE_NOMEM;
+    vtab->session = session;
+    *table = &vtab->base;
+    return SQLITE_OK;
+}
+
+int vtab_disconnect(sqlite3_vtab *table)
+{
+    free(table);
+    return SQLITE_OK;
+}
+
+int vtab_open(size_t size, sqlite3_vtab_cursor **cursor)
+{
+    *cursor = calloc(1, size);
+    return *cursor ? SQLITE_OK : SQLITE_NOMEM;
+}
+
+int vtab_guard(sqlite3_vtab *table, bool (*action)(void *context, struct error *error), void *context)
+{
+    struct error error;
+    if (likely(error_guard(action, context, &error)))
+        return SQLITE_OK;
+    sqlite3_free(table->zErrMsg);
+    table->zErrMsg = sqlite3_mprintf("%s", error.message);
+    return SQLITE_ERROR;
+}
+
+bool vtab_is_binary(sqlite3_index_info *info, int constraint)
+{
+    return sqlite3_stricmp(sqlite3_vtab_collation(info, constraint), "BINARY") == 0;
+}
+
+sqlite3_value *vtab_literal(sqlite3_index_info *info, int constraint)
+{
+    sqlite3_value *value;
+    return sqlite3_vtab_rhs_value(info, constraint, &value) == SQLITE_OK ? value : NULL;
+}
+
+struct str vtab_text(sqlite3_value *value)
+{
+    const char *data = (const char *)sqlite3_value_text(value);
+    if (!data)
+        error_raise("out of memory");
+    return (struct str){data, (size_t)sqlite3_value_bytes(value)};
+}
+
+static struct number read_number(sqlite3_value *value, int type)
+{
+    if (type == SQLITE_INTEGER)
+        return (struct number){type, .integer = sqlite3_value_int64(value)};
+    return (struct number){type, .real = type == SQLITE_FLOAT ? sqlite3_value_double(value) : 0};
+}
+
+struct number vtab_number(sqlite3_value *value)
+{
+    int type = sqlite3_value_type(value);
+    if (type != SQLITE_TEXT)
+        return read_number(value, type);
+    /* Converting changes a value, and the statement may still need this one as text. */
+    sqlite3_value *copy = sqlite3_value_dup(value);
+    if (!copy)
+        error_raise("out of memory");
+    struct number number = read_number(copy, sqlite3_value_numeric_type(copy));
+    sqlite3_value_free(copy);
+    return number;
+}
+
+bool vtab_integer(sqlite3_value *value, int64_t *integer)
+{
+    struct number number = vtab_number(value);
+    bool whole = number.type == SQLITE_FLOAT && fabs(number.real) < 0x1p63 && number.real == floor(number.real);
+    *integer = whole ? (int64_t)number.real : number.integer;
+    return whole || number.type == SQLITE_INTEGER;
+}
