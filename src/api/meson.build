@@ -1,4 +1,5 @@
 library_sources += files(
+  'query.c',
   'report.c',
   'trace.c',
 )

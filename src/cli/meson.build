@@ -1,6 +1,12 @@
 # The command line sees only the public header.
 cli_sources = files(
   'command.c',
+  'completion.c',
+  'line_editor.c',
   'main.c',
+  'query.c',
   'report.c',
+  'runner.c',
+  'shell.c',
+  'shell_schema.c',
 )

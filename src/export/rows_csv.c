@@ -68,7 +68,8 @@ static void write_record(struct csv_writer *writer, bool is_header)
     for (int column = 0, count = sqlite3_column_count(statement); column < count; column++) {
         if (column)
             putc_unlocked(',', writer->out);
-        write_field(writer, is_header ? value_of_name(statement, column) : value_read(statement, column, &writer->buffer));
+        write_field(writer,
+                    is_header ? value_of_name(statement, column) : value_read(statement, column, &writer->buffer));
     }
     value_put(writer->out, STR("\r\n"));
 }

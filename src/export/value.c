@@ -65,7 +65,8 @@ struct value value_read(sqlite3_stmt *statement, int column, struct value_buffer
     if (type == SQLITE_NULL)
         return (struct value){type, STR("")};
     if (type == SQLITE_INTEGER)
-        return (struct value){type, format_decimal(buffer->number + sizeof(buffer->number), sqlite3_value_int64(value), 0)};
+        return (struct value){type,
+                              format_decimal(buffer->number + sizeof(buffer->number), sqlite3_value_int64(value), 0)};
     if (type == SQLITE_FLOAT)
         return (struct value){type, format_real(buffer->number, sizeof(buffer->number), sqlite3_value_double(value))};
 

@@ -1,2 +1,16 @@
 library_sources += files(
+  'args_table.c',
+  'catalog.c',
+  'column.c',
+  'column_index.c',
+  'functions.c',
+  'plan.c',
+  'row_filter.c',
+  'scan.c',
+  'script.c',
+  'session.c',
+  'sorter.c',
+  'store_tables.c',
+  'views.c',
+  'vtab.c',
 )

@@ -3,11 +3,11 @@
 #include "sql/vtab.h"
 
 /* Costs, on SQLite's scale, where a row of an ordinary table costs about 3. */
-#define COST_OF_ROW 4.0      /* handed to SQLite */
-#define COST_OF_CHECK 0.25   /* by a filter */
-#define COST_OF_SORTING 1.0  /* a row, by one column */
-#define COST_OF_LOOK_UP 6.0  /* by id */
-#define COST_OF_SEARCH 20.0  /* starting a scan */
+#define COST_OF_ROW 4.0     /* handed to SQLite */
+#define COST_OF_CHECK 0.25  /* by a filter */
+#define COST_OF_SORTING 1.0 /* a row, by one column */
+#define COST_OF_LOOK_UP 6.0 /* by id */
+#define COST_OF_SEARCH 20.0 /* starting a scan */
 
 /* The shares of rows that are taken to pass where the value is not known yet. */
 #define SHARE_IN_RANGE 0.25
@@ -52,7 +52,7 @@ static int usable_op(const struct planner *planner, int i)
         constraint->op == SQLITE_INDEX_CONSTRAINT_OFFSET)
         return 0;
     const struct column *column = &planner->columns[constraint->iColumn];
-    if (!filter_supports(column, constraint->op) ||
+    if (!row_filter_supports(column, constraint->op) ||
         (column->type == COLUMN_STRING && !is_null_test(constraint->op) && !vtab_is_binary(planner->info, i)))
         return 0;
     return sqlite3_vtab_in(planner->info, i, -1) ? CONSTRAINT_IN : constraint->op;
@@ -63,7 +63,8 @@ static bool choose_look_up(const struct planner *planner)
 {
     sqlite3_index_info *info = planner->info;
     for (int i = 0; i < info->nConstraint; i++) {
-        if (is_equality(usable_op(planner, i)) && planner->columns[info->aConstraint[i].iColumn].type == COLUMN_ROW_ID) {
+        if (is_equality(usable_op(planner, i)) &&
+            planner->columns[info->aConstraint[i].iColumn].type == COLUMN_ROW_ID) {
             info->idxNum = PLAN_LOOK_UP;
             info->aConstraintUsage[i] = (struct sqlite3_index_constraint_usage){1, true};
             info->idxFlags = SQLITE_INDEX_SCAN_UNIQUE;
@@ -78,9 +79,9 @@ static bool choose_look_up(const struct planner *planner)
 static double share_kept(struct column *column, int op, sqlite3_value *literal)
 {
     if (literal || is_null_test(op)) {
-        struct filter filter = {0}; /* Only a list would need freeing. */
-        filter_set(&filter, column, op, literal);
-        return filter_selectivity(&filter);
+        struct row_filter filter = {0}; /* Only a list would need freeing. */
+        row_filter_set(&filter, column, op, literal);
+        return row_filter_selectivity(&filter);
     }
     if (is_equality(op) || op == CONSTRAINT_IN)
         return fmin(1, (op == CONSTRAINT_IN ? KEYS_IN_LIST : 1) / column_distinct(column));
@@ -111,7 +112,8 @@ static void take_constraint(struct planner *planner, int i, int op)
     planner->shares[at] = share;
     plan->filters[at].column = plan_column(info->aConstraint[i].iColumn);
     plan->filters[at].op = (uint8_t)op;
-    info->aConstraintUsage[i] = (struct sqlite3_index_constraint_usage){at + 1, filter_is_exact(column, op, literal)};
+    info->aConstraintUsage[i] =
+        (struct sqlite3_index_constraint_usage){at + 1, row_filter_is_exact(column, op, literal)};
 }
 
 static void choose_filters(struct planner *planner)

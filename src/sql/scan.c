@@ -1,6 +1,6 @@
 #include "sql/scan.h"
 
-#include "sql/index.h"
+#include "sql/column_index.h"
 
 /* Batches start small and double, so that LIMIT and EXISTS pay only for what they read. */
 enum { FIRST_BATCH_ROWS = 16 };
@@ -42,9 +42,9 @@ static void take_list(struct scan *scan, uint32_t *rows, uint32_t count)
     scan->candidates = (struct row_list){rows, 0, count};
 }
 
-static bool narrow_to_key(struct scan *scan, const struct filter *filter, struct row_list range)
+static bool narrow_to_key(struct scan *scan, const struct row_filter *filter, struct row_list range)
 {
-    struct row_list found = clip(index_find(filter->column, filter->low), range);
+    struct row_list found = clip(column_index_find(filter->column, filter->low), range);
     if (found.count >= scan->candidates.count)
         return false;
     scan->candidates = found;
@@ -56,17 +56,17 @@ static int compare_rows(const void *a, const void *b)
     return (load_u32(a) > load_u32(b)) - (load_u32(a) < load_u32(b));
 }
 
-static bool narrow_to_list(struct scan *scan, const struct filter *filter, struct row_list range)
+static bool narrow_to_list(struct scan *scan, const struct row_filter *filter, struct row_list range)
 {
     uint64_t total = 0;
     vector_each(key, &filter->list)
-        total += clip(index_find(filter->column, *key), range).count;
+        total += clip(column_index_find(filter->column, *key), range).count;
     if (total * MERGE_COST > scan->candidates.count)
         return false;
     take_list(scan, NEW_ARRAY(uint32_t, total + 1), (uint32_t)total);
     uint32_t *next = scan->listed;
     vector_each(key, &filter->list) {
-        struct row_list found = clip(index_find(filter->column, *key), range);
+        struct row_list found = clip(column_index_find(filter->column, *key), range);
         for (uint32_t i = 0; i < found.count; i++)
             *next++ = row_list_get(found, i);
     }
@@ -80,9 +80,10 @@ static void narrow_by_indexes(struct scan *scan)
     struct row_list range = scan->candidates;
     size_t best = MAX_FILTERS;
     for (size_t i = 0; i < scan->unchecked_count && scan->candidates.count > FEW_ROWS; i++) {
-        const struct filter *filter = scan->unchecked[i];
-        bool one_key = filter_is_range(filter) && filter->low == filter->high;
-        if ((one_key || filter->has_list) && index_prepare(filter->column, &scan->sorter, scan->candidates.count) &&
+        const struct row_filter *filter = scan->unchecked[i];
+        bool one_key = row_filter_is_range(filter) && filter->low == filter->high;
+        if ((one_key || filter->has_list) &&
+            column_index_prepare(filter->column, &scan->sorter, scan->candidates.count) &&
             (one_key ? narrow_to_key(scan, filter, range) : narrow_to_list(scan, filter, range)))
             best = i;
     }
@@ -96,10 +97,10 @@ void scan_start(struct scan *scan, const struct table *table)
     scan->unchecked_count = 0;
     scan->batch_size = FIRST_BATCH_ROWS;
     for (size_t i = 0; i < scan->filter_count; i++) {
-        const struct filter *filter = &scan->filters[i];
-        if (filter_is_range(filter) && filter->low > filter->high)
+        const struct row_filter *filter = &scan->filters[i];
+        if (row_filter_is_range(filter) && filter->low > filter->high)
             scan->candidates.count = 0;
-        else if (filter_is_range(filter) && column_is_ordered(filter->column))
+        else if (row_filter_is_range(filter) && column_is_ordered(filter->column))
             scan->candidates = clip(scan->candidates, column_range(filter->column, filter->low, filter->high));
         else
             scan->unchecked[scan->unchecked_count++] = filter;
@@ -115,7 +116,8 @@ static struct row_list take_candidates(struct scan *scan)
     scan->batch_size = (uint32_t)min_u64(scan->batch_size * 2, BLOCK_ROWS);
     if (!left->rows) {
         uint32_t last = left->first + left->count - 1;
-        count = (uint32_t)min_u64(count, scan->backwards ? last % BLOCK_ROWS + 1 : BLOCK_ROWS - left->first % BLOCK_ROWS);
+        count =
+            (uint32_t)min_u64(count, scan->backwards ? last % BLOCK_ROWS + 1 : BLOCK_ROWS - left->first % BLOCK_ROWS);
     }
     struct row_list taken = row_list_part(*left, scan->backwards ? left->count - count : 0, count);
     *left = row_list_part(*left, scan->backwards ? 0 : count, left->count - count);
@@ -125,11 +127,11 @@ static struct row_list take_candidates(struct scan *scan)
 static struct row_list check(struct scan *scan, struct row_list rows)
 {
     for (size_t i = 0; !rows.rows && i < scan->unchecked_count; i++) {
-        if (filter_rejects_block(scan->unchecked[i], rows.first))
+        if (row_filter_rejects_block(scan->unchecked[i], rows.first))
             return (struct row_list){0};
     }
     for (size_t i = 0; rows.count && i < scan->unchecked_count; i++) {
-        uint32_t kept = filter_apply(scan->unchecked[i], rows, scan->batch);
+        uint32_t kept = row_filter_apply(scan->unchecked[i], rows, scan->batch);
         if (kept < rows.count)
             rows = (struct row_list){scan->batch, 0, kept};
     }
@@ -182,7 +184,7 @@ void scan_sort(struct scan *scan, const struct column *column, bool descending)
 void scan_free(struct scan *scan)
 {
     for (size_t i = 0; i < MAX_FILTERS; i++)
-        filter_free(&scan->filters[i]);
+        row_filter_free(&scan->filters[i]);
     free(scan->listed);
     sorter_free(&scan->sorter);
 }

@@ -1,7 +1,7 @@
 /* Finds the rows that pass some filters, in a given order, a batch at a time. */
 #pragma once
 
-#include "sql/filter.h"
+#include "sql/row_filter.h"
 #include "sql/sorter.h"
 
 enum { MAX_FILTERS = 16 };
@@ -9,12 +9,12 @@ enum { MAX_FILTERS = 16 };
 /* All zeros is ready for use. */
 struct scan {
     /* The caller sets these before scan_start(). */
-    struct filter filters[MAX_FILTERS];
+    struct row_filter filters[MAX_FILTERS];
     size_t filter_count;
     bool backwards;
 
-    struct row_list candidates;                  /* not looked at yet */
-    const struct filter *unchecked[MAX_FILTERS]; /* what a candidate may still fail */
+    struct row_list candidates;                      /* not looked at yet */
+    const struct row_filter *unchecked[MAX_FILTERS]; /* what a candidate may still fail */
     size_t unchecked_count;
     uint32_t batch_size;
 

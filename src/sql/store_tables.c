@@ -1,6 +1,6 @@
 #include "sql/store_tables.h"
 
-#include "sql/index.h"
+#include "sql/column_index.h"
 #include "sql/plan.h"
 #include "sql/vtab.h"
 
@@ -62,7 +62,7 @@ static int store_disconnect(sqlite3_vtab *table)
 {
     struct store_vtab *vtab = (struct store_vtab *)table;
     for (size_t i = 0; i <= vtab->column_count; i++)
-        index_free(&vtab->columns[i]);
+        column_index_free(&vtab->columns[i]);
     return vtab_disconnect(table);
 }
 
@@ -127,7 +127,7 @@ static bool start_scan(void *context, struct error *error)
     scan->backwards = plan->backwards;
     scan->filter_count = plan->filter_count;
     for (size_t i = 0; i < plan->filter_count; i++)
-        filter_set(&scan->filters[i], &columns[plan->filters[i].column], plan->filters[i].op, cursor->values[i]);
+        row_filter_set(&scan->filters[i], &columns[plan->filters[i].column], plan->filters[i].op, cursor->values[i]);
     scan_start(scan, columns->table);
     for (size_t i = plan->sort_count; i-- > 0;)
         scan_sort(scan, &columns[plan->sorts[i].column], plan->sorts[i].descending);

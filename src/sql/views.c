@@ -7,9 +7,7 @@
 #define ORIGIN " trace_file_id uri"
 
 const struct view views[] = {
-    {"sched",
-     "`sched_slice`, with each stretch's end.",
-     TABLE_SCHED,
+    {"sched", "`sched_slice`, with each stretch's end.", TABLE_SCHED,
      .added = {{"ts_end", "INTEGER", "t.ts + t.dur", "`ts + dur`."}}},
     {"raw", "Another name for `ftrace_event`.", TABLE_FTRACE_EVENT},
     {"slices", "Another name for `slice`.", TABLE_SLICE},

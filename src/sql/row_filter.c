@@ -1,10 +1,10 @@
-#include "sql/filter.h"
+#include "sql/row_filter.h"
 
 #include "sql/vtab.h"
 
 #define LEAST_KEY (CELL_NULL + 1)
 
-bool filter_supports(const struct column *column, int op)
+bool row_filter_supports(const struct column *column, int op)
 {
     switch (op) {
     case CONSTRAINT_IN:
@@ -25,7 +25,7 @@ bool filter_supports(const struct column *column, int op)
     }
 }
 
-bool filter_is_exact(const struct column *column, int op, sqlite3_value *literal)
+bool row_filter_is_exact(const struct column *column, int op, sqlite3_value *literal)
 {
     if (column->type != COLUMN_STRING)
         return true;
@@ -78,14 +78,14 @@ static struct place place_of(const struct column *column, sqlite3_value *value)
     return column->type == COLUMN_REAL ? place_among_reals(number) : place_among_integers(number);
 }
 
-static void keep_range(struct filter *filter, int64_t low, int64_t high)
+static void keep_range(struct row_filter *filter, int64_t low, int64_t high)
 {
     filter->low = low;
     filter->high = high;
 }
 
 /* The filter keeps nothing so far. */
-static void keep_compared(struct filter *filter, int op, struct place place)
+static void keep_compared(struct row_filter *filter, int op, struct place place)
 {
     if (op == SQLITE_INDEX_CONSTRAINT_GT || op == SQLITE_INDEX_CONSTRAINT_GE) {
         bool past = place.side > 0 || (place.side == 0 && op == SQLITE_INDEX_CONSTRAINT_GT);
@@ -107,7 +107,7 @@ static bool is_number_against_text(const struct column *column, sqlite3_value *v
     return column->type == COLUMN_STRING && (type == SQLITE_INTEGER || type == SQLITE_FLOAT);
 }
 
-static void add_member(struct filter *filter, int64_t key)
+static void add_member(struct row_filter *filter, int64_t key)
 {
     if (map_get(&filter->members, (uint64_t)key, 0) != MAP_MISSING)
         return;
@@ -122,7 +122,7 @@ static int compare_reals(const void *a, const void *b)
 }
 
 /* SQLite has made text of a list's numbers, unless they come from a column. Then text is compared as a number. */
-static void add_texts_of_numbers(struct filter *filter)
+static void add_texts_of_numbers(struct row_filter *filter)
 {
     struct string_pool *strings = filter->column->store->strings;
     vector_sort(&filter->numbers, compare_reals);
@@ -134,7 +134,7 @@ static void add_texts_of_numbers(struct filter *filter)
     }
 }
 
-static void keep_listed(struct filter *filter, sqlite3_value *list)
+static void keep_listed(struct row_filter *filter, sqlite3_value *list)
 {
     filter->has_list = true;
     filter->list.count = filter->numbers.count = 0;
@@ -154,7 +154,7 @@ static void keep_listed(struct filter *filter, sqlite3_value *list)
         add_texts_of_numbers(filter);
 }
 
-void filter_set(struct filter *filter, struct column *column, int op, sqlite3_value *value)
+void row_filter_set(struct row_filter *filter, struct column *column, int op, sqlite3_value *value)
 {
     filter->column = column;
     filter->inverted = filter->keeps_null = filter->has_list = false;
@@ -176,14 +176,14 @@ void filter_set(struct filter *filter, struct column *column, int op, sqlite3_va
     }
 }
 
-void filter_free(struct filter *filter)
+void row_filter_free(struct row_filter *filter)
 {
     vector_free(&filter->list);
     vector_free(&filter->numbers);
     map_free(&filter->members);
 }
 
-bool filter_rejects_block(const struct filter *filter, uint32_t row)
+bool row_filter_rejects_block(const struct row_filter *filter, uint32_t row)
 {
     const struct column *column = filter->column;
     if (filter->inverted || filter->keeps_null || column->type == COLUMN_REAL || column->type == COLUMN_ROW_ID ||
@@ -196,7 +196,7 @@ bool filter_rejects_block(const struct filter *filter, uint32_t row)
            (filter->low > block->base && (uint64_t)filter->low - (uint64_t)block->base > block->mask);
 }
 
-WITH_AVX2_CLONE static void test_range(const struct filter *filter, const int64_t *restrict keys, size_t count,
+WITH_AVX2_CLONE static void test_range(const struct row_filter *filter, const int64_t *restrict keys, size_t count,
                                        uint32_t *restrict passes)
 {
     int64_t low = filter->low, high = filter->high;
@@ -207,7 +207,7 @@ WITH_AVX2_CLONE static void test_range(const struct filter *filter, const int64_
     }
 }
 
-WITH_AVX2_CLONE static void test_short_list(const struct filter *filter, const int64_t *restrict keys, size_t count,
+WITH_AVX2_CLONE static void test_short_list(const struct row_filter *filter, const int64_t *restrict keys, size_t count,
                                             uint32_t *restrict passes)
 {
     memset(passes, 0, count * sizeof(*passes));
@@ -218,7 +218,7 @@ WITH_AVX2_CLONE static void test_short_list(const struct filter *filter, const i
     }
 }
 
-static void test_keys(const struct filter *filter, const int64_t *keys, size_t count, uint32_t *passes)
+static void test_keys(const struct row_filter *filter, const int64_t *keys, size_t count, uint32_t *passes)
 {
     enum { SHORT_LIST = 12 };
     if (filter->has_list && filter->list.count <= SHORT_LIST) {
@@ -230,7 +230,7 @@ static void test_keys(const struct filter *filter, const int64_t *keys, size_t c
         passes[i] = passes[i] && map_get(&filter->members, (uint64_t)keys[i], 0) != MAP_MISSING;
 }
 
-uint32_t filter_apply(const struct filter *filter, struct row_list rows, uint32_t *kept)
+uint32_t row_filter_apply(const struct row_filter *filter, struct row_list rows, uint32_t *kept)
 {
     assert(rows.count <= BLOCK_ROWS);
     int64_t keys[BLOCK_ROWS];
@@ -244,7 +244,7 @@ uint32_t filter_apply(const struct filter *filter, struct row_list rows, uint32_
     return count;
 }
 
-double filter_selectivity(const struct filter *filter)
+double row_filter_selectivity(const struct row_filter *filter)
 {
     int64_t keys[SAMPLE_ROWS];
     uint32_t passes[SAMPLE_ROWS], passed = 0;

@@ -9,8 +9,8 @@
 /* Besides SQLite's SQLITE_INDEX_CONSTRAINT_*: an equality whose value is the whole list of an IN. */
 enum { CONSTRAINT_IN = 1 };
 
-/* All zeros is ready for filter_set(). */
-struct filter {
+/* All zeros is ready for row_filter_set(). */
+struct row_filter {
     struct column *column;
     /* It keeps the keys from `low` to `high`, or if `inverted` all others. NULL goes by `keeps_null` alone. */
     int64_t low, high;
@@ -23,26 +23,26 @@ struct filter {
     VECTOR(double) numbers; /* of a list that a text column is compared with */
 };
 
-bool filter_supports(const struct column *column, int op);
+bool row_filter_supports(const struct column *column, int op);
 
 /* If not, the filter may keep too much, and SQLite must check again. `literal` is the value, or NULL if not known. */
-bool filter_is_exact(const struct column *column, int op, sqlite3_value *literal);
+bool row_filter_is_exact(const struct column *column, int op, sqlite3_value *literal);
 
 /* May raise. */
-void filter_set(struct filter *filter, struct column *column, int op, sqlite3_value *value);
-void filter_free(struct filter *filter);
+void row_filter_set(struct row_filter *filter, struct column *column, int op, sqlite3_value *value);
+void row_filter_free(struct row_filter *filter);
 
 /* Whether it keeps just the keys from `low` to `high`. */
-static inline bool filter_is_range(const struct filter *filter)
+static inline bool row_filter_is_range(const struct row_filter *filter)
 {
     return !filter->inverted && !filter->keeps_null && !filter->has_list;
 }
 
 /* Whether the block that holds `row` is sure to have nothing to keep. */
-bool filter_rejects_block(const struct filter *filter, uint32_t row);
+bool row_filter_rejects_block(const struct row_filter *filter, uint32_t row);
 
 /* Writes those of up to BLOCK_ROWS rows that pass to `kept`, which may be their own list. Returns how many. */
-uint32_t filter_apply(const struct filter *filter, struct row_list rows, uint32_t *kept);
+uint32_t row_filter_apply(const struct row_filter *filter, struct row_list rows, uint32_t *kept);
 
 /* Roughly the share of the table's rows that it keeps. */
-double filter_selectivity(const struct filter *filter);
+double row_filter_selectivity(const struct row_filter *filter);

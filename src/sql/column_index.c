@@ -1,4 +1,4 @@
-#include "sql/index.h"
+#include "sql/column_index.h"
 
 /* What building an index costs, in scans of its column. */
 enum { SCANS_PER_BUILD = 3 };
@@ -39,7 +39,7 @@ static size_t bucket_of(const struct column_index *index, int64_t key)
 static void build(struct column *column, struct sorter *sorter)
 {
     uint32_t count = column->table->row_count;
-    index_free(column); /* An earlier try may have run out of memory. */
+    column_index_free(column); /* An earlier try may have run out of memory. */
     struct column_index *index = column->index = NEW(struct column_index);
     index->rows = sorter_sort(sorter, column, SORT_BY_KEY, (struct row_list){NULL, 0, count});
     uint32_t nulls = upper_bound(column, 0, count, CELL_NULL);
@@ -63,7 +63,7 @@ static void build(struct column *column, struct sorter *sorter)
         starts[bucket + 1] += starts[bucket];
 }
 
-bool index_prepare(struct column *column, struct sorter *sorter, uint32_t rows)
+bool column_index_prepare(struct column *column, struct sorter *sorter, uint32_t rows)
 {
     if (column_is_ordered(column) || (column->index && column->index->starts))
         return true;
@@ -74,7 +74,7 @@ bool index_prepare(struct column *column, struct sorter *sorter, uint32_t rows)
     return true;
 }
 
-struct row_list index_find(const struct column *column, int64_t key)
+struct row_list column_index_find(const struct column *column, int64_t key)
 {
     if (column_is_ordered(column))
         return column_range(column, key, key);
@@ -89,7 +89,7 @@ struct row_list index_find(const struct column *column, int64_t key)
     return (struct row_list){index->rows, first, end - first};
 }
 
-void index_free(struct column *column)
+void column_index_free(struct column *column)
 {
     if (!column->index)
         return;

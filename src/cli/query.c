@@ -1,0 +1,85 @@
+/* `fenceline query`: SQL from an option or a file, or else a shell. */
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "shell.h"
+
+enum { SQL, SQL_FILE, FORMAT, RAW, PERF_FILE };
+
+static const struct command_option options[] = {
+    [SQL] = {"sql", 'Q', "SQL", "run these statements, and print the last one's rows"},
+    [SQL_FILE] = {"sql-file", 'q', "FILE", "the same, from a file ('-' is standard input)"},
+    [FORMAT] = {"format", 0, "FORMAT", "table (the default), csv or json"},
+    [RAW] = {"raw", 0, NULL, "in CSV, do not guard text that a spreadsheet would run"},
+    [PERF_FILE] = {"perf-file", 0, "FILE", "write the nanoseconds spent loading and querying"},
+    {0},
+};
+
+static enum status write_times(const char *path, int64_t load_ns, int64_t query_ns)
+{
+    FILE *file = fopen(path, "we");
+    if (file)
+        fprintf(file, "%" PRId64 ",%" PRId64 "\n", load_ns, query_ns);
+    return file && fclose(file) == 0 ? STATUS_DONE : command_fail("cannot write %s: %s", path, strerror(errno));
+}
+
+/* With no `sql`, runs the shell. */
+static enum status load_and_query(const struct invocation *invocation, struct runner *runner, const char *sql)
+{
+    int64_t began = runner_now_ns();
+    struct fenceline_trace *trace = command_load(invocation);
+    if (!trace)
+        return STATUS_FAILED;
+    command_warn(trace);
+    struct fenceline_error error;
+    runner->session = fenceline_session_open(trace, &error);
+    int64_t loaded = runner_now_ns();
+
+    enum status status;
+    if (runner->session)
+        status = sql ? runner_run(runner, sql) : shell_run(runner);
+    else
+        status = command_fail("%s", error.message);
+    if (status == STATUS_DONE && invocation->values[PERF_FILE])
+        status = write_times(invocation->values[PERF_FILE], loaded - began, runner_now_ns() - loaded);
+    fenceline_session_close(runner->session);
+    fenceline_close(trace);
+    return status;
+}
+
+static bool reads_trace_from_stdin(const struct invocation *invocation)
+{
+    for (size_t i = 0; i < invocation->path_count; i++) {
+        if (strcmp(invocation->paths[i], "-") == 0)
+            return true;
+    }
+    return false;
+}
+
+static enum status run(const struct invocation *invocation)
+{
+    const char *const *values = invocation->values;
+    struct runner runner = {.output = {.size = sizeof(runner.output), .raw = values[RAW] != NULL}};
+    if (values[FORMAT] && !runner_set_format(&runner, values[FORMAT]))
+        return command_misused(&query_command, "--format takes table, csv or json, not '%s'", values[FORMAT]);
+    if (values[SQL] && values[SQL_FILE])
+        return command_misused(&query_command, "give either -Q or -q");
+    bool sql_on_stdin = values[SQL_FILE] ? strcmp(values[SQL_FILE], "-") == 0 : !values[SQL];
+    if (sql_on_stdin && reads_trace_from_stdin(invocation))
+        return command_misused(&query_command, "standard input holds the trace, so give the SQL with -Q or in a file");
+
+    /* A reader that has seen enough, such as head, ends us quietly even if our parent ignores the signal. */
+    signal(SIGPIPE, SIG_DFL);
+    if (!values[SQL_FILE])
+        return load_and_query(invocation, &runner, values[SQL]);
+    char *text = runner_read_file(values[SQL_FILE]);
+    enum status status = text ? load_and_query(invocation, &runner, runner_skip_bom(text)) : STATUS_FAILED;
+    free(text);
+    return status;
+}
+
+const struct command query_command = {"query", "run SQL on the trace's tables; with no SQL, open a shell", options,
+                                      run};

@@ -1,0 +1,65 @@
+#include "runner.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+bool runner_set_format(struct runner *runner, const char *name)
+{
+    static const char *const names[] = {
+        [FENCELINE_ROWS_TABLE] = "table", [FENCELINE_ROWS_CSV] = "csv", [FENCELINE_ROWS_JSON] = "json"};
+    for (size_t format = 0; format < sizeof(names) / sizeof(names[0]); format++) {
+        if (strcmp(name, names[format]) == 0) {
+            runner->output.format = (enum fenceline_rows_format)format;
+            return true;
+        }
+    }
+    return false;
+}
+
+enum status runner_run(const struct runner *runner, const char *sql)
+{
+    struct fenceline_error error;
+    struct fenceline_cursor *cursor = fenceline_query(runner->session, sql, &error);
+    bool done = cursor && fenceline_cursor_write(cursor, stdout, &runner->output, &error);
+    fenceline_cursor_close(cursor);
+    return done ? STATUS_DONE : command_fail("%s", error.message);
+}
+
+/* Returns NULL, or the cause of the failure. */
+static const char *read_text(FILE *file, char **text)
+{
+    size_t capacity = 0;
+    ssize_t size = getdelim(text, &capacity, '\0', file);
+    if (size < 0)
+        return feof(file) ? "it is empty" : strerror(errno);
+    return (*text)[size - 1] == '\0' ? "it is not UTF-8 text" : NULL;
+}
+
+char *runner_read_file(const char *path)
+{
+    bool is_stdin = strcmp(path, "-") == 0;
+    FILE *file = is_stdin ? stdin : fopen(path, "re");
+    char *text = NULL;
+    const char *cause = file ? read_text(file, &text) : strerror(errno);
+    if (file && !is_stdin)
+        fclose(file);
+    if (!cause)
+        return text;
+    command_fail("cannot read SQL from %s: %s", is_stdin ? "standard input" : path, cause);
+    free(text);
+    return NULL;
+}
+
+const char *runner_skip_bom(const char *text)
+{
+    return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text;
+}
+
+int64_t runner_now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}

@@ -1,0 +1,23 @@
+/* Runs SQL and prints its rows, for `query` and its shell alike. */
+#pragma once
+
+#include "command.h"
+
+struct runner {
+    struct fenceline_session *session;
+    struct fenceline_rows_options output;
+};
+
+/* Whether `name` is that of a format. */
+bool runner_set_format(struct runner *runner, const char *name);
+
+/* Prints the last statement's rows, or says what failed. */
+enum status runner_run(const struct runner *runner, const char *sql);
+
+/* Returns the file's text, to be freed, or NULL after saying why not. The path "-" is standard input. */
+char *runner_read_file(const char *path);
+
+const char *runner_skip_bom(const char *text);
+
+/* A steady clock. */
+int64_t runner_now_ns(void);
