@@ -136,15 +136,27 @@ static bool show_match(const struct text_reader *reader, struct arg_visitor visi
     return show_pairs(visitor, pairs_of(rest, NULL));
 }
 
+/* NULL if nothing describes the event's text. */
+static const struct binding *match_event(const struct text_reader *reader, const struct body *body, struct match *match)
+{
+    uint16_t type = text_find_type(reader, body->system, body->name, 0);
+    if (type && text_match_namesakes(reader, &type, body->text, match))
+        return &reader->bindings[type];
+    for (const struct binding *known = reader->spellings; known < reader->spellings + text_spelling_count; known++) {
+        if (str_equal(body->name, str_from(known->type->name)) && binding_match(known, body->text, match))
+            return known;
+    }
+    return NULL;
+}
+
 static bool show_event(const struct text_reader *reader, struct arg_visitor visitor, const struct body *body)
 {
     struct match match;
-    uint16_t type = text_find_type(reader, body->system, body->name, 0);
-    if (type && text_match_namesakes(reader, &type, body->text, &match)) {
-        if (match.as_pairs)
-            return show_declared_pairs(reader, visitor, pairs_of(body->text, reader->bindings[type].type), &match);
+    const struct binding *binding = match_event(reader, body, &match);
+    if (binding && match.as_pairs)
+        return show_declared_pairs(reader, visitor, pairs_of(body->text, binding->type), &match);
+    if (binding)
         return show_match(reader, visitor, &match);
-    }
     if (str_starts_with(body->name, STR("sys_exit_")) && has_hex_prefix(body->text.data))
         return show_guessed(visitor, STR("ret"), body->text);
     struct pairs pairs = pairs_of(body->text, NULL);

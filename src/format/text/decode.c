@@ -4,7 +4,7 @@
  * A chunk owns the event lines that start in it, each with the other lines below it: the rest of a marker, a call
  * stack, a note of lost events. So no chunk has to look back. The first also owns all that stands above its events.
  */
-#include "format/text/reader.h"
+#include "format/text/line_memos.h"
 
 /* How far past a chunk's end to look for the event that dates a notice. The kernel prints it on the next line. */
 enum { NOTICE_SEARCH_BYTES = 256 << 10 };
@@ -26,106 +26,9 @@ struct run {
     size_t blank_lines;
 };
 
-struct event_line {
-    struct known_columns columns;
-    int64_t ts;
-    struct str body;
-};
-
 static void count_problem(struct run *run, enum problem_id id, const struct line *line)
 {
     problems_add(&run->batch->problems, id, 1, (int64_t)line->offset);
-}
-
-/* Fills `key`, and returns its hash. */
-static ALWAYS_INLINE uint64_t make_key(struct str text, unsigned tag, uint64_t key[MEMO_KEY_WORDS])
-{
-    for (size_t i = 0; i < MEMO_KEY_WORDS; i++)
-        key[i] = load_text_word(text, i);
-    key[MEMO_KEY_WORDS - 1] |= (uint64_t)(text.size | tag << 6) << 56;
-    return hash_pair(key[0], key[1]) + hash_pair(key[2] + key[5], key[3] + 3 * key[4]);
-}
-
-static ALWAYS_INLINE bool keys_equal(const uint64_t *a, const uint64_t *b)
-{
-    uint64_t differences = 0;
-    for (size_t i = 0; i < MEMO_KEY_WORDS; i++)
-        differences |= a[i] ^ b[i];
-    return differences == 0;
-}
-
-static struct known_columns learn_columns(struct text_decoder *decoder, const struct columns *columns)
-{
-    string_id comm = columns->comm.size ? string_cache_intern_padded(&decoder->strings, columns->comm) : STRING_NONE;
-    return (struct known_columns){comm, columns->tid, columns->tgid, columns->cpu, columns->layout, columns->flags};
-}
-
-static bool parse_unusual_line(struct text_decoder *decoder, struct str text, struct event_line *parsed)
-{
-    struct line_head head;
-    if (!line_head_parse(text, &head))
-        return false;
-    *parsed = (struct event_line){learn_columns(decoder, &head.columns), head.ts, head.body};
-    return true;
-}
-
-static ALWAYS_INLINE bool parse_line(struct text_decoder *decoder, struct str text, struct event_line *parsed)
-{
-    struct str columns_text;
-    if (unlikely(text.size == 0 || line_is_comment(text)))
-        return false;
-    if (unlikely(!line_split_usual(text, &columns_text, &parsed->ts, &parsed->body) ||
-                 columns_text.size > MEMO_KEY_BYTES))
-        return parse_unusual_line(decoder, text, parsed);
-
-    uint64_t key[MEMO_KEY_WORDS];
-    struct columns_memo *memo = &decoder->columns[make_key(columns_text, 0, key) % COLUMNS_MEMOS];
-    if (unlikely(!keys_equal(memo->key, key))) {
-        struct columns columns;
-        if (!columns_parse(columns_text, &columns))
-            return parse_unusual_line(decoder, text, parsed);
-        memo->known = learn_columns(decoder, &columns);
-        memcpy(memo->key, key, sizeof(key));
-    }
-    parsed->columns = memo->known;
-    return true;
-}
-
-static struct known_label learn_label(struct text_decoder *decoder, const struct body *body)
-{
-    struct known_label known = {string_cache_intern(&decoder->strings, body->name), EVENT_UNDECLARED, body->form};
-    if (body->form <= BODY_PRINT)
-        known.type = text_find_type(decoder->reader, body->system, body->name, 0);
-    return known;
-}
-
-static ALWAYS_INLINE bool parse_body(struct text_decoder *decoder, const struct event_line *parsed,
-                                     struct known_label *label, struct str *text)
-{
-    const char *begin = parsed->body.data, *end = text_end(parsed->body);
-    if (*begin == ' ')
-        begin = skip_spaces(begin);
-    struct str word = str_between(begin, find_byte(begin, end, ' '));
-    uint64_t key[MEMO_KEY_WORDS];
-    struct label_memo *memo = NULL;
-    if (likely(word.size - 1 < MEMO_KEY_BYTES && word.data[word.size - 1] == ':')) {
-        memo = &decoder->labels[make_key(word, parsed->columns.layout, key) % LABEL_MEMOS];
-        if (likely(keys_equal(memo->key, key))) {
-            *label = memo->known;
-            *text = body_text_after(text_end(word) - 1, end, label->form);
-            return true;
-        }
-    }
-    struct body body;
-    if (!body_parse(parsed->body, parsed->columns.layout, &body))
-        return false;
-    *label = learn_label(decoder, &body);
-    *text = body.text;
-    if (memo && body.label.size == word.size - 1) {
-        memo->known = *label;
-        memcpy(memo->key, key, sizeof(key));
-    }
-    return true;
 }
 
 static void add_lost(struct run *run, int64_t ts, uint16_t cpu, uint64_t count)
@@ -155,50 +58,6 @@ static void release_notices(struct run *run, uint16_t cpu, int64_t ts)
         add_lost(run, ts, cpu, notice->lost_count);
     run->waiting_count -= notice->lost || notice->overwritten;
     *notice = (struct waiting_notice){.listed = notice->listed};
-}
-
-static void set_rare_value(struct run *run, struct kernel_event *event, const struct value *value)
-{
-    unsigned field = (unsigned)value->slot->field;
-    char buffer[ARRAY_MAX_BYTES];
-    struct str text = value_string(value->text, buffer);
-    switch (value->slot->kind) {
-    case FIELD_INT:
-        event_set(event, field, value->slot->syntax == SYNTAX_STRING ? value_of_words(value) : (int64_t)value->number);
-        break;
-    case FIELD_POINTER:
-        if (!value_is_hidden_pointer(value))
-            event_set(event, field, (int64_t)value->number);
-        break;
-    case FIELD_SYMBOL:
-        if ((text = value_symbol(value->text)).size)
-            event_set(event, field, string_cache_intern(&run->decoder->strings, text));
-        break;
-    case FIELD_NAME:
-        event_set(event, field, string_cache_intern(&run->decoder->strings, text));
-        break;
-    case FIELD_TEXT:
-        event_set_text(event, field, text);
-        break;
-    case FIELD_TASK_STATE:
-    case FIELD_UNUSED:
-        break;
-    }
-}
-
-static ALWAYS_INLINE void set_values(struct run *run, struct kernel_event *event, const struct match *match)
-{
-    for (const struct value *value = match->values; value < match->values + match->count; value++) {
-        const struct slot *slot = value->slot;
-        if (slot->syntax == SYNTAX_INTEGER)
-            event_set(event, (unsigned)slot->field, (int64_t)value->number);
-        else if (slot->kind == FIELD_NAME && likely(value->text.size <= STRING_SHORT && *value->text.data != 'A'))
-            event_set(event, (unsigned)slot->field, string_cache_intern_padded(&run->decoder->strings, value->text));
-        else if (slot->kind == FIELD_TASK_STATE)
-            event_set(event, (unsigned)slot->field, value_task_state(value, run->reader->dialect));
-        else if (slot->kind != FIELD_UNUSED)
-            set_rare_value(run, event, value);
-    }
 }
 
 static ALWAYS_INLINE struct kernel_event *begin_event(struct run *run, const struct line *line,
@@ -302,12 +161,9 @@ static ALWAYS_INLINE void read_event(struct run *run, const struct line *line, c
         read_perf_record(run, parsed, text);
         return;
     }
-    struct match match;
-    if (label.type && unlikely(!text_match_namesakes(run->reader, &label.type, text, &match)))
-        count_problem(run, PROBLEM_TEXT_EVENT_NOT_UNDERSTOOD, line);
     struct kernel_event *event = begin_event(run, line, parsed, label.name, label.type);
-    if (label.type)
-        set_values(run, event, &match);
+    if (label.type && unlikely(!text_fill_fields(run->decoder, event, text)))
+        count_problem(run, PROBLEM_TEXT_EVENT_NOT_UNDERSTOOD, line);
     event_commit(run->batch, event);
 }
 
@@ -363,6 +219,7 @@ void text_decode(void *context, const struct chunk *chunk, struct event_batch *b
     struct run run = {decoder, decoder->reader, batch, .above_first_event = chunk->offset == 0};
     if (!line_reader_seek(&decoder->lines, chunk->offset, chunk->size))
         return;
+    memset(decoder->fields_debts, 0, sizeof(decoder->fields_debts));
     uint64_t end = chunk->offset + chunk->size;
     bool is_owner = chunk->offset == 0, more;
     struct line line;

@@ -53,13 +53,18 @@ void line_reader_init(struct line_reader *reader, struct input *input)
 
 void line_reader_free(struct line_reader *reader)
 {
-    vector_free(&reader->window);
+    vector_free(&reader->storage);
     vector_free(&reader->newlines);
 }
 
 static void load_window(struct line_reader *reader, uint64_t offset, size_t size)
 {
-    struct str text = input_load(reader->input, offset, size, &reader->window);
+    /* On AMD CPUs the kernel's copy is several times slower unless both sides are aligned alike. */
+    reader->storage.count = 0;
+    vector_reserve(&reader->storage, BLOCK_BYTES + size + INPUT_PADDING);
+    char *into = reader->storage.items + (offset - (uintptr_t)reader->storage.items) % BLOCK_BYTES;
+    struct str text = reader->window = (struct str){into, input_read(reader->input, offset, into, size)};
+    memset(into + text.size, 0, INPUT_PADDING);
     reader->window_offset = offset;
     reader->newlines.count = reader->next_newline = reader->next_byte = 0;
     vector_reserve(&reader->newlines, text.size + 1);
@@ -71,15 +76,14 @@ static void load_window(struct line_reader *reader, uint64_t offset, size_t size
 static void skip_first_line(struct line_reader *reader)
 {
     reader->next_newline = reader->newlines.count > 0;
-    reader->next_byte = reader->newlines.count ? reader->newlines.items[0] + 1 : reader->window.count;
+    reader->next_byte = reader->newlines.count ? reader->newlines.items[0] + 1 : reader->window.size;
 }
 
 bool line_reader_seek(struct line_reader *reader, uint64_t offset, size_t size)
 {
     load_window(reader, offset - (offset > 0), size + SPARE_BYTES);
     if (offset == 0) {
-        reader->next_byte =
-            str_starts_with((struct str){reader->window.items, reader->window.count}, STR(UTF8_BOM)) * 3;
+        reader->next_byte = str_starts_with(reader->window, STR(UTF8_BOM)) * 3;
         return true;
     }
     skip_first_line(reader);
@@ -92,18 +96,18 @@ bool line_reader_refill(struct line_reader *reader, struct line *line)
     load_window(reader, offset, LINE_MAX_BYTES + 1);
     if (reader->newlines.count)
         return line_reader_next(reader, line);
-    if (reader->window.count <= LINE_MAX_BYTES) {
-        struct str rest = {reader->window.items, reader->window.count};
+    if (reader->window.size <= LINE_MAX_BYTES) {
+        struct str rest = reader->window;
         *line = (struct line){line_without_ending(rest), offset, LINE_CUT_OFF};
         if (line->text.size < rest.size)
             line->state = LINE_WHOLE;
         skip_first_line(reader);
         return rest.size > 0;
     }
-    while (reader->window.count && !reader->newlines.count)
-        load_window(reader, reader->window_offset + reader->window.count, LINE_MAX_BYTES);
+    while (reader->window.size && !reader->newlines.count)
+        load_window(reader, reader->window_offset + reader->window.size, LINE_MAX_BYTES);
     skip_first_line(reader);
-    *line = (struct line){{reader->window.items, 0}, offset, LINE_TOO_LONG};
+    *line = (struct line){{reader->window.data, 0}, offset, LINE_TOO_LONG};
     return true;
 }
 
@@ -112,9 +116,9 @@ uint64_t line_number_at(struct input *input, uint64_t offset)
     struct line_reader reader;
     line_reader_init(&reader, input);
     uint64_t number = 1;
-    for (uint64_t at = 0; at < offset; at += reader.window.count) {
+    for (uint64_t at = 0; at < offset; at += reader.window.size) {
         load_window(&reader, at, min_u64(offset - at, LINE_MAX_BYTES));
-        if (reader.window.count == 0)
+        if (reader.window.size == 0)
             break;
         number += reader.newlines.count;
     }

@@ -20,7 +20,8 @@ struct line {
 struct line_reader {
     struct input *input;
     bool use_avx2;
-    byte_buffer window;
+    byte_buffer storage;
+    struct str window;
     uint64_t window_offset;
     VECTOR(uint32_t) newlines; /* their places in the window */
     size_t next_newline, next_byte;
@@ -53,7 +54,7 @@ static ALWAYS_INLINE bool line_reader_next(struct line_reader *reader, struct li
     reader->next_byte = end + 1;
     line->offset = reader->window_offset + begin;
     line->state = likely(end - begin <= LINE_MAX_BYTES) ? LINE_WHOLE : LINE_TOO_LONG;
-    line->text = line_without_ending((struct str){reader->window.items + begin, line->state ? 0 : end - begin});
+    line->text = line_without_ending((struct str){reader->window.data + begin, line->state ? 0 : end - begin});
     return true;
 }
 

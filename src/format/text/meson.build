@@ -3,10 +3,12 @@ library_sources += files(
   'body.c',
   'columns.c',
   'decode.c',
+  'fields.c',
   'header.c',
   'lines.c',
   'pairs.c',
   'pattern.c',
+  'spellings.c',
   'text_format.c',
   'value.c',
 )

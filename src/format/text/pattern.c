@@ -63,7 +63,7 @@ static struct str find_placeholder(const char *at)
 {
     for (; *at; at++) {
         const char *end = at + 1;
-        while (*at == '{' && (is_name_byte(*end) || *end == ':'))
+        while (*at == '{' && (is_name_byte(*end) || *end == ':' || *end == '[' || *end == ']'))
             end++;
         if (end > at + 1 && *end == '}')
             return str_between(at, end + 1);

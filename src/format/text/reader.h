@@ -6,10 +6,15 @@
 #include "format/text/lines.h"
 #include "format/text/pattern.h"
 
+/* Common events that no model declares, and whose text hides their fields' names. They serve read_args() alone. */
+extern const struct event_type text_spellings[];
+extern const size_t text_spelling_count;
+
 struct text_reader {
     struct trace_file *file;
     struct arena arena;
-    struct binding *bindings; /* by the type's number in the catalog */
+    struct binding *spellings; /* one for each of text_spellings */
+    struct binding *bindings;  /* by the type's number in the catalog */
 
     /* From the head of the file. */
     struct state_dialect dialect;
@@ -23,6 +28,9 @@ struct text_reader {
 
 /* Memos of what recent lines' columns and labels meant. Keys are the text, zeros, and its size in the last byte. */
 enum { MEMO_KEY_WORDS = 6, MEMO_KEY_BYTES = MEMO_KEY_WORDS * 8 - 1, COLUMNS_MEMOS = 4096, LABEL_MEMOS = 512 };
+
+/* Memos of the fields that recent events' texts gave. */
+enum { FIELDS_MEMOS = 2048, FIELDS_MEMO_VALUES = 7, FIELDS_MEMO_BYTES = 192 };
 
 struct known_columns {
     string_id comm;
@@ -52,6 +60,13 @@ struct text_decoder {
         uint64_t key[MEMO_KEY_WORDS];
         struct known_label known;
     } labels[LABEL_MEMOS];
+    struct fields_memo {
+        uint16_t type, size;
+        uint32_t present;
+        int64_t values[FIELDS_MEMO_VALUES];
+        char text[FIELDS_MEMO_BYTES];
+    } fields[FIELDS_MEMOS];
+    int32_t fields_debts[EVENT_MAX_TYPES]; /* misses less hits, in this chunk */
 
     const struct text_reader *reader;
     struct line_reader lines;
@@ -69,6 +84,9 @@ uint16_t text_find_type(const struct text_reader *reader, struct str system, str
 
 /* Tries the text on `*type`, then on later types of the same name, and leaves the one that matched in `*type`. */
 bool text_match_namesakes(const struct text_reader *reader, uint16_t *type, struct str text, struct match *match);
+
+/* For an event just begun. If its text is not understood, it becomes EVENT_UNDECLARED and the result is false. */
+bool text_fill_fields(struct text_decoder *decoder, struct kernel_event *event, struct str text);
 
 bool text_detect(struct str head);
 bool text_read_header(struct text_reader *reader, struct error *error);

@@ -37,6 +37,9 @@ static bool text_open(void *context, struct trace_file *file, struct error *erro
     reader->bindings = NEW_ARRAY(struct binding, file->catalog->count);
     for (size_t number = EVENT_FIRST_DECLARED; number < file->catalog->count; number++)
         binding_init(&reader->bindings[number], file->catalog->types[number], &reader->arena);
+    reader->spellings = NEW_ARRAY(struct binding, text_spelling_count);
+    for (size_t i = 0; i < text_spelling_count; i++)
+        binding_init(&reader->spellings[i], &text_spellings[i], &reader->arena);
     return text_read_header(reader, error);
 }
 
@@ -45,6 +48,7 @@ static void text_close(void *context)
     struct text_reader *reader = context;
     line_reader_free(&reader->lines);
     free(reader->bindings);
+    free(reader->spellings);
     arena_free(&reader->arena);
 }
 
