@@ -72,7 +72,7 @@ def test_records_of_no_known_type_too_short_or_at_no_possible_time_are_counted(s
     assert problems(path) == {"dat_format_missing": 1, "dat_record_damaged": 2}
 
 
-@pytest.mark.parametrize("variety", [dict(), dict(version=7, order="big"), dict(version=7, compression="zlib")], ids=str)
+@pytest.mark.parametrize("variety", [{}, dict(version=7, order="big"), dict(version=7, compression="zlib")], ids=str)
 def test_changed_bytes_give_an_answer_or_a_refusal(save, variety):
     trace, rng = Dat(page_size=512, **variety), random.Random(3)
     trace.symbols, trace.constants, trace.comms = {0x1000: "f"}, {0x2000: "%s %*d %pS"}, {7: "a"}
