@@ -17,15 +17,16 @@ static void report(struct event_batch *batch, enum problem_id problem, const str
     problems_add(&batch->problems, problem, 1, (int64_t)(pages->file_offset + within));
 }
 
-/* The length of a string in 16 bytes, which need not hold a NUL. */
-static ALWAYS_INLINE size_t comm_length(const char *comm)
+/* Looks up all 16 bytes, whatever follows the name's end, because finding that end costs more than the rest. */
+static ALWAYS_INLINE string_id intern_comm(struct dat_decoder *decoder, const char *comm)
 {
-    const uint64_t ones = UINT64_C(0x0101010101010101), tops = ones << 7;
     uint64_t low = load_u64(comm), high = load_u64(comm + 8);
-    uint64_t low_zeros = (low - ones) & ~low & tops, high_zeros = (high - ones) & ~high & tops;
-    if (low_zeros)
-        return (size_t)__builtin_ctzll(low_zeros) / 8;
-    return high_zeros ? 8 + (size_t)__builtin_ctzll(high_zeros) / 8 : 16;
+    struct cached_comm *slot = &decoder->comms[hash_pair(low, high) % DAT_CACHED_COMMS];
+    if (unlikely(slot->low != low || slot->high != high || slot->id == STRING_NONE)) {
+        struct str name = dat_terminated((struct str){comm, STRING_SHORT});
+        *slot = (struct cached_comm){low, high, string_cache_intern_padded(&decoder->strings, name)};
+    }
+    return slot->id;
 }
 
 static ALWAYS_INLINE unsigned task_state(const struct dat_container *dat, const struct dat_plan *plan, uint64_t number)
@@ -63,11 +64,8 @@ static ALWAYS_INLINE void set_fields(struct dat_decoder *decoder, const struct d
         uint64_t number = big_endian ? dat_number(from, step->size, true) : load_u64(from) & step->mask;
         event->values[step->index] = (int64_t)((number ^ step->sign_bit) - step->sign_bit);
     }
-    for (const struct plan_comm *step = plan->comms, *end = step + plan->comm_count; step < end; step++) {
-        const char *comm = record.data + step->offset;
-        event->values[step->index] =
-            string_cache_intern_padded(&decoder->strings, (struct str){comm, comm_length(comm)});
-    }
+    for (const struct plan_comm *step = plan->comms, *end = step + plan->comm_count; step < end; step++)
+        event->values[step->index] = intern_comm(decoder, record.data + step->offset);
     for (const struct plan_other *step = plan->others, *end = step + plan->other_count; step < end; step++) {
         if (step->kind == FIELD_TASK_STATE) {
             uint64_t number = dat_number(record.data + step->field->offset, step->field->size, big_endian);

@@ -14,7 +14,7 @@ struct dat_reader {
     size_t next_run;
 };
 
-enum { DAT_CACHED_BLOCKS = 256 };
+enum { DAT_CACHED_BLOCKS = 256, DAT_CACHED_COMMS = 2048 };
 
 struct dat_decoder {
     struct dat_reader *reader;
@@ -23,6 +23,10 @@ struct dat_decoder {
     byte_buffer pages;
     struct map tgids;
     struct string_cache strings;
+    struct cached_comm {
+        uint64_t low, high;
+        string_id id;
+    } comms[DAT_CACHED_COMMS];
 
     /* For arguments. A scan in order of time stays within one block of each stream. */
     struct input_cache plain_cache;
