@@ -43,7 +43,7 @@ def test_a_cut_line_warns_and_reaches_no_model(save):
     last = marker(2, "C|100|depth|12345")
     for size in [1, 20, 30, 45, 55, len(last) - 7, len(last) - 3, len(last) - 1]:
         done = run("query", save(trace(marker(1, "C|100|depth|7"), last[:size])), "--format", "csv", "-Q",
-                   "SELECT group_concat(CAST(value AS INT)) FROM counter")
+                   "SELECT group_concat(CAST(value AS INT)) AS v FROM counter")
         assert done.stdout.split()[1].strip('"') == "7" and "cut off" in done.stderr
 
 
@@ -63,9 +63,7 @@ def test_no_line_is_lost_or_doubled_at_a_chunks_edge(save):
     count = 190
     path = save(tick(0, cpu=1) + "".join(block(n) for n in range(1, count + 1)))
     assert query(path, "SELECT name, count(*), sum(dur) FROM slice GROUP BY 1") == [("one\ntwo", count, count * 1000)]
-    found = problems(path)
-    assert found.pop("text_marker_continued") == count
-    assert 3 * count in found.values() and not any(name.startswith("text_") for name in found)
+    assert problems(path) == dict(text_marker_continued=count, ftrace_cpu_has_data_loss=count, ftrace_events_lost=3 * count)
 
 
 @pytest.mark.parametrize("note", ["CPU:1 [LOST 5 EVENTS]", "CPU:1 [5 EVENTS DROPPED]", "CPU:1 [EVENTS DROPPED]",
@@ -73,14 +71,14 @@ def test_no_line_is_lost_or_doubled_at_a_chunks_edge(save):
 @pytest.mark.parametrize("distance", [200, CHUNK])
 def test_lost_events_are_dated_by_their_cpus_next_event(save, note, distance):
     path = save(trace(tick(1, cpu=1), note + "\n", tick(2), comments(distance), tick(3), tick(7_654_321, cpu=1)))
-    assert "7.654321" in run("query", path, "-Q", COUNT).stderr
+    assert query(path, "SELECT cpu, ts + dur, count FROM lost_span") == [(1, 7_654_321_000, 5 if "5" in note else None)]
 
 
 def test_perf_reports_lost_events(save):
     path = save("            perf   214 [000]    39.986670: a:b_c: n=1\n"
                 "            perf   214 [000]    39.986680: PERF_RECORD_LOST lost 25\n")
     assert query(path, COUNT) == [(1,)]
-    assert 25 in problems(path).values()
+    assert query(path, "SELECT ts + dur, count FROM lost_span") == [(39_986_680_000, 25)]
 
 
 @pytest.mark.parametrize("written, start", [(3, 1000), (9, 5000)])

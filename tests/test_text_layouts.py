@@ -64,7 +64,7 @@ def test_any_thread_name_leaves_the_columns_readable(save, layout):
     path = save("".join(LAYOUTS[layout](*row) + "tick: n=1\n" for row in rows))
     assert query(path, EVENTS) == [(us * 1000, "tick", cpu, tid) for _, tid, cpu, us in rows]
     names = dict(query(path, "SELECT tid, name FROM thread"))
-    longest = 7 if layout in ("latency", "report -l") else 15
+    longest = 8 if layout in ("latency", "report -l") else 15
     assert all(names[tid] == comm for comm, tid, _, _ in rows if len(comm) <= longest)
 
 

@@ -108,9 +108,7 @@ static bool parse_ftrace_thread(struct str text, struct columns *columns)
     if (text.size > width && ends_with(trim_end((struct str){text.data, text.size - width}), STR(":")))
         text = trim_start(str_skip(text, text.size - width));
 
-    /* A name that fills the latency format's column has probably been cut. */
-    bool is_cut = columns->layout == LAYOUT_LATENCY && text.size == LATENCY_COMM_WIDTH;
-    if (!is_cut && !str_equal(text, STR("<...>")) && !is_numbered(text, STR("<"), STR(">")))
+    if (!str_equal(text, STR("<...>")) && !is_numbered(text, STR("<"), STR(">")))
         columns->comm = text;
     return true;
 }

@@ -17,7 +17,7 @@ static struct str key_at(const char *at, const char *end, char sign)
         return key;
     while (at < end && at - key.data < KEY_MAX_BYTES && (is_name_byte(*at) || *at == '.'))
         at++;
-    if (at < end && *at == sign && at[1] != sign)
+    if (at < end && *at == sign && !(sign == ':' && at[1] == ':'))
         key.size = (size_t)(at - key.data);
     return key;
 }
@@ -76,9 +76,6 @@ static struct str key_after_comm(const struct pairs *pairs, const char *comm)
             break;
         if (str_equal(key, chosen) || (pairs->type && event_type_find_field(pairs->type, chosen) < 0))
             chosen = key;
-        else if (pairs->type && event_type_find_field(pairs->type, chosen) !=
-                                    event_type_find_field(pairs->type, str_between(pairs->rest.data, comm - 1)) + 1)
-            chosen = event_type_find_field(pairs->type, key) >= 0 ? key : chosen;
     }
     return chosen;
 }

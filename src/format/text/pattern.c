@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "format/text/columns.h"
 #include "format/text/pairs.h"
 
 /* How many wrong guesses at the end of a string one match may make. A thread's name can cause only a few. */
@@ -248,6 +249,9 @@ static bool swallowed_a_pair(const struct match *match)
 {
     for (const struct value *value = match->values; value < match->values + match->count; value++) {
         const char *end = text_end(value->text);
+        /* A thread's name may hold anything, and is too short to hold much else. */
+        if (value->text.size <= COMM_MAX_BYTES && ends_with(value->slot->key, STR("comm")))
+            continue;
         if (value->slot->syntax == SYNTAX_STRING && (find_byte(value->text.data, end, '=') < end || end[-1] == ','))
             return true;
     }
