@@ -22,7 +22,8 @@ def comments(size):
 
 def test_lines_not_understood_are_counted_with_their_line(save):
     path = save(trace(tick(1), "what is this\n", tick(2).replace("[000]", "[9999]"),
-                      tick(3).replace("    0.", "99999999999."), marker(4, "B|100|a"), tick(5).replace(":", ";"), tick(6)))
+                      tick(3).replace("    0.", "99999999999."), marker(4, "B|100|a"),
+                      tick(5).replace(":", ";"), tick(6)))
     assert query(path, "SELECT ts FROM ftrace_event") == [(1000,), (4000,), (6000,)]
     assert problems(path)["text_line_not_understood"] == 4
     assert "line 4" in run("query", path, "-Q", COUNT).stderr
@@ -63,7 +64,8 @@ def test_no_line_is_lost_or_doubled_at_a_chunks_edge(save):
     count = 190
     path = save(tick(0, cpu=1) + "".join(block(n) for n in range(1, count + 1)))
     assert query(path, "SELECT name, count(*), sum(dur) FROM slice GROUP BY 1") == [("one\ntwo", count, count * 1000)]
-    assert problems(path) == dict(text_marker_continued=count, ftrace_cpu_has_data_loss=count, ftrace_events_lost=3 * count)
+    assert problems(path) == dict(text_marker_continued=count, ftrace_cpu_has_data_loss=count,
+                                  ftrace_events_lost=3 * count)
 
 
 @pytest.mark.parametrize("note", ["CPU:1 [LOST 5 EVENTS]", "CPU:1 [5 EVENTS DROPPED]", "CPU:1 [EVENTS DROPPED]",
@@ -106,5 +108,6 @@ def test_changed_bytes_spare_the_other_lines(save, seed):
     data = bytearray(busy_trace(rng, 4000).encode())
     for _ in range(1000):
         data[rng.randrange(100, len(data))] = rng.choice(b"\0\xff\n\r :=[]()-.09x")
-    (events, _), = query(save(bytes(data)), f"SELECT ({COUNT}), count(*) FROM ftrace_event JOIN args USING (arg_set_id)")
+    sql = f"SELECT ({COUNT}), count(*) FROM ftrace_event JOIN args USING (arg_set_id)"
+    (events, _), = query(save(bytes(data)), sql)
     assert 3000 <= events <= 4000

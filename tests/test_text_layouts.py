@@ -7,7 +7,8 @@ from harness import problems, query, run
 from writers.ftrace import line, marker, trace
 
 EVENTS = "SELECT ts, e.name, cpu, tid FROM ftrace_event e LEFT JOIN thread USING (utid) ORDER BY e.id"
-ARGS = """SELECT e.id, key, coalesce(int_value, real_value, string_value) FROM ftrace_event e JOIN args USING (arg_set_id)"""
+ARGS = """SELECT e.id, key, coalesce(int_value, real_value, string_value)
+          FROM ftrace_event e JOIN args USING (arg_set_id)"""
 
 
 def arguments(path):
@@ -170,7 +171,7 @@ def test_perf_samples_keep_their_period_and_stack(save):
     assert query(path, EVENTS) == [(2782992243000, "cycles", 0, 7971)]
     assert arguments(path) == [{"period": 10, "caller[0]": "write_msr+0x6", "caller[1]": "main"}]
     facts = dict(query(path, "SELECT name, str_value FROM metadata"))
-    assert (facts["system_release"], facts["system_machine"], facts["text_layout"]) == ("5.11.0", "x86_64", "perf script")
+    assert facts.items() >= dict(system_release="5.11.0", system_machine="x86_64", text_layout="perf script").items()
     assert problems(path) == {}
 
 
