@@ -4,6 +4,8 @@ if not cmocka.found()
 endif
 
 foreach name : [
+  'base',
+  'table',
 ]
   test(name, executable('test_' + name, 'test_' + name + '.c',
     build_by_default: false,

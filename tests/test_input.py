@@ -1,0 +1,144 @@
+"""Files as people save them, files that are no traces, and the command line."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import pty
+import resource
+import signal
+import subprocess
+import tarfile
+import time
+import zipfile
+
+import pytest
+from harness import BINARY, problems, query, run
+from writers.ftrace import marker, trace
+
+COUNT = 20_000
+TEXT = trace(*(marker(us, f"I|100|é{us * 7919 % 10007}") for us in range(COUNT))).encode()
+TOTALS = "SELECT count(*), sum(ts), min(name) FROM slice"
+WHOLE = [(COUNT, 1000 * sum(range(COUNT)), "é0")]
+
+
+def zstd(data):
+    return subprocess.check_output(["zstd", "-c"], input=data)
+
+
+def zipped(members):
+    with zipfile.ZipFile(out := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return out.getvalue()
+
+
+def tarred(data):
+    with tarfile.open(fileobj=(out := io.BytesIO()), mode="w:gz") as archive:
+        member = tarfile.TarInfo("trace")
+        member.size = len(data)
+        archive.addfile(member, io.BytesIO(data))
+    return out.getvalue()
+
+
+WRAPPINGS = {
+    "plain": lambda data: data,
+    "gzip": gzip.compress,
+    "gzip members": lambda data: b"".join(gzip.compress(part) for part in (data[:999], b"", data[999:])) + bytes(99),
+    "zstd": zstd,
+    "zstd frames": lambda data: zstd(data[:999]) + zstd(data[999:]),
+    "xz": lambda data: lzma.compress(data, preset=0),
+    "bzip2": bz2.compress,
+    "zip": lambda data: zipped({"notes.txt": b"second run\n", "run/trace": data}),
+    "gzip in zip": lambda data: zipped({"trace.gz": gzip.compress(data)}),
+    "tar": tarred,
+    "utf-16": lambda data: data.decode().replace("\n", "\r\n").encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("wrapping", WRAPPINGS)
+def test_a_wrapping_changes_nothing_in_a_file_or_a_pipe(save, wrapping):
+    data = WRAPPINGS[wrapping](TEXT)
+    assert query(save(data, "trace d'été.json"), TOTALS) == WHOLE
+    done = run("query", "-", "-Q", "SELECT count(*) n FROM slice", "--format", "csv", stdin=data)
+    assert (done.stdout.split(), done.stderr) == (["n", str(COUNT)], "")
+
+
+@pytest.mark.parametrize("wrapping", ["gzip", "zstd", "xz", "zip", "tar"])
+def test_a_cut_wrapping_gives_what_came_before_and_warns(save, wrapping):
+    data = WRAPPINGS[wrapping](TEXT)
+    path = save(data[:len(data) * 3 // 4])
+    [(count, total, _)] = query(path, TOTALS)
+    assert COUNT / 2 < count < COUNT and total == 1000 * sum(range(count))
+    assert problems(path)["compression_damaged"] == 1
+    assert "warning: Breaks in the compressed data: 1, at line" in run("query", path, "-Q", "SELECT 1").stderr
+
+
+def test_several_files_are_one_trace_and_keep_their_own_tracks(save):
+    early, late = trace(marker(1, "C|100|n|1"), marker(4, "C|100|n|2")), trace(marker(8, "C|100|n|3"), marker(9, "end"))
+    sql = "SELECT ts, dur, trace_file_id FROM counter_span s JOIN track t ON t.id = track_id ORDER BY s.id"
+    assert query(save(late), sql, save(early)) == [(1000, 3000, 1), (4000, 0, 1), (8000, 1000, 0)]
+    assert query(save(zipped({"10": late, "9": early})), sql) == [(1000, 3000, 0), (4000, 0, 0), (8000, 1000, 1)]
+
+
+def test_files_that_overlap_in_time_give_a_warning(save):
+    assert "overlap" in run("query", save(TEXT), save(TEXT), "-Q", "SELECT 1").stderr
+
+
+@pytest.mark.parametrize("content, cause", [
+    (b"", "the file is empty"),
+    (b"\x89PNG\r\n\x1a\n" + bytes(99), "not a trace"),
+    (b"PERFILE2" + bytes(99), "perf script --ns"),
+    (gzip.compress(TEXT)[:20], "cut off or damaged"),
+    (zipped({"notes.txt": b"no trace\n"}), "holds no trace"),
+    (None, "No such file"),
+], ids=["empty", "picture", "perf.data", "cut gzip", "zip", "missing"])
+def test_what_is_no_trace_gives_one_line_with_the_path_and_cause(save, tmp_path, content, cause):
+    path = tmp_path / "missing" if content is None else save(content)
+    done = run("report", path, status=1)
+    assert done.stdout == "" and done.stderr.count("\n") == 1
+    assert str(path) in done.stderr and cause in done.stderr
+
+
+def test_the_perf_command_and_the_message_keep_a_name_harmless(save):
+    error = run(save(b"PERFILE2", "a b';\x1b[2J"), status=1).stderr
+    assert "a b'\\'';\\x1b[2J' > trace.txt" in error and "\x1b" not in error
+
+
+def test_a_full_temporary_folder_is_an_error_that_names_it(save, tmp_path):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(TEXT) // 2, len(TEXT) // 2))
+
+    done = run(save(gzip.compress(TEXT)), status=1, preexec_fn=limit_files, env=os.environ | {"TMPDIR": str(tmp_path)})
+    assert f"cannot write a temporary file in {tmp_path}" in done.stderr
+
+
+def test_a_foreign_pipe_is_refused_before_it_ends():
+    with subprocess.Popen([BINARY, "-"], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0) as child:
+        child.stdin.write(b"a" * (256 << 10))
+        assert child.wait(60) == 1
+
+
+def test_a_slow_load_shows_progress_on_a_terminal():
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([BINARY, "-"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=theirs) as child:
+        child.stdin.write(TEXT[:-100])
+        child.stdin.flush()
+        time.sleep(0.5)
+        child.stdin.write(TEXT[-100:])
+    os.close(theirs)
+    shown = os.read(ours, 9999)
+    assert b"Loading: " in shown and shown.endswith(b"\r\x1b[K")
+
+
+@pytest.mark.parametrize("words", [[], ["report"], ["report", "x", "--nope"], ["x", "--threads", "0"],
+                                   ["query", "x", "-Q"], ["reprot", "x"]])
+def test_wrong_usage_is_status_2(words):
+    assert run(*words, status=2).stderr
+
+
+def test_options_stand_before_or_after_files_and_report_is_the_default(save):
+    path = save(TEXT)
+    assert run("--format", "json", path).stdout == run("report", path, "--format=json", "--threads", "1").stdout

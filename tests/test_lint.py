@@ -1,0 +1,43 @@
+"""The linters, on all code."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+from harness import BINARY, ROOT
+
+
+def files(*patterns):
+    return sorted(str(path.relative_to(ROOT)) for pattern in patterns for path in ROOT.glob(pattern))
+
+
+def check(*command):
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_clang_format():
+    check("clang-format", "--dry-run", "-Werror", *files("include/*.h", "src/**/*.[ch]", "tests/**/*.[ch]"))
+
+
+@pytest.mark.parametrize("folder", sorted({path.rsplit("/", 1)[0] for path in files("src/**/*.c", "tests/**/*.c")}))
+def test_clang_tidy(folder):
+    check("clang-tidy", "--quiet", "-p", BINARY.parent, *files(f"{folder}/*.c"))
+
+
+def test_flake8():
+    check(sys.executable, "-m", "flake8", "bench", "demo", "tests")
+
+
+def test_mypy():
+    check(sys.executable, "-m", "mypy", "--strict", "--cache-dir=/dev/null", *files("bench/*.py", "demo/*.py"))
+
+
+def test_a_folder_includes_only_those_above_it():
+    order = re.findall(r"subdir\('src/(\w+)'\)", (ROOT / "meson.build").read_text())
+    unseen = {"format": {"store"}, "model": {"format"}, "gpu": {"format"}, "analysis": {"format", "model", "gpu", "load"}}
+    for path in files("src/**/*.[ch]"):
+        folder = path.split("/")[1]
+        allowed = set() if folder == "cli" else set(order[:order.index(folder) + 1]) - unseen.get(folder, set())
+        assert set(re.findall(r'#include "([\w.]+)/', (ROOT / path).read_text())) <= allowed, path
