@@ -32,7 +32,8 @@ TEST(cells_of_every_width_read_back_after_any_changes)
         assert_holds(&table, 0, expected);
         for (unsigned change = 0; change < 40; change++) {
             uint32_t row = (uint32_t)(random_next(&seed) % ROWS);
-            expected[row] = random_cell(&seed, base - change / 30, (unsigned)min_u64(round / 2 + change / 20, 64), true);
+            expected[row] =
+                random_cell(&seed, base - change / 30, (unsigned)min_u64(round / 2 + change / 20, 64), true);
             table_set(&table, 0, row, expected[row]);
         }
         assert_holds(&table, 0, expected);
@@ -80,7 +81,8 @@ TEST(sorting_keeps_rows_whole_and_ties_in_order)
 
 TEST(reals_survive_as_cells_and_whole_ones_are_small)
 {
-    const double reals[] = {0, 1, -1, 0.5, -1e-300, 4503599627370496.0, -4503599627370496.0, 1e300, INFINITY, -INFINITY};
+    const double reals[] = {0,     1,        -1,       0.5, -1e-300, 4503599627370496.0, -4503599627370496.0,
+                            1e300, INFINITY, -INFINITY};
     for (size_t i = 0; i < COUNT_OF(reals); i++)
         assert_true(cell_real(cell_from_real(reals[i])) == reals[i]);
     assert_int_equal(cell_from_real(1800000.0), 1800000);
