@@ -7,8 +7,8 @@ IDLE = ("swapper/0", 0)
 THREADS = "SELECT tid, t.name, t.start_ts, t.end_ts, pid FROM thread t LEFT JOIN process USING (upid) WHERE tid = {}"
 
 
-def newtask(us, tid, flags="1200000", **columns):
-    return line(us, "task_newtask", f"pid={tid} comm=sh clone_flags={flags} oom_score_adj=0", **columns)
+def newtask(us, child, flags="1200000", **columns):
+    return line(us, "task_newtask", f"pid={child} comm=sh clone_flags={flags} oom_score_adj=0", **columns)
 
 
 def rename(us, tid, name):
