@@ -50,7 +50,7 @@ libfenceline = static_library('fenceline', library_sources,
 subdir('src/cli')
 executable('fenceline', cli_sources,
   include_directories: public_headers,
-  link_whole: libfenceline,
+  link_with: libfenceline,
   dependencies: [library_needs, dependency('libedit', include_type: 'system')],
   install: true)
 

@@ -8,8 +8,6 @@
 
 #include "command.h"
 
-#pragma weak report_command
-#pragma weak query_command
 static const struct command *const commands[] = {&report_command, &query_command};
 enum { COMMAND_COUNT = sizeof(commands) / sizeof(commands[0]) };
 
@@ -129,7 +127,7 @@ static enum status run(int count, char **words)
         return count < 2 ? STATUS_USAGE : STATUS_DONE;
     }
     for (size_t i = 0; i < COMMAND_COUNT; i++) {
-        if (commands[i] && strcmp(words[1], commands[i]->name) == 0)
+        if (strcmp(words[1], commands[i]->name) == 0)
             return run_command(commands[i], count - 1, words + 1, true);
     }
     bool is_word = words[1][strspn(words[1], "abcdefghijklmnopqrstuvwxyz")] == '\0';

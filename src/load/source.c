@@ -1,9 +1,6 @@
 #include "load/source.h"
 
 /* The strictest tests come first. */
-#pragma weak dat_format
-#pragma weak proto_format
-#pragma weak text_format
 static const struct format *const formats[] = {&dat_format, &proto_format, &text_format};
 
 /* The name as one word for a shell. */
@@ -40,7 +37,7 @@ const struct format *source_detect_format(struct input *input, const char *name,
     struct str head = input_load(input, 0, FORMAT_HEAD_BYTES, &buffer);
     const struct format *found = NULL;
     for (size_t i = 0; i < COUNT_OF(formats) && !found && head.size; i++) {
-        if (formats[i] && formats[i]->detect(head))
+        if (formats[i]->detect(head))
             found = formats[i];
     }
     if (!found)
