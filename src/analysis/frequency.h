@@ -60,20 +60,27 @@ void clocks_free(struct clocks *clocks);
 
 void clocks_apply_changes(struct clocks *clocks, int64_t ts);
 
+/* Books time in the window, of which `clocked_ns` ran at the frequency in force. */
+static ALWAYS_INLINE void clock_book(struct device_clock *device, struct usage *payer, bool is_busy, int64_t ns,
+                                     int64_t clocked_ns)
+{
+    int64_t busy_mask = -(int64_t)is_busy; /* A branch on this would be a coin toss. */
+    device->work_ns += ns;
+    device->busy_ns += ns & busy_mask;
+    payer->ns = time_after(payer->ns, ns);
+    if (clocked_ns) {
+        device->level_busy_ns += clocked_ns & busy_mask;
+        payer->clocked_ns = time_after(payer->clocked_ns, clocked_ns);
+        payer->khz_ns += (wide_sum)clocked_ns * device->khz;
+    }
+}
+
 /* Charges the device's work up to `ts`, before which its frequency does not change again. */
 static ALWAYS_INLINE void clock_charge(struct device_clock *device, const struct window *window, int64_t ts)
 {
     int64_t end = min_i64(ts, device->work_until), ns = window_overlap(window, device->work_from, end);
-    int64_t busy_mask = -(int64_t)device->work_is_busy; /* A branch on this would be a coin toss. */
-    device->work_ns += ns;
-    device->busy_ns += ns & busy_mask;
-    device->payer->ns = time_after(device->payer->ns, ns);
-    if (device->work_from < device->until) {
-        int64_t clocked_ns = end <= device->until ? ns : window_overlap(window, device->work_from, device->until);
-        device->level_busy_ns += clocked_ns & busy_mask;
-        device->payer->clocked_ns = time_after(device->payer->clocked_ns, clocked_ns);
-        device->payer->khz_ns += (wide_sum)clocked_ns * device->khz;
-    }
+    int64_t clocked_ns = end <= device->until ? ns : window_overlap(window, device->work_from, device->until);
+    clock_book(device, device->payer, device->work_is_busy, ns, clocked_ns);
     device->work_from = ts;
 }
 

@@ -41,22 +41,42 @@ static int64_t end_of_recording(struct store *store, int64_t ts)
     return end;
 }
 
+/* Makes the row its CPU's work in progress, which is charged piece by piece as the frequency changes. */
+static void start_row(const struct cpu_pass *pass, const struct scan *scan, uint32_t i)
+{
+    int64_t ts = scan->cells[SCANNED_TS][i], dur = scan->cells[SCANNED_DUR][i];
+    int64_t cpu = scan->cells[SCANNED_CPU][i], utid = scan->cells[SCANNED_UTID][i];
+    struct device_clock *device = &pass->clocks->devices[cpu];
+    clocks_advance(pass->clocks, device, ts);
+    device->payer = &pass->usages[utid];
+    device->work_is_busy = pass->counts_as_busy[utid];
+    if (likely(dur >= 0))
+        device->work_until = time_after(ts, dur);
+    else if (pass->last_rows[cpu] == scan->first + i + 1)
+        device->work_until = end_of_recording(pass->report->store, ts);
+    else
+        device->work_until = ts; /* Its end was lost. */
+}
+
+/* Most rows lie wholly in the window and end before any frequency changes, and those are booked at once. */
 static void charge_block(const struct cpu_pass *pass, const struct scan *scan)
 {
-    struct clocks *clocks = pass->clocks;
-    for (uint32_t i = 0; i < scan->count; i++) {
-        int64_t ts = scan->cells[SCANNED_TS][i], dur = scan->cells[SCANNED_DUR][i];
-        int64_t cpu = scan->cells[SCANNED_CPU][i], utid = scan->cells[SCANNED_UTID][i];
-        struct device_clock *device = &clocks->devices[cpu];
-        clocks_advance(clocks, device, ts);
-        device->payer = &pass->usages[utid];
-        device->work_is_busy = pass->counts_as_busy[utid];
-        if (likely(dur >= 0))
-            device->work_until = time_after(ts, dur);
-        else if (pass->last_rows[cpu] == scan->first + i + 1)
-            device->work_until = end_of_recording(pass->report->store, ts);
-        else
-            device->work_until = ts; /* Its end was lost. */
+    const struct window *window = &pass->report->window;
+    bool in_window = window->parts.count == 1 && scan->cells[SCANNED_TS][0] >= window->start;
+    int64_t plain_until = in_window ? min_i64(window->end, pass->clocks->next_change_ts) : INT64_MIN;
+    struct device_clock *devices = pass->clocks->devices;
+    struct usage *usages = pass->usages;
+    const bool *counts_as_busy = pass->counts_as_busy;
+    for (uint32_t i = 0, count = scan->count; i < count; i++) {
+        int64_t ts = scan->cells[SCANNED_TS][i], dur = scan->cells[SCANNED_DUR][i], end = time_after(ts, dur);
+        int64_t utid = scan->cells[SCANNED_UTID][i];
+        struct device_clock *device = &devices[scan->cells[SCANNED_CPU][i]];
+        if (likely(dur >= 0 && end <= plain_until && (end <= device->until || ts >= device->until))) {
+            clock_book(device, &usages[utid], counts_as_busy[utid], dur, ts < device->until ? dur : 0);
+        } else {
+            start_row(pass, scan, i);
+            plain_until = in_window ? min_i64(window->end, pass->clocks->next_change_ts) : INT64_MIN;
+        }
     }
 }
 

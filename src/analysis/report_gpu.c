@@ -11,11 +11,18 @@ struct job_key {
     uint32_t process; /* NO_ROW unless it began in the window */
 };
 
+struct picked_job {
+    uint32_t job;
+    int64_t end; /* if its value is the start of an interval */
+};
+
 struct gpu_pass {
     struct report *report;
     const struct table *jobs, *runs;
     struct job_key *keys;
-    int64_t *values; /* one for each job or run, to sort by */
+    int64_t *values;           /* to sort picked jobs, or runs, by */
+    struct picked_job *picked; /* the jobs that count for the figure in hand */
+    uint32_t picked_count;
     struct map share_of;
     struct clocks *clocks;
 };
@@ -99,33 +106,13 @@ static void count_jobs(struct gpu_pass *pass)
     }
 }
 
-/* The jobs whose value is known, in the order of that. To be freed. */
-static uint32_t *order_known(const struct gpu_pass *pass, uint32_t *count)
+static void pick(struct gpu_pass *pass, uint32_t job, int64_t value, int64_t end)
 {
-    uint32_t *jobs = NEW_ARRAY(uint32_t, pass->jobs->row_count);
-    *count = 0;
-    for (uint32_t job = 0; job < pass->jobs->row_count; job++) {
-        if (pass->values[job] != UNKNOWN) {
-            pass->values[*count] = pass->values[job];
-            jobs[(*count)++] = job;
-        }
-    }
-    uint32_t *order = sort_indexes(pass->values, *count);
-    for (uint32_t i = 0; i < *count; i++)
-        order[i] = jobs[order[i]];
-    free(jobs);
-    return order;
+    pass->values[pass->picked_count] = value;
+    pass->picked[pass->picked_count++] = (struct picked_job){job, end};
 }
 
 enum measure { MEASURE_DURATION, MEASURE_LATENCY };
-
-static int64_t measure_job(const struct table *jobs, uint32_t job, enum measure measure)
-{
-    if (measure == MEASURE_DURATION)
-        return table_get(jobs, JOB_DUR, job);
-    int64_t queued_ts = table_get(jobs, JOB_QUEUED_TS, job);
-    return queued_ts == CELL_NULL ? UNKNOWN : time_between(queued_ts, table_get(jobs, JOB_TS, job));
-}
 
 static struct distribution *distribution_of(struct job_figures *jobs, enum measure measure)
 {
@@ -136,28 +123,25 @@ static void add_distributions(struct gpu_pass *pass, enum measure measure)
 {
     struct report_engine *engines = pass->report->engines.items;
     struct report_process *processes = pass->report->processes.items;
-    for (uint32_t job = 0; job < pass->jobs->row_count; job++) {
-        struct job_key key = pass->keys[job];
-        pass->values[job] = key.process == NO_ROW ? UNKNOWN : measure_job(pass->jobs, job, measure);
-        if (pass->values[job] != UNKNOWN) {
+    struct scan scan = {pass->jobs, 2, {measure == MEASURE_DURATION ? JOB_DUR : JOB_QUEUED_TS, JOB_TS}};
+    for (pass->picked_count = 0; scan_next(&scan);) {
+        for (uint32_t i = 0; i < scan.count; i++) {
+            struct job_key key = pass->keys[scan.first + i];
+            int64_t cell = scan.cells[0][i];
+            if (key.process == NO_ROW || cell == CELL_NULL)
+                continue;
+            pick(pass, scan.first + i, measure == MEASURE_DURATION ? cell : time_between(cell, scan.cells[1][i]), 0);
             distribution_of(&engines[key.engine].jobs, measure)->count++;
             distribution_of(&processes[key.process].jobs, measure)->count++;
         }
     }
-    uint32_t count, *order = order_known(pass, &count);
-    for (uint32_t i = 0; i < count; i++) {
-        struct job_key key = pass->keys[order[i]];
-        int64_t value = measure_job(pass->jobs, order[i], measure);
-        distribution_add(distribution_of(&engines[key.engine].jobs, measure), value);
-        distribution_add(distribution_of(&processes[key.process].jobs, measure), value);
+    uint32_t *order = sort_indexes(pass->values, pass->picked_count);
+    for (uint32_t i = 0; i < pass->picked_count; i++) {
+        struct job_key key = pass->keys[pass->picked[order[i]].job];
+        distribution_add(distribution_of(&engines[key.engine].jobs, measure), pass->values[order[i]]);
+        distribution_add(distribution_of(&processes[key.process].jobs, measure), pass->values[order[i]]);
     }
     free(order);
-}
-
-static int64_t moment_of(const struct table *jobs, uint32_t job, unsigned column)
-{
-    int64_t ts = table_get(jobs, column, job);
-    return ts == CELL_NULL && column == JOB_READY_TS ? table_get(jobs, JOB_SUBMIT_TS, job) : ts;
 }
 
 enum phase { PHASE_QUEUED, PHASE_RUNNABLE };
@@ -165,17 +149,22 @@ enum phase { PHASE_QUEUED, PHASE_RUNNABLE };
 static void add_phase(struct gpu_pass *pass, enum phase phase)
 {
     struct report *report = pass->report;
-    unsigned from = phase == PHASE_QUEUED ? JOB_QUEUED_TS : JOB_READY_TS;
-    unsigned to = phase == PHASE_QUEUED ? JOB_READY_TS : JOB_TS;
-    for (uint32_t job = 0; job < pass->jobs->row_count; job++) {
-        bool ends = pass->keys[job].engine != NO_ROW && moment_of(pass->jobs, job, to) != CELL_NULL;
-        pass->values[job] = ends ? moment_of(pass->jobs, job, from) : UNKNOWN;
+    struct scan scan = {pass->jobs, 3, {JOB_READY_TS, JOB_SUBMIT_TS, phase == PHASE_QUEUED ? JOB_QUEUED_TS : JOB_TS}};
+    for (pass->picked_count = 0; scan_next(&scan);) {
+        for (uint32_t i = 0; i < scan.count; i++) {
+            int64_t ready = scan.cells[0][i] != CELL_NULL ? scan.cells[0][i] : scan.cells[1][i];
+            int64_t start = phase == PHASE_QUEUED ? scan.cells[2][i] : ready;
+            int64_t end = phase == PHASE_QUEUED ? ready : scan.cells[2][i];
+            if (pass->keys[scan.first + i].engine != NO_ROW && start != CELL_NULL && end != CELL_NULL)
+                pick(pass, scan.first + i, start, end);
+        }
     }
-    uint32_t count, *order = order_known(pass, &count);
-    for (uint32_t i = 0; i < count; i++) {
-        struct report_engine *engine = &report->engines.items[pass->keys[order[i]].engine];
+    uint32_t *order = sort_indexes(pass->values, pass->picked_count);
+    for (uint32_t i = 0; i < pass->picked_count; i++) {
+        struct picked_job picked = pass->picked[order[i]];
+        struct report_engine *engine = &report->engines.items[pass->keys[picked.job].engine];
         coverage_add(phase == PHASE_QUEUED ? &engine->queued : &engine->runnable, &report->window,
-                     moment_of(pass->jobs, order[i], from), moment_of(pass->jobs, order[i], to));
+                     pass->values[order[i]], picked.end);
     }
     free(order);
 }
@@ -217,7 +206,6 @@ static struct run read_run(const struct gpu_pass *pass, uint32_t row)
 /* Runs may overlap, so a run's cycles are the clock's reading at its end less that at its start. */
 static void add_reading(struct gpu_pass *pass, const struct run *run, struct usage *usage, int sign)
 {
-    clocks_advance(pass->clocks, run->device, sign < 0 ? run->start : run->end);
     struct usage reading = clock_reading(pass->clocks, run->device);
     usage->clocked_ns = figure_from(usage->clocked_ns + (wide_sum)sign * reading.clocked_ns);
     usage->khz_ns += sign * reading.khz_ns;
@@ -235,15 +223,19 @@ static void start_run(struct gpu_pass *pass, struct run run)
     struct usage *usage = &process_of(report, run.owner)->gpu;
     figure_add(&usage->ns, run.ns);
     figure_add(&share_of(pass, run.engine, run.owner)->gpu_ns, run.ns);
-    add_reading(pass, &run, usage, -1);
+    clocks_advance(pass->clocks, run.device, run.start);
+    if (pass->clocks->any_known)
+        add_reading(pass, &run, usage, -1);
     run.device->work_is_busy = true;
     run.device->work_until = max_i64(run.device->work_until, run.end);
 }
 
 static void end_run(struct gpu_pass *pass, struct run run)
 {
-    if (run.ns)
-        add_reading(pass, &run, &process_of(pass->report, run.owner)->gpu, 1);
+    if (run.ns == 0)
+        return;
+    clocks_advance(pass->clocks, run.device, run.end);
+    add_reading(pass, &run, &process_of(pass->report, run.owner)->gpu, 1);
 }
 
 static void add_runs(struct gpu_pass *pass)
@@ -299,6 +291,7 @@ void report_add_gpus(struct report *report)
                             store_table(report->store, TABLE_GPU_JOB_RUN)};
     add_devices(report);
     pass.keys = NEW_ARRAY(struct job_key, pass.jobs->row_count);
+    pass.picked = NEW_ARRAY(struct picked_job, pass.jobs->row_count);
     pass.values = NEW_ARRAY(int64_t, max_u64(pass.jobs->row_count, pass.runs->row_count));
     pass.clocks = clocks_new(report->store, &report->window, DEVICE_GPU);
     report->has_jobs = pass.jobs->row_count > 0;
@@ -317,5 +310,6 @@ void report_add_gpus(struct report *report)
     clocks_free(pass.clocks);
     map_free(&pass.share_of);
     free(pass.values);
+    free(pass.picked);
     free(pass.keys);
 }

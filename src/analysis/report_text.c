@@ -3,6 +3,7 @@
 
 #include "analysis/page.h"
 #include "analysis/report.h"
+#include "analysis/top.h"
 
 enum {
     MAX_GPUS = 4,
@@ -12,27 +13,7 @@ enum {
     MAX_LEVELS = 3,
     MAX_DISPLAYS = 3,
     MAX_PROBLEMS = 6,
-    MAX_TOP = 8,
 };
-
-/* The indexes of the largest few of a list, largest first. Start with {limit}. */
-struct top {
-    size_t limit, count, offered;
-    size_t indexes[MAX_TOP + 1];
-    int64_t sizes[MAX_TOP + 1];
-};
-
-static void top_offer(struct top *top, size_t index, int64_t size)
-{
-    size_t at = top->count;
-    for (; at > 0 && top->sizes[at - 1] < size; at--) {
-        top->indexes[at] = top->indexes[at - 1];
-        top->sizes[at] = top->sizes[at - 1];
-    }
-    top->indexes[at] = index;
-    top->sizes[at] = size;
-    top->count = min_u64(++top->offered, top->limit);
-}
 
 static const char *or_unnamed(const char *name)
 {
@@ -65,16 +46,25 @@ static void write_label(struct page *page, const char *label)
     page_hang(page);
 }
 
+static const char *without_folders(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash && slash[1] ? slash + 1 : path;
+}
+
 static void write_title(struct page *page, const struct report *report)
 {
     const struct table *files = store_table(report->store, TABLE_TRACE_FILE);
-    const char *path = files->row_count ? store_text(report->store, table_get(files, FILE_NAME, 0)).data : "";
+    char span[PAGE_COLUMNS] = ": no time was recorded";
+    if (report->window.ns)
+        snprintf(span, sizeof(span), ": %s from %s", show_duration(report->window.ns).text,
+                 show_timestamp(report->window.start).text);
     if (files->row_count == 1)
-        page_name(page, STYLE_STRONG, strrchr(path, '/') ? strrchr(path, '/') + 1 : path, 44);
+        page_name(page, STYLE_STRONG, without_folders(store_text(report->store, table_get(files, FILE_NAME, 0)).data),
+                  PAGE_COLUMNS - strlen(span));
     else
         page_write(page, STYLE_STRONG, "%u files", files->row_count);
-    page_write(page, STYLE_PLAIN, ": %s from %s", show_duration(report->window.ns).text,
-               show_timestamp(report->window.start).text);
+    page_write(page, STYLE_PLAIN, "%s", span);
     if (report->process_filter)
         page_write(page, STYLE_WARNING, " (process %.60s only)", report->process_filter);
     page_end_line(page);
@@ -129,7 +119,8 @@ static void write_engines(struct page *page, const struct report *report, const 
     struct grid grid = {columns, COUNT_OF(columns)};
     for (size_t i = 0; i < top->count; i++) {
         const struct report_engine *engine = &report->engines.items[top->indexes[i]];
-        grid_text(&grid, STYLE_PLAIN, "%s", or_unnamed(engine->name));
+        bool is_queue = engine->kind && strcmp(engine->kind, "queue") == 0;
+        grid_text(&grid, STYLE_PLAIN, "%s%s", or_unnamed(engine->name), is_queue ? " (queue)" : "");
         grid_bar(&grid, engine->busy.ns, report->window.ns);
         grid_text(&grid, STYLE_STRONG, "%s", show_share(engine->busy.ns, report->window.ns).text);
         grid_figure(&grid, show_count(engine->jobs.count));
@@ -142,7 +133,7 @@ static void write_engines(struct page *page, const struct report *report, const 
 
 static void write_waiting(struct page *page, const struct report *report, const struct report_engine *engine)
 {
-    const char *const words[] = {"a job queued", "a job runnable", "a thread waiting"};
+    const char *const words[] = {"queued", "runnable", "waited on"};
     const int64_t times[] = {engine->queued.ns, engine->runnable.ns, engine->waited.ns};
     size_t written = 0;
     for (size_t i = 0; i < COUNT_OF(times); i++) {
@@ -152,11 +143,13 @@ static void write_waiting(struct page *page, const struct report *report, const 
             write_label(page, "backlog");
             page_name(page, STYLE_PLAIN, or_unnamed(engine->name), 24);
         }
-        page_write(page, STYLE_PLAIN, "%s %s %s", written == 1 ? " had" : ",", words[i],
+        page_write(page, STYLE_PLAIN, "%s %s %s", written == 1 ? ":" : ",", words[i],
                    show_share(times[i], report->window.ns).text);
     }
-    if (written)
+    if (written) {
+        page_write(page, STYLE_FAINT, " of the time");
         page_end_line(page);
+    }
 }
 
 static void write_gpu(struct page *page, const struct report *report, size_t ugpu, size_t max_engines)
@@ -197,7 +190,7 @@ static void write_gpus(struct page *page, const struct report *report)
 {
     struct top top = {MAX_GPUS};
     vector_each(gpu, &report->gpus) {
-        if (gpu->engines.count || gpu->frequency.count)
+        if (gpu->engines.count)
             top_offer(&top, (size_t)(gpu - report->gpus.items), gpu->busy_ns);
     }
     for (size_t i = 0; i < top.count; i++)
@@ -210,10 +203,26 @@ static void write_gpus(struct page *page, const struct report *report)
     }
 }
 
+/* Of GPUs that logged their frequency and no jobs. */
+static void write_gpu_clocks(struct page *page, const struct report *report)
+{
+    size_t count = 0;
+    vector_each(gpu, &report->gpus) {
+        if (gpu->engines.count || !gpu->frequency.count || count++ >= MAX_GPUS)
+            continue;
+        char label[32];
+        snprintf(label, sizeof(label), "GPU %td clock ", gpu - report->gpus.items);
+        write_levels(page, label, &gpu->frequency, false, report->window.ns);
+    }
+    write_more(page, count, MAX_GPUS);
+}
+
 static void add_owner(struct grid *grid, const struct report_process *process)
 {
     const struct owner_label *who = &process->who;
-    if (process->thread_name)
+    if (who->name && *who->name == '/')
+        grid_text(grid, STYLE_PLAIN, "%s", without_folders(who->name));
+    else if (process->thread_name)
         grid_text(grid, STYLE_PLAIN, "(has %.100s)", process->thread_name);
     else
         grid_text(grid, STYLE_PLAIN, "%s", who->owner == NO_OWNER ? "(unknown)" : or_unnamed(who->name));
@@ -226,8 +235,8 @@ static void add_owner(struct grid *grid, const struct report_process *process)
 static void write_gpu_processes(struct page *page, const struct report *report)
 {
     static const struct grid_column columns[] = {
-        {"process", GRID_NAME}, {"pid"}, {"GPU"}, {"jobs"}, {"run p50"}, {"latency p50"}, {"CPU"},
-        {"engine", GRID_NAME}};
+        {"process", GRID_NAME}, {"pid"},          {"GPU"}, {"jobs"},
+        {"mean run"},           {"mean latency"}, {"CPU"}, {"engine", GRID_NAME}};
     struct grid grid = {columns, COUNT_OF(columns)};
     size_t count = 0;
     vector_each(process, &report->processes) {
@@ -237,8 +246,8 @@ static void write_gpu_processes(struct page *page, const struct report *report)
         add_owner(&grid, process);
         grid_text(&grid, STYLE_STRONG, "%s", show_share(process->gpu_ns, report->window.ns).text);
         grid_figure(&grid, show_count(jobs->count));
-        grid_figure(&grid, show_duration(jobs->duration.count ? jobs->duration.p50 : UNKNOWN));
-        grid_figure(&grid, show_duration(jobs->latency.count ? jobs->latency.p50 : UNKNOWN));
+        grid_figure(&grid, show_duration(jobs->duration.count ? jobs->duration.mean : UNKNOWN));
+        grid_figure(&grid, show_duration(jobs->latency.count ? jobs->latency.mean : UNKNOWN));
         grid_figure(&grid, show_share(process->who.owner == NO_OWNER ? UNKNOWN : process->cpu_ns, report->window.ns));
         const char *engine = or_unnamed(report->engines.items[process->main_engine].name);
         if (process->engine_count > 1)
@@ -352,8 +361,8 @@ static void write_how_to_record(struct page *page, const struct report *report)
 {
     page_end_line(page);
     page_write(page, STYLE_STRONG, "%s",
-               report->has_jobs ? "No GPU job has both a start and an end." : "The trace has no GPU jobs.");
-    page_write(page, STYLE_PLAIN, " To record them:");
+               report->has_jobs ? "No GPU job has both a start and an end." : "Found no GPU jobs.");
+    page_write(page, STYLE_PLAIN, " To record those of a DRM driver:");
     page_end_line(page);
     /* -i skips the events that a kernel lacks. */
     fputs("  sudo trace-cmd record -i -e gpu_scheduler -e amdgpu -e dma_fence \\\n"
@@ -365,6 +374,7 @@ void report_write_text(const struct report *report, FILE *out, bool colour)
 {
     struct page page = {.out = out, .colour = colour};
     write_title(&page, report);
+    write_gpu_clocks(&page, report);
     write_gpus(&page, report);
     write_gpu_processes(&page, report);
     if (report->displays.count || (report->has_runs ? report->has_sched : report->cpus.count > 0))
