@@ -32,7 +32,7 @@ static string_id readable_ring(const struct sched_jobs *sched, string_id ring)
 
 struct gpu_job *sched_jobs_waiting(const struct sched_jobs *sched, string_id ring, uint64_t id)
 {
-    return job_at(sched, map_get(&sched->by_id, ring, id));
+    return job_at(sched, map_get(&sched->by_id, readable_ring(sched, ring), id));
 }
 
 struct gpu_job *sched_jobs_at(const struct sched_jobs *sched, uint64_t address)
@@ -217,6 +217,20 @@ static void take_back_guesses(struct sched_jobs *sched)
     }
 }
 
+/* Before Linux 4.12 only an address joins a job's queueing to its run. Across a gap, they may be two jobs'. */
+static void forget_doubtful_owners(struct sched_jobs *sched)
+{
+    for (size_t i = 0; i < sched->jobs.count; i++) {
+        struct gpu_job *job = &sched->gpus->jobs.items[i];
+        bool by_address = sched->jobs.items[i].address && !sched->jobs.items[i].has_id;
+        if (by_address && job->queued_ts != CELL_NULL && job->submit_ts != CELL_NULL &&
+            gaps_between(&sched->gpus->gaps, job->queued_ts, job->submit_ts)) {
+            job->queued_ts = job->context = job->seqno = CELL_NULL;
+            job->utid = NO_ID;
+        }
+    }
+}
+
 /* The kernel's own jobs have no driver's events, and nor may whole rings. They go by the other jobs on their GPU. */
 static void name_drivers(struct sched_jobs *sched)
 {
@@ -240,6 +254,7 @@ static void name_drivers(struct sched_jobs *sched)
 void sched_jobs_finish(struct sched_jobs *sched)
 {
     take_back_guesses(sched);
+    forget_doubtful_owners(sched);
     sched_jobs_part_rings(sched);
     name_drivers(sched);
 }

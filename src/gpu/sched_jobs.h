@@ -63,7 +63,7 @@ struct gpu_job *sched_jobs_last_of_thread(const struct sched_jobs *sched, uint32
 void sched_jobs_guess_fence(struct sched_jobs *sched, struct gpu_job *job, uint64_t context, uint64_t seqno,
                             int64_t from, int64_t to);
 
-/* Takes back the guesses that gaps have spoilt, parts rings that share a name, and names the engines' drivers. */
+/* Takes back what gaps have spoilt, parts rings that share a name, and names the engines' drivers. */
 void sched_jobs_finish(struct sched_jobs *sched);
 void sched_jobs_free(struct sched_jobs *sched);
 

@@ -54,9 +54,9 @@ static bool is_our_fence(const struct drm_sched *sched, const struct kernel_even
 static void depend(struct drm_sched *sched, const struct gpu_job *job, uint64_t context, uint64_t seqno,
                    enum dep_kind kind)
 {
-    sched->logs_deps = true;
     if (!job)
         return;
+    sched->logs_deps = true;
     const struct gpu_job *scheduled =
         gpu_fence_job(sched->gpus, context, seqno) ? NULL : sched_jobs_by_fence(&sched->jobs, context + 1, seqno);
     uint32_t fence = scheduled ? gpu_fence_attach(sched->gpus, context, seqno, scheduled)
@@ -337,7 +337,9 @@ static void finish(void *state)
     sched_jobs_finish(&sched->jobs);
     place_unclaimed_ends(sched);
     for (size_t i = 0; i < sched->jobs.jobs.count; i++) {
-        if (sched->jobs.jobs.items[i].stage != STAGE_NONE)
+        /* Old kernels, which number their jobs, log a job's dependencies only as its turn comes. */
+        const struct sched_job *record = &sched->jobs.jobs.items[i];
+        if (record->stage >= (record->has_id ? STAGE_RUN : STAGE_QUEUED))
             sched->gpus->jobs.items[i].deps_logged = sched->logs_deps;
     }
 }
