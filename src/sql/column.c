@@ -2,9 +2,15 @@
 
 static void gather(const struct table *shared, unsigned column, const uint32_t *rows, size_t count, int64_t *cells)
 {
+    enum { AHEAD = 16 };
     struct table table = *shared; /* Stores to `cells` cannot change a copy, so it stays in registers. */
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        if (i + AHEAD < count && rows[i + AHEAD] < table.packed_rows) {
+            const struct block *block = table_block(&table, column, rows[i + AHEAD]);
+            __builtin_prefetch(block->codes + rows[i + AHEAD] % BLOCK_ROWS * block->bits / 8);
+        }
         cells[i] = table_get(&table, column, rows[i]);
+    }
 }
 
 void column_read_cells(const struct column *column, struct row_list rows, int64_t *cells)
@@ -17,6 +23,24 @@ void column_read_cells(const struct column *column, struct row_list rows, int64_
     } else {
         table_read(column->table, column->stored, rows.first, rows.count, cells);
     }
+}
+
+void column_read_grouped_cells(const struct column *column, struct row_list rows, int64_t *cells)
+{
+    enum { FEW_ROWS = 32 };
+    if (rows.count <= FEW_ROWS) {
+        column_read_cells(column, rows, cells);
+        return;
+    }
+    int64_t first = table_get(column->table, column->stored, row_list_get(rows, 0));
+    if (first == table_get(column->table, column->stored, row_list_get(rows, rows.count - 1))) {
+        for (size_t i = 0; i < rows.count; i++)
+            cells[i] = first;
+        return;
+    }
+    uint32_t half = rows.count / 2;
+    column_read_grouped_cells(column, row_list_part(rows, 0, half), cells);
+    column_read_grouped_cells(column, row_list_part(rows, half, rows.count - half), cells + half);
 }
 
 WITH_AVX2_CLONE static void keys_from_strings(int64_t *cells, size_t count)

@@ -46,8 +46,17 @@ static inline struct row_list row_list_part(struct row_list list, uint32_t first
     return (struct row_list){list.rows, list.first + first, count};
 }
 
+/* Up to BLOCK_ROWS rows from `first` on. */
+static inline struct row_list row_list_batch(struct row_list list, uint32_t first)
+{
+    return row_list_part(list, first, (uint32_t)min_u64(BLOCK_ROWS, list.count - first));
+}
+
 void column_read_cells(const struct column *column, struct row_list rows, int64_t *cells);
 void column_read_keys(const struct column *column, struct row_list rows, int64_t *keys);
+
+/* Faster, for rows that are sorted by this column, which is not the row id. */
+void column_read_grouped_cells(const struct column *column, struct row_list rows, int64_t *cells);
 
 /* Reads the keys of up to SAMPLE_ROWS rows from all over the table, and returns how many. */
 size_t column_sample(const struct column *column, int64_t keys[SAMPLE_ROWS]);

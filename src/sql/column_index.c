@@ -54,7 +54,7 @@ static void build(struct column *column, struct sorter *sorter)
     uint32_t *starts = index->starts = NEW_ARRAY(uint32_t, buckets + 1);
     for (uint32_t first = 0; first < count; first += BLOCK_ROWS) {
         int64_t keys[BLOCK_ROWS];
-        struct row_list batch = {NULL, first, (uint32_t)min_u64(BLOCK_ROWS, count - first)};
+        struct row_list batch = row_list_batch((struct row_list){NULL, 0, count}, first);
         column_read_keys(column, batch, keys);
         for (uint32_t i = 0; i < batch.count; i++)
             starts[keys[i] == CELL_NULL ? 0 : bucket_of(index, keys[i]) + 1]++;

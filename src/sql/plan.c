@@ -3,11 +3,12 @@
 #include "sql/vtab.h"
 
 /* Costs, on SQLite's scale, where a row of an ordinary table costs about 3. */
-#define COST_OF_ROW 4.0     /* handed to SQLite */
-#define COST_OF_CHECK 0.25  /* by a filter */
-#define COST_OF_SORTING 1.0 /* a row, by one column */
-#define COST_OF_LOOK_UP 6.0 /* by id */
-#define COST_OF_SEARCH 20.0 /* starting a scan */
+#define COST_OF_ROW 4.0       /* handed to SQLite */
+#define COST_OF_CHECK 0.25    /* by a filter */
+#define COST_OF_SORTING 1.0   /* a row, by one column */
+#define COST_OF_DISORDER 20.0 /* a row, beyond what SQLite expects its own sorter to take */
+#define COST_OF_LOOK_UP 6.0   /* by id */
+#define COST_OF_SEARCH 20.0   /* starting a scan */
 
 /* The shares of rows that are taken to pass where the value is not known yet. */
 #define SHARE_IN_RANGE 0.25
@@ -129,6 +130,16 @@ static void choose_filters(struct planner *planner)
     }
 }
 
+static bool uses_only_ordering_columns(const sqlite3_index_info *info)
+{
+    uint64_t others = info->colUsed;
+    for (int i = 0; i < info->nOrderBy; i++) {
+        if (info->aOrderBy[i].iColumn >= 0 && info->aOrderBy[i].iColumn < 63)
+            others &= ~(UINT64_C(1) << info->aOrderBy[i].iColumn);
+    }
+    return others == 0;
+}
+
 /* Terms at the end that follow the table's own order need no sort: only a direction to read it in. */
 static void choose_order(struct planner *planner)
 {
@@ -148,6 +159,12 @@ static void choose_order(struct planner *planner)
         sorts--;
     /* The order of a join's inner table is of no use to SQLite, but it asks all the same. */
     if (sorts > MAX_SORTS || (sorts && planner->joined))
+        return;
+    /* For a plain DISTINCT, SQLite looks each row up in a set whatever their order, so only dropping rows helps. */
+    enum { WANTS_DISTINCT = 2 };
+    int wanted = sqlite3_vtab_distinct(info);
+    planner->plan.distinct = wanted >= WANTS_DISTINCT && sorts == count && uses_only_ordering_columns(info);
+    if (wanted == WANTS_DISTINCT && !planner->plan.distinct)
         return;
     planner->plan.backwards = sorts < count && descending;
     planner->plan.sort_count = (uint8_t)sorts;
@@ -171,6 +188,9 @@ void plan_choose(struct column *columns, sqlite3_index_info *info)
     info->estimatedRows = (sqlite3_int64)ceil(rows);
     info->estimatedCost = COST_OF_SEARCH + planner.candidates * COST_OF_CHECK +
                           rows * (COST_OF_ROW + planner.plan.sort_count * COST_OF_SORTING);
+    /* As the inner table of a join, it cannot give the order that is wanted of it. */
+    if (planner.joined && info->nOrderBy)
+        info->estimatedCost += rows * COST_OF_DISORDER;
     info->idxNum = PLAN_SCAN;
     info->idxStr = sqlite3_malloc(sizeof(planner.plan));
     if (!info->idxStr)

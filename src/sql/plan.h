@@ -15,6 +15,7 @@ struct plan {
     char name[8]; /* SQLite takes the plan for a string, and shows this in EXPLAIN. */
     uint8_t filter_count, sort_count;
     bool backwards;
+    bool distinct; /* Of rows that sort the same, one is enough. */
     struct {
         uint8_t column, op;
     } filters[MAX_FILTERS]; /* one for each of xFilter's values */

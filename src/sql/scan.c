@@ -181,6 +181,30 @@ void scan_sort(struct scan *scan, const struct column *column, bool descending)
     take_list(scan, sorter_sort(&scan->sorter, column, order, scan->candidates), scan->candidates.count);
 }
 
+void scan_drop_repeats(struct scan *scan, const struct column *const *columns, size_t count)
+{
+    struct row_list rows = scan->candidates;
+    if (rows.count <= 1)
+        return;
+    uint32_t kept = 1;
+    /* Each batch starts with the last row of the one before. */
+    for (uint32_t first = 0; first + 1 < rows.count; first += BLOCK_ROWS - 1) {
+        struct row_list batch = row_list_batch(rows, first);
+        bool differs[BLOCK_ROWS] = {0};
+        for (size_t column = 0; column < count; column++) {
+            int64_t keys[BLOCK_ROWS];
+            column_read_keys(columns[column], batch, keys);
+            for (uint32_t i = 1; i < batch.count; i++)
+                differs[i] |= keys[i] != keys[i - 1];
+        }
+        for (uint32_t i = 1; i < batch.count; i++) {
+            if (differs[i])
+                scan->listed[kept++] = row_list_get(batch, i);
+        }
+    }
+    scan->candidates.count = kept;
+}
+
 void scan_free(struct scan *scan)
 {
     for (size_t i = 0; i < MAX_FILTERS; i++)

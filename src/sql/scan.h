@@ -29,6 +29,9 @@ void scan_start(struct scan *scan, const struct table *table);
 /* A stable sort of the rows to come: for several columns, start with the last. May raise. */
 void scan_sort(struct scan *scan, const struct column *column, bool descending);
 
+/* After scan_sort() by these columns: keeps the first of the rows that agree in them all. */
+void scan_drop_repeats(struct scan *scan, const struct column *const *columns, size_t count);
+
 /* The next rows, valid until the next call; none at the end. */
 struct row_list scan_next(struct scan *scan);
 

@@ -17,11 +17,6 @@ static int compare_strings(const void *left, const void *right)
     return order ? order : (a.size > b.size) - (a.size < b.size);
 }
 
-static struct row_list batch_at(struct row_list rows, uint32_t at)
-{
-    return row_list_part(rows, at, (uint32_t)min_u64(BLOCK_ROWS, rows.count - at));
-}
-
 /* Gives each string in the rows its place, from 1, in `ranks`. */
 static void rank_strings(struct sorter *sorter, const struct column *column, struct row_list rows)
 {
@@ -32,7 +27,7 @@ static void rank_strings(struct sorter *sorter, const struct column *column, str
     uint32_t *ranks = sorter->ranks.items;
     for (uint32_t at = 0; at < rows.count; at += BLOCK_ROWS) {
         int64_t cells[BLOCK_ROWS];
-        struct row_list batch = batch_at(rows, at);
+        struct row_list batch = row_list_batch(rows, at);
         column_read_cells(column, batch, cells);
         for (uint32_t i = 0; i < batch.count; i++) {
             string_id id = cell_string(cells[i]);
@@ -80,7 +75,7 @@ static void measure(struct sort *sort)
     sort->most = CELL_NULL;
     for (uint32_t at = 0; at < sort->rows.count; at += BLOCK_ROWS) {
         int64_t keys[BLOCK_ROWS];
-        struct row_list batch = batch_at(sort->rows, at);
+        struct row_list batch = row_list_batch(sort->rows, at);
         column_read_keys(sort->column, batch, keys);
         widen_extent(sort, keys, batch.count);
     }
@@ -114,7 +109,7 @@ static uint32_t *sort_by_counting(const struct sort *sort, size_t key_count)
     uint32_t *starts = sorter->counts.items, *sorted = memory_resize(NULL, sort->rows.count, sizeof(*sorted));
     int64_t keys[BLOCK_ROWS], base = sort->least - 1;
     for (uint32_t at = 0; at < sort->rows.count; at += BLOCK_ROWS) {
-        struct row_list batch = batch_at(sort->rows, at);
+        struct row_list batch = row_list_batch(sort->rows, at);
         read_keys(sort, batch, keys);
         for (uint32_t i = 0; i < batch.count; i++)
             starts[keys[i] - base + 1]++;
@@ -122,7 +117,7 @@ static uint32_t *sort_by_counting(const struct sort *sort, size_t key_count)
     for (size_t key = 1; key < key_count; key++)
         starts[key] += starts[key - 1];
     for (uint32_t at = 0; at < sort->rows.count; at += BLOCK_ROWS) {
-        struct row_list batch = batch_at(sort->rows, at);
+        struct row_list batch = row_list_batch(sort->rows, at);
         read_keys(sort, batch, keys);
         for (uint32_t i = 0; i < batch.count; i++)
             sorted[starts[keys[i] - base]++] = row_list_get(batch, i);

@@ -129,8 +129,13 @@ static bool start_scan(void *context, struct error *error)
     for (size_t i = 0; i < plan->filter_count; i++)
         row_filter_set(&scan->filters[i], &columns[plan->filters[i].column], plan->filters[i].op, cursor->values[i]);
     scan_start(scan, columns->table);
-    for (size_t i = plan->sort_count; i-- > 0;)
-        scan_sort(scan, &columns[plan->sorts[i].column], plan->sorts[i].descending);
+    const struct column *sorted_by[MAX_SORTS];
+    for (size_t i = plan->sort_count; i-- > 0;) {
+        sorted_by[i] = &columns[plan->sorts[i].column];
+        scan_sort(scan, sorted_by[i], plan->sorts[i].descending);
+    }
+    if (plan->distinct)
+        scan_drop_repeats(scan, sorted_by, plan->sort_count);
     next_batch(cursor);
     return true;
 }
@@ -181,7 +186,7 @@ static int store_eof(sqlite3_vtab_cursor *base)
 }
 
 /* Reading a whole batch at once lets the cache misses of scattered rows overlap. */
-static int64_t read_cell(const struct store_cursor *cursor, struct batch_column *held)
+__attribute__((noinline)) static int64_t read_cell(const struct store_cursor *cursor, struct batch_column *held)
 {
     enum { FEW_ROWS = 16 };
     uint32_t row = row_list_get(cursor->batch, cursor->at);
@@ -191,7 +196,11 @@ static int64_t read_cell(const struct store_cursor *cursor, struct batch_column 
         held->cells = malloc(BLOCK_ROWS * sizeof(*held->cells));
     if (cursor->batch.count <= FEW_ROWS || !held->cells)
         return table_get(held->column->table, held->column->stored, row);
-    column_read_cells(held->column, cursor->batch, held->cells);
+    const struct column *columns = ((struct store_vtab *)cursor->base.pVtab)->columns;
+    if (cursor->plan->sort_count && held->column == &columns[cursor->plan->sorts[0].column])
+        column_read_grouped_cells(held->column, cursor->batch, held->cells);
+    else
+        column_read_cells(held->column, cursor->batch, held->cells);
     held->batch_number = cursor->batch_number;
     return held->cells[cursor->at];
 }
