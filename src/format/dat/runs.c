@@ -25,7 +25,8 @@ static void cut_pages(struct dat_runs *runs, const struct dat_container *dat, ui
 static void cut_blocks(struct dat_runs *runs, struct dat_container *dat, uint32_t index, uint64_t run_bytes)
 {
     const struct dat_stream *stream = &dat->streams.items[index];
-    uint64_t at = stream->offset + 4, end = stream->offset + stream->size, filled = 0;
+    /* trace-cmd leaves the count of blocks out of the stream's size. */
+    uint64_t at = stream->offset + 4, end = min_u64(at + stream->size, dat->file_size), filled = 0;
     for (uint64_t count = dat_number_at(dat, stream->offset, 4); count; count--) {
         struct dat_cursor sizes = dat_peek(dat, at, 8);
         struct dat_block block = {.offset = at + 8, .packed_size = (uint32_t)cursor_number(&sizes, 4)};
@@ -51,7 +52,7 @@ static void cut_blocks(struct dat_runs *runs, struct dat_container *dat, uint32_
         runs->largest_block = (uint32_t)max_u64(runs->largest_block, block.size);
         fit_place_bits(runs, filled);
     }
-    if (at < end && end < dat->file_size && !dat->file->problems.of[PROBLEM_DAT_CPUS_GUESSED].count)
+    if (at + 4 < end)
         dat_report_unreadable(dat, at, 0); /* more blocks than their count */
 }
 

@@ -41,9 +41,6 @@ static void read_buffer_option(struct dat_container *dat, struct dat_cursor *opt
         uint64_t cpu = cursor_number(option, 4);
         stream.offset = cursor_number(option, 8);
         stream.size = cursor_number(option, 8);
-        /* The size of compressed data leaves out the count of its blocks. */
-        if (stream.size && stream.compressed && stream.offset + stream.size != dat->file_size)
-            stream.size += 4;
         dat_add_stream(dat, stream, cpu);
     }
 }
