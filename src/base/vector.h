@@ -36,7 +36,7 @@
 #define vector_last(vector) (&(vector)->items[(vector)->count - 1])
 
 #define vector_each(item, vector)                                                                                      \
-    for (__typeof__(&*(vector)->items) item = (vector)->items; (item) && (item) < (vector)->items + (vector)->count;   \
+    for (__typeof__ (&*(vector)->items)(item) = (vector)->items; (item) && (item) < (vector)->items + (vector)->count; \
          (item)++)
 
 /* Not stable: `compare` must break every tie that could show in a result. */
