@@ -179,7 +179,8 @@ def test_a_long_trace_gives_every_event_in_order_with_its_arguments(save, pack, 
     for _ in range(60):
         drained = [([], [], []) for _ in range(3)]
         for _ in range(150):
-            ts, cpu, kind, tid = ts + rng.randint(1, 10**rng.randint(0, 7)), rng.randrange(3), rng.randrange(3), ts % 999
+            ts += rng.randint(1, 10**rng.randint(0, 7))
+            cpu, kind, tid = rng.randrange(3), rng.randrange(3), ts % 999
             drained[cpu][kind].append((ts, 1, f"t{tid}", tid, 120) if kind else marker(ts, f"{tid:>200}"))
             expected.append((ts, cpu, tid if kind else f"{tid:>200}\n"))
         made = [bundle(cpu, plain, compact_sched(*compact)) for cpu, (plain, *compact) in enumerate(drained)]

@@ -128,10 +128,11 @@ static void open_compact(struct proto_decoder *decoder, struct open_bundle *open
 }
 
 /* The switch before this one on its CPU, or NULL. A scan in order of time has always just seen it. */
-static const struct compact_row *previous_switch(struct proto_decoder *decoder, struct open_bundle *open, size_t row)
+static const struct compact_row *previous_switch(struct proto_decoder *decoder, struct open_bundle *open,
+                                                 const struct compact_row *row)
 {
-    if (row > 0)
-        return &open->compact.switches.rows.items[row - 1];
+    if (row != open->compact.switches.rows.items)
+        return row - 1;
     if (open->bundle->last_switching == NO_BUNDLE)
         return NULL;
     const struct bundle *wanted = &decoder->index->bundles.items[open->bundle->last_switching];
@@ -166,10 +167,11 @@ static void show_waking(const struct showing *showing, const struct compact_row 
         arg_visit_integer(showing->visitor, fields[WAKING_TARGET_CPU].key, ARG_INT, row->of[COLUMN_STATE_OR_CPU]);
 }
 
-static bool find_row(const struct compact_rows *rows, const char *at, size_t *row)
+static const struct compact_row *find_row(const struct compact_rows *rows, const char *at)
 {
-    *row = rows->rows.count ? (size_t)(at - rows->stamps) : 0;
-    return *row < rows->rows.count;
+    if (!rows->rows.count || (size_t)(at - rows->stamps) >= rows->rows.count)
+        return NULL;
+    return &rows->rows.items[at - rows->stamps];
 }
 
 static void show_compact(const struct showing *showing, struct proto_decoder *decoder, struct open_bundle *open,
@@ -177,11 +179,12 @@ static void show_compact(const struct showing *showing, struct proto_decoder *de
 {
     if (!open->has_compact)
         open_compact(decoder, open);
-    size_t row;
-    if (find_row(&open->compact.switches, at, &row))
-        show_switch(showing, previous_switch(decoder, open, row), &open->compact.switches.rows.items[row]);
-    else if (find_row(&open->compact.wakings, at, &row))
-        show_waking(showing, &open->compact.wakings.rows.items[row]);
+    const struct compact_row *switched = find_row(&open->compact.switches, at);
+    const struct compact_row *woken = find_row(&open->compact.wakings, at);
+    if (switched)
+        show_switch(showing, previous_switch(decoder, open, switched), switched);
+    else if (woken)
+        show_waking(showing, woken);
 }
 
 void read_event_args(struct proto_decoder *decoder, uint64_t ref, struct arg_visitor visitor)

@@ -97,6 +97,14 @@ void bundle_summarize(struct str bundle, struct bundle_summary *summary)
     note_compact_times(summary, wire_get_bytes(compact, COMPACT_WAKING_TIMESTAMP));
 }
 
+static size_t count_varints(struct str packed)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < packed.size; i++)
+        count += !(packed.data[i] & 0x80);
+    return count;
+}
+
 /* Fills a column of at most `limit` rows, and returns how many values there were for them. */
 static size_t read_column(struct str packed, struct compact_row *rows, size_t limit, enum compact_column column)
 {
@@ -120,11 +128,12 @@ static size_t read_rows(struct compact_sched *compact, struct compact_rows *into
 {
     into->stamps = columns[COLUMN_TS].data;
     into->rows.count = 0;
-    size_t limit = columns[COLUMN_TS].size;
-    vector_reserve(&into->rows, limit);
-    struct compact_row *rows = into->rows.items;
-    size_t stamped = read_column(columns[COLUMN_TS], rows, limit, COLUMN_TS), count = stamped;
+    size_t stamped = count_varints(columns[COLUMN_TS]), count = stamped;
     for (enum compact_column column = COLUMN_PID; column < COLUMN_FLAGS; column++)
+        count = min_u64(count, columns[column].size);
+    vector_reserve(&into->rows, count);
+    struct compact_row *rows = into->rows.items;
+    for (enum compact_column column = COLUMN_TS; column < COLUMN_FLAGS; column++)
         count = read_column(columns[column], rows, count, column);
     for (size_t i = read_column(columns[COLUMN_FLAGS], rows, count, COLUMN_FLAGS); i < count; i++)
         rows[i].of[COLUMN_FLAGS] = -1;

@@ -100,5 +100,8 @@ void decode_process_tree(struct proto_decoder *decoder, const struct process_tre
         if (field.tag == TREE_THREAD)
             decode_thread(decoder, wire_bytes(&field), ts, batch);
     }
+    bool is_converted =
+        tree->ts < 0 || clock_graph_seek(&decoder->index->clocks, &decoder->clock, tree->clock, tree->ts);
+    problems_add(&batch->problems, PROBLEM_CLOCK_UNCONVERTED, !is_converted, tree->extent.place);
     problems_add(&batch->problems, PROBLEM_PACKET_DAMAGED, !wire_is_done(&wire), tree->extent.place);
 }
