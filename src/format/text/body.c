@@ -1,9 +1,14 @@
 #include "format/text/body.h"
 
+static bool is_one_of(int byte, const char *choices)
+{
+    return byte && strchr(choices, byte);
+}
+
 static bool is_symbol(struct str word)
 {
     for (size_t i = 0; i < word.size; i++) {
-        if (!is_name_byte(word.data[i]) && !memchr(".+/$-", word.data[i], 5))
+        if (!is_name_byte(word.data[i]) && !is_one_of(word.data[i], ".+/$-"))
             return false;
     }
     return word.size > 0;
@@ -22,7 +27,7 @@ static void split_perf_label(struct body *body)
 {
     struct str rest = body->label, first = str_split(&rest, ':');
     size_t modifiers = 0;
-    while (modifiers < rest.size && memchr("ukhpPGHSDIWeb", rest.data[modifiers], 13))
+    while (modifiers < rest.size && is_one_of(rest.data[modifiers], "ukhpPGHSDIWeb"))
         modifiers++;
     body->name = first;
     if (modifiers < rest.size) {
@@ -132,14 +137,14 @@ struct str print_split(struct str text, struct str *function)
 bool marker_may_continue(struct str message)
 {
     bool is_atrace = message.size == 1 || (message.size > 1 && message.data[1] == '|');
-    return !is_atrace || !memchr("ECSF", message.data[0], 4);
+    return !is_atrace || !is_one_of(message.data[0], "ECSF");
 }
 
 bool has_control_bytes(struct str line)
 {
     for (size_t i = 0; i < line.size; i++) {
         unsigned char byte = (unsigned char)line.data[i];
-        if (byte < ' ' && !memchr("\t\r\b\033", byte, 4))
+        if (byte < ' ' && !is_one_of(byte, "\t\r\b\033"))
             return true;
     }
     return false;
