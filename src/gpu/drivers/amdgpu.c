@@ -27,8 +27,8 @@ static const struct event_field fields[] = {
 
 static const char *const patterns[] = {
     /* Linux 4.12 to 6.16 */
-    "sched_job={sched_job_id}, timeline={timeline}, context={context}, seqno={seqno}, ring_name={ring}, "
-    "num_ibs={num_ibs}",
+    ("sched_job={sched_job_id}, timeline={timeline}, context={context}, seqno={seqno}, ring_name={ring}, "
+     "num_ibs={num_ibs}"),
     /* since 6.17 */
     "timeline={timeline}, fence={context}:{seqno}, ring_name={ring}, num_ibs={num_ibs}",
     /* until 4.11, in two spellings */
