@@ -167,7 +167,7 @@ struct line_editor *line_editor_open(name_source *offer_names, void *context)
     el_set(edit, EL_PROMPT, get_prompt);
     el_set(edit, EL_HIST, history, editor->history);
     el_wset(edit, EL_GETCFN, read_character);
-    el_set(edit, EL_ADDFN, "complete", "Complete a name", complete);
+    el_wset(edit, EL_ADDFN, L"complete", L"Complete a name", complete); /* el_set() would leak copies of the names. */
     el_set(edit, EL_BIND, "^I", "complete", NULL);
     el_set(edit, EL_BIND, "^R", "em-inc-search-prev", NULL);
     el_set(edit, EL_BIND, "^W", "ed-delete-prev-word", NULL);

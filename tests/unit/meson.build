@@ -4,6 +4,7 @@ if not cmocka.found()
 endif
 
 foreach name : [
+  'sessions',
   'base',
   'table',
 ]
