@@ -192,9 +192,10 @@ __attribute__((noinline)) static int64_t read_cell(const struct store_cursor *cu
     uint32_t row = row_list_get(cursor->batch, cursor->at);
     if (held->type == COLUMN_ROW_ID)
         return row;
-    if (cursor->batch.count > FEW_ROWS && !held->cells)
+    bool is_many = cursor->plan && cursor->batch.count > FEW_ROWS;
+    if (is_many && !held->cells)
         held->cells = malloc(BLOCK_ROWS * sizeof(*held->cells));
-    if (cursor->batch.count <= FEW_ROWS || !held->cells)
+    if (!is_many || !held->cells)
         return table_get(held->column->table, held->column->stored, row);
     const struct column *columns = ((struct store_vtab *)cursor->base.pVtab)->columns;
     if (cursor->plan->sort_count && held->column == &columns[cursor->plan->sorts[0].column])
