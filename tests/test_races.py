@@ -1,0 +1,37 @@
+"""Threads never change a result, and never race: these run the build with TSan."""
+
+import gzip
+
+import pytest
+from harness import ROOT, query, run
+from writers.workload import FORMS, one_second
+
+TSAN = ROOT / "build-tsan"
+SECONDS = 2
+EVERYTHING = """
+    SELECT id, ts, name, utid, cpu, NULL FROM ftrace_event UNION ALL
+    SELECT id, ts, state, utid, dur, waker_id FROM thread_state UNION ALL
+    SELECT id, ts, name, track_id, dur, parent_id FROM slice UNION ALL
+    SELECT id, ts, timing, utid, dur, queued_ts FROM gpu_job UNION ALL
+    SELECT utid, tid, name, upid, NULL, NULL FROM thread"""
+
+
+@pytest.fixture(scope="module")
+def traces(tmp_path_factory):
+    paths = {form: tmp_path_factory.mktemp("workload") / form for form in FORMS}
+    for form, path in paths.items():
+        data = b"".join(FORMS[form](SECONDS))
+        path.write_bytes(gzip.compress(data, 1) if form == "text" else data)
+    return paths
+
+
+def test_every_format_gives_the_same_tables_on_any_number_of_threads(traces):
+    expected = query(traces["text"], EVERYTHING, "--threads", 1)
+    assert sum(row[2] == "sched_switch" for row in expected) == SECONDS * sum(e[3] == "switch" for e in one_second())
+    for path in traces.values():
+        assert query(path, EVERYTHING, "--threads", 5, binary=TSAN / "fenceline") == expected, path.name
+
+
+@pytest.mark.parametrize("program", sorted(path.stem for path in (ROOT / "tests/unit").glob("test_*.c")))
+def test_unit_tests_have_no_races(program):
+    assert "[  PASSED  ]" in run(binary=TSAN / "tests/unit" / program).stderr
