@@ -1,0 +1,81 @@
+"""Measures loading on generated traces, beside `trace-cmd report` and beside merely reading the file.
+
+Each format holds the same events. Fenceline's time is a whole `fenceline report`, the best of five. The status is 1
+if a load is not 5 times as fast as trace-cmd on those events, or takes more than half the trace.dat's size in memory.
+With --perfetto, its shell loads the files that it can read too, and the same targets hold against it.
+"""
+
+import argparse
+import importlib
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import get_context
+from pathlib import Path
+
+FASTER, SMALLER = 5, 2
+FORMS: dict[str, Callable[[int], Iterator[bytes]]] = importlib.import_module("writers.workload").FORMS
+
+
+@dataclass(order=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+def measure(*command: str | Path, repeats: int = 5) -> Cost:
+    costs = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            sys.exit(f"failed: {' '.join(map(str, command))}")
+        costs.append(Cost(time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6))
+    return min(costs)
+
+
+def generate(path: Path, seconds: int) -> None:
+    with path.open("wb") as out:
+        out.writelines(FORMS[path.name](seconds))
+
+
+def compare(ours: Cost, theirs: Cost, name: str) -> bool:
+    faster, smaller = theirs.seconds / ours.seconds, theirs.megabytes / ours.megabytes
+    print(f"{'':6} against {name}: {faster:.1f}x as fast, {smaller:.1f}x as small")
+    return faster >= FASTER and smaller >= SMALLER
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("binary")
+    parser.add_argument("--seconds", type=int, default=150, help="of trace, with 22,000 events in each")
+    parser.add_argument("--perfetto", metavar="SHELL", help="the path of trace_processor_shell")
+    args = parser.parse_args()
+    met = True
+    with tempfile.TemporaryDirectory(dir=os.environ.get("TMPDIR", "/var/tmp")) as folder:
+        paths = [Path(folder, form) for form in FORMS]
+        # A child's peak memory starts from its parent's, so the large buffers are made elsewhere.
+        with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+            list(pool.map(generate, paths, [args.seconds] * len(paths)))
+        dat = Path(folder, "dat")
+        trace_cmd = Cost(measure("trace-cmd", "report", dat, repeats=1).seconds, dat.stat().st_size / 1e6)
+        for path in paths:
+            size, ours = path.stat().st_size / 1e6, measure(args.binary, "report", path)
+            alone, reading = measure(args.binary, "report", path, "--threads", "1"), measure("cat", path)
+            print(f"{path.name:6} {size:.0f} MB in {ours.seconds:.3f} s ({size / ours.seconds:.0f} MB/s) and "
+                  f"{ours.megabytes:.0f} MB; {ours.seconds / reading.seconds:.1f}x the time to read it, "
+                  f"{alone.seconds / ours.seconds:.2f}x as fast as on one thread")
+            met &= compare(ours, trace_cmd, "trace-cmd's time and the trace.dat's size")
+            if args.perfetto and path != dat:
+                met &= compare(ours, measure(args.perfetto, path, "-Q", "SELECT 1", repeats=1), "Perfetto")
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
