@@ -4,6 +4,7 @@ library_sources += files(
   'input.c',
   'map.c',
   'memory.c',
+  'pipeline.c',
   'sort.c',
   'str.c',
   'string_pool.c',

@@ -96,6 +96,11 @@ unsigned workers_count(const struct workers *workers)
     return workers->count;
 }
 
+size_t workers_depth(const struct workers *workers)
+{
+    return workers->count == 1 ? 1 : min_u64((size_t)workers->count * 4, WORKERS_MAX_DEPTH);
+}
+
 void workers_submit(struct workers *workers, struct job *job)
 {
     pthread_mutex_lock(&workers->lock);

@@ -18,6 +18,10 @@ struct workers;
 struct workers *workers_new(unsigned threads);
 unsigned workers_count(const struct workers *workers);
 
+/* How many jobs to keep submitted, so that no worker runs dry while the owner uses a result. */
+enum { WORKERS_MAX_DEPTH = 128 };
+size_t workers_depth(const struct workers *workers);
+
 void workers_submit(struct workers *workers, struct job *job);
 
 /* Raises whatever the job raised. */

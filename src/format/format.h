@@ -25,7 +25,7 @@ struct file_fact {
     int64_t integer; /* if there is no text */
 };
 
-/* Lives as long as the reader. Only open() and next_chunk() may use `workers`, or change the last three. */
+/* Lives as long as the reader. Only the loader's own thread may use `workers`, or change what follows them. */
 struct trace_file {
     struct input *input;
     const struct event_catalog *catalog;
@@ -34,6 +34,7 @@ struct trace_file {
 
     struct problems problems;
     VECTOR(struct file_fact) facts;
+    VECTOR(struct input *) embedded; /* sealed spills with traces that lay inside it; the loader takes them over */
     uint32_t cpu_count; /* 0 if the file does not say */
 };
 
@@ -56,7 +57,7 @@ struct format {
     bool (*open)(void *reader, struct trace_file *file, struct error *error);
     void (*close)(void *reader);
 
-    /* False at the end. The input may still be growing: ask for its size only if you must. */
+    /* NULL, like decode(), if the format has no kernel events. False at the end. The input may still be growing: ask for its size only if you must. */
     bool (*next_chunk)(void *reader, struct chunk *chunk);
 
     /* One thread's buffers and caches. Decoders run beside each other and beside next_chunk(). */

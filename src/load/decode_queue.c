@@ -2,9 +2,6 @@
 
 #include "base/sort.h"
 
-/* Enough that a worker has the next chunk at hand while the owner is busy with the models. */
-enum { CHUNKS_AHEAD_PER_THREAD = 4 };
-
 static void sort_events(struct decoded *decoded, size_t count)
 {
     int64_t *times = NEW_ARRAY(int64_t, count);
@@ -72,15 +69,14 @@ static int compare_chunks(const void *left, const void *right)
 static void ask_for_offer(struct decode_queue *queue, struct source *source)
 {
     struct planned_chunk offer = {source};
-    if (source->format->next_chunk(source->reader, &offer.chunk))
+    if (source->format->next_chunk && source->format->next_chunk(source->reader, &offer.chunk))
         vector_push(&queue->offers, offer);
 }
 
 static bool plan_one_more(struct decode_queue *queue)
 {
-    for (size_t i = 0; !queue->started && i < queue->source_count; i++)
-        ask_for_offer(queue, &queue->sources[i]);
-    queue->started = true;
+    while (queue->sources_asked < queue->sources->count)
+        ask_for_offer(queue, queue->sources->items[queue->sources_asked++]);
     if (queue->offers.count == 0)
         return false;
 
@@ -111,8 +107,7 @@ static void submit_next(struct decode_queue *queue)
 
 struct decoded *decode_queue_take(struct decode_queue *queue)
 {
-    unsigned threads = workers_count(queue->workers);
-    size_t ahead = threads == 1 ? 1 : min_u64((size_t)threads * CHUNKS_AHEAD_PER_THREAD, COUNT_OF(queue->ahead));
+    size_t ahead = workers_depth(queue->workers);
     while (queue->submitted - queue->taken < ahead && (queue->submitted < queue->plan.count || plan_one_more(queue)))
         submit_next(queue);
     if (queue->taken == queue->submitted)
@@ -120,11 +115,11 @@ struct decoded *decode_queue_take(struct decode_queue *queue)
 
     struct decoded *decoded = queue->ahead[queue->taken++ % COUNT_OF(queue->ahead)];
     workers_wait(queue->workers, &decoded->job);
-    queue->bytes_taken += decoded->plan.chunk.size;
     if (decoded->first != decoded->end)
         queue->plan.items[decoded->plan_index].chunk.first_ts = decoded->first->ts;
 
     struct source *source = decoded->plan.source;
+    source->bytes_done += decoded->plan.chunk.size;
     problems_merge(&source->chunk_problems, &decoded->batch.problems);
     source->start_ts = min_i64(source->start_ts, decoded->start_ts);
     source->end_ts = max_i64(source->end_ts, decoded->end_ts);
@@ -141,11 +136,9 @@ void decode_queue_replan(struct decode_queue *queue)
     for (struct decoded *decoded; (decoded = decode_queue_take(queue));)
         decode_queue_give_back(queue, decoded);
     vector_sort(&queue->plan, compare_chunks);
-    queue->submitted = queue->taken = queue->bytes_taken = queue->idle.count = 0;
+    queue->submitted = queue->taken = queue->idle.count = 0;
     vector_each(decoded, &queue->all)
         decode_queue_give_back(queue, *decoded);
-    for (size_t i = 0; i < queue->source_count; i++)
-        queue->sources[i].chunk_problems = (struct problems){0};
 }
 
 void decode_queue_free(struct decode_queue *queue)

@@ -19,19 +19,16 @@ struct decoded {
     int64_t start_ts, end_ts; /* of its kernel events, without notices */
 };
 
-/* Start with the first three. */
+/* Start with the first two. */
 struct decode_queue {
-    struct source *sources;
-    size_t source_count;
+    const source_list *sources; /* may grow, before a replan */
     struct workers *workers;
 
     VECTOR(struct planned_chunk) offers; /* each source's next chunk, if it has one */
     VECTOR(struct planned_chunk) plan;   /* all chunks so far */
-    bool started;
-    size_t submitted, taken;
-    struct decoded *ahead[128];
+    size_t sources_asked, submitted, taken;
+    struct decoded *ahead[WORKERS_MAX_DEPTH];
     VECTOR(struct decoded *) all, idle;
-    uint64_t bytes_taken;
 };
 
 /* NULL at the end. Give each back once its events are used. */

@@ -3,10 +3,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-void file_tables_begin(struct machine *machine, const struct source *sources, size_t count)
+void file_tables_begin(struct machine *machine, const source_list *sources)
 {
     struct store *store = machine->store;
-    for (const struct source *source = sources; source < sources + count; source++) {
+    vector_each(listed, sources) {
+        const struct source *source = *listed;
         struct row row = table_append(&store->tables[TABLE_TRACE_FILE]);
         row_set(row, FILE_NAME, store_intern(store, source->name));
         row_set(row, FILE_TRACE_TYPE, store_intern(store, source->format->name));
@@ -55,12 +56,12 @@ static void write_cpus(struct machine *machine, uint64_t count)
     }
 }
 
-static void count_overlaps(struct machine *machine, const struct source *sources, size_t count)
+static void count_overlaps(struct machine *machine, const source_list *sources)
 {
-    for (size_t i = 1; i < count; i++) {
+    for (size_t i = 1; i < sources->count; i++) {
         for (size_t earlier = 0; earlier < i; earlier++) {
-            int64_t start = max_i64(sources[i].start_ts, sources[earlier].start_ts);
-            if (start < min_i64(sources[i].end_ts, sources[earlier].end_ts)) {
+            int64_t start = max_i64(sources->items[i]->start_ts, sources->items[earlier]->start_ts);
+            if (start < min_i64(sources->items[i]->end_ts, sources->items[earlier]->end_ts)) {
                 problems_add(machine->problems, PROBLEM_FILES_OVERLAP, 1, start);
                 break;
             }
@@ -68,32 +69,35 @@ static void count_overlaps(struct machine *machine, const struct source *sources
     }
 }
 
-void file_tables_end(struct machine *machine, const struct source *sources, size_t count)
+void file_tables_end(struct machine *machine, const source_list *sources)
 {
     struct store *store = machine->store;
     struct table *files = &store->tables[TABLE_TRACE_FILE];
     int64_t start_ts = INT64_MAX, end_ts = INT64_MIN;
     uint64_t cpu_count = machine->cpus.count;
-    for (const struct source *source = sources; source < sources + count; source++) {
+    vector_each(listed, sources) {
+        const struct source *source = *listed;
         table_set(files, FILE_SIZE, source->id, (int64_t)input_size(source->file.input));
         write_facts(machine, source);
         cpu_count = max_u64(cpu_count, min_u64(source->file.cpu_count, MAX_CPUS));
-        if (source->start_ts > source->end_ts) {
+        int64_t file_start = min_i64(source->start_ts, source->imported_start_ts);
+        int64_t file_end = max_i64(source->end_ts, source->imported_end_ts);
+        if (file_start > file_end) {
             table_set(files, FILE_COMPLETE_TS, source->id, CELL_NULL);
             continue;
         }
-        table_set(files, FILE_START_TS, source->id, source->start_ts);
-        table_set(files, FILE_END_TS, source->id, source->end_ts);
-        int64_t complete_ts = max_i64(table_get(files, FILE_COMPLETE_TS, source->id), source->start_ts);
-        table_set(files, FILE_COMPLETE_TS, source->id, min_i64(complete_ts, source->end_ts));
-        start_ts = min_i64(start_ts, source->start_ts);
-        end_ts = max_i64(end_ts, source->end_ts);
+        table_set(files, FILE_START_TS, source->id, file_start);
+        table_set(files, FILE_END_TS, source->id, file_end);
+        int64_t complete_ts = max_i64(table_get(files, FILE_COMPLETE_TS, source->id), file_start);
+        table_set(files, FILE_COMPLETE_TS, source->id, min_i64(complete_ts, file_end));
+        start_ts = min_i64(start_ts, file_start);
+        end_ts = max_i64(end_ts, file_end);
     }
     struct row bounds = table_append(&store->tables[TABLE_TRACE_BOUNDS]);
     row_set(bounds, BOUNDS_START_TS, start_ts <= end_ts ? start_ts : 0);
     row_set(bounds, BOUNDS_END_TS, start_ts <= end_ts ? end_ts : 0);
     write_cpus(machine, cpu_count);
-    count_overlaps(machine, sources, count);
+    count_overlaps(machine, sources);
 }
 
 static void describe_place(char *text, size_t size, enum place_kind kind, int64_t place, const struct source *source)
@@ -140,11 +144,12 @@ static void write_stat(struct machine *machine, enum problem_id id, struct probl
         row_set(row, STATS_MESSAGE, make_message(store, kind, problem, source));
 }
 
-void file_tables_write_stats(struct machine *machine, const struct source *sources, size_t count)
+void file_tables_write_stats(struct machine *machine, const source_list *sources)
 {
     for (int id = 0; id < PROBLEM_COUNT; id++) {
         bool in_files = false;
-        for (const struct source *source = sources; source < sources + count; source++) {
+        vector_each(listed, sources) {
+            const struct source *source = *listed;
             if (source->file.problems.of[id].count) {
                 write_stat(machine, id, source->file.problems.of[id], source);
                 in_files = true;

@@ -1,19 +1,22 @@
 #include "load/loader.h"
 
+#include "import/importer.h"
 #include "load/file_tables.h"
 #include "load/merge.h"
 #include "load/models.h"
 #include "load/unwrap.h"
+#include "model/slices.h"
 
 struct loader {
     struct string_pool *strings;
     struct store *store;
     struct event_catalog catalog;
     struct unwrapped unwrapped;
-    VECTOR(struct source) sources; /* one for each unwrapped trace */
+    source_list sources; /* one for each unwrapped trace */
 
     /* Only while loading. */
     const struct load_request *request;
+    size_t outer_count, embedded_count;
     struct workers *workers;
     struct models models;
     struct decode_queue queue;
@@ -31,24 +34,40 @@ static void start_afresh(struct loader *loader)
     loader->merge = (struct merge){&loader->queue, loader->models.machine};
 }
 
-static bool open_sources(struct loader *loader, struct error *error)
+/* Real files hold a few, and one of those may hold another. */
+enum { MAX_EMBEDDED = 64 };
+
+static void take_embedded(struct loader *loader, struct source *source)
 {
-    for (size_t i = 0; i < loader->request->path_count; i++) {
-        if (!unwrap_path(&loader->unwrapped, loader->request->paths[i], error))
-            return false;
+    vector_each(input, &source->file.embedded) {
+        if (!*input)
+            continue;
+        if (++loader->embedded_count > MAX_EMBEDDED * loader->outer_count)
+            error_raise("%s: more than %d traces are embedded in it", source->name, MAX_EMBEDDED);
+        struct input *taken = *input;
+        *input = NULL;
+        problems_add(&source->file.problems, PROBLEM_EMBEDDED_SKIPPED,
+                     !unwrap_embedded(&loader->unwrapped, taken, source->name), 0);
     }
-    vector_reserve(&loader->sources, loader->unwrapped.traces.count); /* Readers point into these. */
-    vector_each(trace, &loader->unwrapped.traces) {
-        vector_push(&loader->sources, {.id = (uint32_t)loader->sources.count,
-                                       .name = trace->name,
-                                       .format = trace->format,
-                                       .file = {trace->input, &loader->catalog, loader->strings, loader->workers},
-                                       .start_ts = INT64_MAX,
-                                       .end_ts = INT64_MIN});
-        if (!source_open(vector_last(&loader->sources), error))
+}
+
+static bool open_new_sources(struct loader *loader, struct error *error)
+{
+    while (loader->sources.count < loader->unwrapped.traces.count) {
+        const struct bare_trace *trace = &loader->unwrapped.traces.items[loader->sources.count];
+        vector_reserve(&loader->sources, 1);
+        struct source *source = NEW(struct source);
+        *source = (struct source){.id = (uint32_t)loader->sources.count,
+                                  .name = trace->name,
+                                  .format = trace->format,
+                                  .file = {trace->input, &loader->catalog, loader->strings, loader->workers},
+                                  .start_ts = INT64_MAX,
+                                  .end_ts = INT64_MIN};
+        vector_push(&loader->sources, source);
+        if (!source_open(source, error))
             return false;
+        take_embedded(loader, source);
     }
-    loader->queue = (struct decode_queue){loader->sources.items, loader->sources.count, loader->workers};
     return true;
 }
 
@@ -57,50 +76,96 @@ static void report_progress(struct loader *loader)
     const struct load_request *request = loader->request;
     if (!request->progress)
         return;
-    uint64_t total = 0;
-    vector_each(source, &loader->sources)
-        total += input_size_now(source->file.input);
-    if (!request->progress(request->progress_context, min_u64(loader->queue.bytes_taken, total), total))
+    uint64_t done = 0, total = 0;
+    vector_each(source, &loader->sources) {
+        uint64_t size = input_size_now((*source)->file.input);
+        done += min_u64((*source)->bytes_done, size);
+        total += size;
+    }
+    if (!request->progress(request->progress_context, done, total))
         error_raise("loading was cancelled");
 }
 
-static enum merge_state run_events(struct loader *loader)
+static void note_imported(void *context, uint64_t bytes)
 {
-    file_tables_begin(loader->models.machine, loader->sources.items, loader->sources.count);
+    struct loader *loader = context;
+    loader->sources.items[loader->models.machine->file]->bytes_done += bytes;
+    report_progress(loader);
+}
+
+static bool import_source(struct loader *loader, struct source *source, struct error *error)
+{
+    struct machine *machine = loader->models.machine;
+    const struct table *counter = &loader->store->tables[TABLE_COUNTER];
+    uint32_t first_value = counter->row_count;
+    slices_take_bounds(machine->slices, &source->imported_start_ts, &source->imported_end_ts);
+    machine->file = source->id;
+    struct import import = {machine, loader->models.gpus, &source->file, &source->chunk_problems, note_imported, loader};
+    if (!import_file(source->format, source->reader, &import, error))
+        return false;
+    slices_take_bounds(machine->slices, &source->imported_start_ts, &source->imported_end_ts);
+    table_widen_range(counter, COUNTER_TS, first_value, &source->imported_start_ts, &source->imported_end_ts);
+    take_embedded(loader, source);
+    return true;
+}
+
+enum pass_result { PASS_DONE, PASS_AGAIN, PASS_FAILED };
+
+static enum pass_result run_pass(struct loader *loader, struct error *error)
+{
+    vector_each(source, &loader->sources) {
+        (*source)->chunk_problems = (struct problems){0};
+        (*source)->bytes_done = 0;
+    }
+    file_tables_begin(loader->models.machine, &loader->sources);
     enum merge_state state;
     while ((state = merge_step(&loader->merge)) == MERGE_MORE)
         report_progress(loader);
-    return state;
+    if (state == MERGE_TOO_LATE)
+        return PASS_AGAIN;
+    vector_each(source, &loader->sources) {
+        if (!import_source(loader, *source, error))
+            return PASS_FAILED;
+    }
+    return loader->sources.count < loader->unwrapped.traces.count ? PASS_AGAIN : PASS_DONE;
 }
 
 static void finish(struct loader *loader)
 {
     decode_queue_free(&loader->queue);
-    vector_each(source, &loader->sources) {
+    vector_each(listed, &loader->sources) {
+        struct source *source = *listed;
         struct bare_trace *trace = &loader->unwrapped.traces.items[source->id];
         source_end_decoding(source);
         bare_trace_finish(trace);
         problems_merge(&source->file.problems, &trace->problems);
         problems_merge(&source->file.problems, &source->chunk_problems);
     }
-    file_tables_end(loader->models.machine, loader->sources.items, loader->sources.count);
+    file_tables_end(loader->models.machine, &loader->sources);
     models_finish(&loader->models);
-    file_tables_write_stats(loader->models.machine, loader->sources.items, loader->sources.count);
+    file_tables_write_stats(loader->models.machine, &loader->sources);
 }
 
+/*
+ * Nearly every load takes one pass. Kernel events that are out of order, or that an importer finds embedded in its
+ * file, cost another, which spares every other file a sort or a search.
+ */
 static bool read_sources(void *context, struct error *error)
 {
+    enum { MAX_PASSES = 4 };
     struct loader *loader = context;
-
-    /* Nearly every file is in order. One that is not costs a second pass, rather than every file a sort. */
-    if (run_events(loader) == MERGE_TOO_LATE) {
+    enum pass_result result;
+    for (int pass = 1; (result = run_pass(loader, error)) == PASS_AGAIN; pass++) {
+        if (pass == MAX_PASSES)
+            return error_set(error, "the file changed while it was being read, or has traces embedded too deeply");
+        if (!open_new_sources(loader, error))
+            return false;
         decode_queue_replan(&loader->queue);
         start_afresh(loader);
-        if (run_events(loader) == MERGE_TOO_LATE)
-            return error_set(error, "the file changed while it was being read");
     }
-    finish(loader);
-    return true;
+    if (result == PASS_DONE)
+        finish(loader);
+    return result == PASS_DONE;
 }
 
 static bool load(void *context, struct error *error)
@@ -110,11 +175,17 @@ static bool load(void *context, struct error *error)
     loader->workers = workers_new(loader->request->threads);
     event_catalog_init(&loader->catalog);
     start_afresh(loader); /* Readers bind the events that the models ask for. */
-    if (!open_sources(loader, error))
+    for (size_t i = 0; i < loader->request->path_count; i++) {
+        if (!unwrap_path(&loader->unwrapped, loader->request->paths[i], error))
+            return false;
+    }
+    loader->outer_count = loader->unwrapped.traces.count;
+    loader->queue = (struct decode_queue){&loader->sources, loader->workers};
+    if (!open_new_sources(loader, error))
         return false;
     if (error_guard(read_sources, loader, error))
         return true;
-    return loader->sources.count == 1 && error_prefix(error, loader->sources.items[0].name);
+    return loader->outer_count == 1 && error_prefix(error, loader->sources.items[0]->name);
 }
 
 struct loader *loader_load(const struct load_request *request, struct error *error)
@@ -145,7 +216,7 @@ void loader_free(struct loader *loader)
         return;
     store_free(loader->store);
     vector_each(source, &loader->sources)
-        source_close(source);
+        source_close(*source);
     vector_free(&loader->sources);
     unwrapped_free(&loader->unwrapped);
     string_pool_free(loader->strings);

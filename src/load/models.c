@@ -2,7 +2,7 @@
 
 #include "gpu/gpu_model.h"
 #include "model/cpu_models.h"
-#include "model/slices.h"
+#include "model/flows.h"
 #include "model/threads.h"
 #include "model/tracks.h"
 
@@ -16,6 +16,8 @@ void models_start(struct models *models, struct store *store, struct event_catal
     vector_reserve(&models->states, COUNT_OF(types));
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         vector_push(&models->states, memory_zeroed(1, types[i]->size));
+        if (types[i] == &gpu_model)
+            models->gpus = models->states.items[i];
         types[i]->start(models->states.items[i], models->machine);
     }
 }
@@ -28,7 +30,9 @@ void models_finish(struct models *models)
         if (types[i]->finish)
             types[i]->finish(models->states.items[i]);
     }
+    flows_prepare(machine->slices);
     slices_finish(machine->slices, machine->problems);
+    flows_finish(machine->store, machine->problems);
     tracks_finish(machine->tracks);
     threads_write(machine->threads, machine->store, machine->id);
 }
@@ -42,5 +46,5 @@ void models_free(struct models *models)
     }
     vector_free(&models->states);
     machine_free(models->machine);
-    models->machine = NULL;
+    *models = (struct models){0};
 }

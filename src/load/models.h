@@ -6,6 +6,7 @@
 /* All zeros is none. */
 struct models {
     struct machine *machine;
+    struct gpus *gpus;
     VECTOR(void *) states;
 };
 

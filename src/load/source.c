@@ -75,4 +75,8 @@ void source_close(struct source *source)
         source->format->close(source->reader);
     free(source->reader);
     vector_free(&source->file.facts);
+    vector_each(input, &source->file.embedded)
+        input_free(*input);
+    vector_free(&source->file.embedded);
+    free(source);
 }

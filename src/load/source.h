@@ -11,10 +11,14 @@ struct source {
     void *reader;
     VECTOR(void *) decoders; /* by worker, each made at first use */
 
-    /* Found while merging. */
+    /* Found while merging and importing. */
+    uint64_t bytes_done;
     struct problems chunk_problems;
     int64_t start_ts, end_ts; /* of its kernel events; start_ts is the later if it has none */
+    int64_t imported_start_ts, imported_end_ts;
 };
+
+typedef VECTOR(struct source *) source_list;
 
 /* NULL, with what the file seems to be and what to do about it, if it is no trace that we read. */
 const struct format *source_detect_format(struct input *input, const char *name, struct error *error);
@@ -23,4 +27,6 @@ bool source_open(struct source *source, struct error *error);
 
 /* Frees the buffers that decoding needed. Arguments can still be read. */
 void source_end_decoding(struct source *source);
+
+/* Frees the source too. */
 void source_close(struct source *source);

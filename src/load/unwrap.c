@@ -145,6 +145,15 @@ bool unwrap_path(struct unwrapped *unwrapped, const char *path, struct error *er
     return error_guard(open_path, &opening, error) || error_prefix(error, opening.name);
 }
 
+bool unwrap_embedded(struct unwrapped *unwrapped, struct input *input, const char *outer_name)
+{
+    struct error ignored;
+    char name[1024];
+    snprintf(name, sizeof(name), "%s: embedded trace", outer_name);
+    vector_push(&unwrapped->inputs, input);
+    return unwrap(unwrapped, (struct parcel){.name = name, .input = input, .in_archive = true}, &ignored);
+}
+
 void bare_trace_finish(struct bare_trace *trace)
 {
     uint64_t size = input_size(trace->input);

@@ -27,6 +27,9 @@ struct unwrapped {
 /* Adds at least one trace, or fails with a message that names the path. "-" is standard input. */
 bool unwrap_path(struct unwrapped *unwrapped, const char *path, struct error *error);
 
+/* Takes over an input that a reader found inside its file. False if it holds no trace. */
+bool unwrap_embedded(struct unwrapped *unwrapped, struct input *input, const char *outer_name);
+
 /* Waits for the trace's filters, and adds any damage that they met to its problems. */
 void bare_trace_finish(struct bare_trace *trace);
 

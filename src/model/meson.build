@@ -1,8 +1,10 @@
 library_sources += files(
   'atrace.c',
   'cpu_power.c',
+  'flows.c',
   'lanes.c',
   'machine.c',
+  'nesting.c',
   'ring_buffer.c',
   'sched.c',
   'slices.c',

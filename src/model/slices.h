@@ -4,11 +4,18 @@
 #include "event/problem.h"
 #include "store/store.h"
 
+/* A thread's own clocks at a mark, each CELL_NULL if unknown. The lengths are for whole slices. */
+struct thread_clocks {
+    int64_t ts, dur, instructions, instruction_delta;
+};
+
+/* `ts`, and a whole slice's end, are within TS_MAX of 0. */
 struct slice_mark {
     int64_t ts;
     uint32_t track;
     string_id name, category;
     int64_t arg_set; /* 0 for none */
+    const struct thread_clocks *thread; /* or NULL */
 };
 
 /* A slice has no id until the end. Until then, this stands for it. */
@@ -22,6 +29,8 @@ struct slice_reference {
 struct slices {
     struct store *store;
     struct table marks;
+    bool has_thread_clocks;
+    int64_t start_ts, end_ts;
     VECTOR(struct slice_reference) references;
 };
 
@@ -31,10 +40,17 @@ void slices_free(struct slices *slices);
 slice_handle slices_begin(struct slices *slices, const struct slice_mark *mark);
 
 /* Ends the innermost open slice on the track; if the mark has a name, the innermost with that name. */
-void slices_end(struct slices *slices, const struct slice_mark *mark);
+slice_handle slices_end(struct slices *slices, const struct slice_mark *mark);
 
 /* An instant has a `dur` of 0. */
 slice_handle slices_add(struct slices *slices, const struct slice_mark *mark, int64_t dur);
+
+/* These stand for the innermost slice on the track at that time, and the next to begin there. There may be none. */
+slice_handle slices_enclosing(struct slices *slices, uint32_t track, int64_t ts);
+slice_handle slices_next(struct slices *slices, uint32_t track, int64_t ts);
+
+/* The stretch of the marks since the last call. The start is the later if there were none. */
+void slices_take_bounds(struct slices *slices, int64_t *start_ts, int64_t *end_ts);
 
 /* Says that a column holds slice handles, or NULLs, which slices_finish() is to turn into ids. */
 void slices_referenced_by(struct slices *slices, enum table_id table, unsigned column);

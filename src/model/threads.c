@@ -23,6 +23,7 @@ void threads_free(struct threads *threads)
     vector_free(&threads->processes);
     map_free(&threads->by_tid);
     map_free(&threads->by_pid);
+    map_free(&threads->by_pid_and_tid);
 }
 
 uint32_t threads_find(const struct threads *threads, int64_t tid)
@@ -30,22 +31,27 @@ uint32_t threads_find(const struct threads *threads, int64_t tid)
     return map_get(&threads->by_tid, (uint64_t)tid, 0);
 }
 
-uint32_t threads_start(struct threads *threads, int64_t tid, int64_t ts)
+static uint32_t add_thread(struct threads *threads, int64_t tid, int64_t ts)
 {
-    if (tid == 0 && threads->threads.count > 0)
-        return IDLE_UTID; /* Every CPU that comes up forks one. */
     uint32_t utid = (uint32_t)threads->threads.count;
     vector_push(
         &threads->threads,
-        {.tid = tid, .start_ts = ts, .end_ts = CELL_NULL, .exit_ts = CELL_NULL, .upid = NO_ID, .cloner = NO_ID});
+        {.tid = tid, .start_ts = ts, .end_ts = CELL_NULL, .exit_ts = CELL_NULL, .upid = NO_ID, .predecessor = threads_find(threads, tid), .cloner = NO_ID});
     map_put(&threads->by_tid, (uint64_t)tid, 0, utid);
     remember(threads, tid, utid);
     return utid;
 }
 
+uint32_t threads_start(struct threads *threads, int64_t tid, int64_t ts)
+{
+    /* Every CPU that comes up forks an idle thread. */
+    return tid == 0 && threads->threads.count > 0 ? IDLE_UTID : add_thread(threads, tid, ts);
+}
+
 static bool process_lives(const struct threads *threads, uint32_t upid)
 {
-    return map_get(&threads->by_pid, (uint64_t)threads->processes.items[upid].pid, 0) == upid;
+    const struct process *process = &threads->processes.items[upid];
+    return process->end_ts == CELL_NULL && map_get(&threads->by_pid, (uint64_t)process->pid, 0) == upid;
 }
 
 uint32_t threads_get_uncached(struct threads *threads, int64_t tid)
@@ -76,8 +82,14 @@ static uint32_t add_process(struct threads *threads, int64_t pid, int64_t ts, ui
                                       .end_ts = CELL_NULL,
                                       .uid = CELL_NULL,
                                       .parent_upid = NO_ID,
-                                      .parent_utid = parent_utid});
+                                      .parent_utid = parent_utid, .predecessor = map_get(&threads->by_pid, (uint64_t)pid, 0)});
     map_put(&threads->by_pid, (uint64_t)pid, 0, upid);
+    return upid;
+}
+
+static uint32_t add_with_main_thread(struct threads *threads, int64_t pid, int64_t ts, uint32_t parent_utid)
+{
+    uint32_t upid = add_process(threads, pid, ts, parent_utid);
     join(threads, pid, upid);
     return upid;
 }
@@ -85,7 +97,7 @@ static uint32_t add_process(struct threads *threads, int64_t pid, int64_t ts, ui
 uint32_t threads_get_process(struct threads *threads, int64_t pid)
 {
     uint32_t upid = map_get(&threads->by_pid, (uint64_t)pid, 0);
-    return upid != MAP_MISSING ? upid : add_process(threads, pid, CELL_NULL, NO_ID);
+    return upid != MAP_MISSING && process_lives(threads, upid) ? upid : add_with_main_thread(threads, pid, CELL_NULL, NO_ID);
 }
 
 uint32_t threads_get_in_process(struct threads *threads, int64_t tid, int64_t pid)
@@ -105,7 +117,7 @@ uint32_t threads_start_process(struct threads *threads, int64_t pid, int64_t ts,
 {
     uint32_t utid = threads_start(threads, pid, ts);
     if (utid != IDLE_UTID)
-        add_process(threads, pid, ts, parent_utid);
+        add_with_main_thread(threads, pid, ts, parent_utid);
     return utid;
 }
 
@@ -118,10 +130,49 @@ void threads_end(struct threads *threads, int64_t tid, int64_t ts)
     thread->end_ts = ts;
     forget(threads, tid);
     if (thread->upid != NO_ID && threads->processes.items[thread->upid].pid == tid &&
-        process_lives(threads, thread->upid)) {
+        process_lives(threads, thread->upid))
         threads->processes.items[thread->upid].end_ts = ts;
-        map_remove(&threads->by_pid, (uint64_t)tid, 0);
+}
+
+/* How many earlier holders of a number are looked at, so that a look-up takes constant time. */
+enum { MAX_PREDECESSORS = 64 };
+
+uint32_t threads_process_at(struct threads *threads, int64_t pid, int64_t ts)
+{
+    uint32_t upid = map_get(&threads->by_pid, (uint64_t)pid, 0);
+    if (upid == MAP_MISSING)
+        return add_with_main_thread(threads, pid, CELL_NULL, NO_ID);
+    const struct process *all = threads->processes.items;
+    for (int step = 0; step < MAX_PREDECESSORS && all[upid].predecessor != NO_ID; step++) {
+        if (ts >= max_i64(all[upid].start_ts, all[all[upid].predecessor].end_ts))
+            break;
+        upid = all[upid].predecessor;
     }
+    return upid;
+}
+
+uint32_t threads_thread_at(struct threads *threads, int64_t pid, int64_t tid, int64_t ts)
+{
+    uint32_t upid = pid == NO_PID ? NO_ID : threads_process_at(threads, pid, ts);
+    uint32_t found = map_get(&threads->by_pid_and_tid, upid, (uint64_t)tid);
+    if (found != MAP_MISSING)
+        return found;
+
+    const struct thread *all = threads->threads.items;
+    uint32_t utid = threads_find(threads, tid);
+    for (int step = 0; step < MAX_PREDECESSORS && utid != NO_ID; step++, utid = all[utid].predecessor) {
+        bool may_be_in_process = upid == NO_ID || all[utid].upid == upid || all[utid].upid == NO_ID;
+        if (!may_be_in_process || (found != NO_ID && ts >= max_i64(all[found].start_ts, all[utid].end_ts)))
+            continue;
+        found = utid;
+    }
+    if (found == NO_ID) {
+        found = add_thread(threads, tid, CELL_NULL);
+        map_put(&threads->by_pid_and_tid, upid, (uint64_t)tid, found);
+    }
+    if (threads_upid(threads, found) == NO_ID)
+        threads->threads.items[found].upid = upid;
+    return found;
 }
 
 void threads_recall(struct threads *threads, int64_t tid, int64_t pid, string_id name)
@@ -140,7 +191,7 @@ void threads_recall(struct threads *threads, int64_t tid, int64_t pid, string_id
         int64_t end_ts = main_thread->end_ts;
         main_thread->end_ts = CELL_NULL;
         if (main_thread->upid == NO_ID)
-            add_process(threads, pid, CELL_NULL, NO_ID);
+            add_with_main_thread(threads, pid, CELL_NULL, NO_ID);
         threads->threads.items[utid].upid = threads_upid(threads, main_utid);
         threads_end(threads, pid, end_ts);
     } else {
@@ -186,6 +237,7 @@ static void write_process(const struct process *process, struct row row)
     row_set(row, PROCESS_START_TS, process->start_ts);
     row_set(row, PROCESS_END_TS, process->end_ts);
     row_set(row, PROCESS_PARENT_UPID, cell_from_id(process->parent_upid));
+    row_set(row, PROCESS_ARG_SET_ID, process->arg_set ? process->arg_set : CELL_NULL);
     row_set(row, PROCESS_CMDLINE, process->cmdline);
     if (process->uid != CELL_NULL) {
         row_set(row, PROCESS_UID, process->uid);
@@ -210,6 +262,7 @@ void threads_write(const struct threads *threads, struct store *store, uint32_t 
         row_set(row, THREAD_UPID, cell_from_id(thread->upid));
         if (thread->upid != NO_ID)
             row_set(row, THREAD_IS_MAIN_THREAD, threads->processes.items[thread->upid].pid == thread->tid);
+        row_set(row, THREAD_ARG_SET_ID, thread->arg_set ? thread->arg_set : CELL_NULL);
         row_set(row, THREAD_IS_IDLE, row.id == IDLE_UTID);
         row_set(row, THREAD_MACHINE_ID, machine_id);
     }

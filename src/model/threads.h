@@ -20,24 +20,27 @@ struct thread {
     int64_t tid;
     int64_t start_ts, end_ts; /* or CELL_NULL */
     int64_t exit_ts;          /* the last sign of its exit, which stands in for an end that was not logged */
+    int64_t arg_set; /* or 0 */
     bool is_dead;             /* it has left its CPU for good */
     string_id name;
     enum name_rank name_rank;
     uint32_t upid;   /* or NO_ID */
+    uint32_t predecessor; /* the utid of the thread that had its tid before, or NO_ID */
     uint32_t cloner; /* the utid of the thread that made it in its own process, or NO_ID */
 };
 
 struct process {
     int64_t pid;
     int64_t start_ts, end_ts, uid; /* or CELL_NULL */
+    int64_t arg_set; /* or 0 */
     string_id name, cmdline;
-    uint32_t parent_upid, parent_utid; /* or NO_ID */
+    uint32_t parent_upid, parent_utid, predecessor; /* or NO_ID */
 };
 
 struct threads {
     VECTOR(struct thread) threads;    /* by utid */
     VECTOR(struct process) processes; /* by upid */
-    struct map by_tid, by_pid;
+    struct map by_tid, by_pid, by_pid_and_tid;
     struct recent_tid {
         int64_t tid;
         uint32_t utid;
@@ -64,6 +67,14 @@ uint32_t threads_get_process(struct threads *threads, int64_t pid);
 
 /* As threads_get(), for a thread known to be in this process. A tid that was in another is a new thread. */
 uint32_t threads_get_in_process(struct threads *threads, int64_t tid, int64_t pid);
+
+/*
+ * For use once all kernel events are in: the process or thread that had these numbers at a time, added if there was
+ * none. Programs may number their threads per process. With TS_MAX it is the last; a `pid` of NO_PID is unknown.
+ */
+#define NO_PID INT64_MIN
+uint32_t threads_process_at(struct threads *threads, int64_t pid, int64_t ts);
+uint32_t threads_thread_at(struct threads *threads, int64_t pid, int64_t tid, int64_t ts);
 
 /* Puts a thread in a process, unless it has one. */
 void threads_adopt(struct threads *threads, uint32_t utid, int64_t pid);

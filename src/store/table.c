@@ -60,6 +60,19 @@ uint32_t table_lower_bound(const struct table *table, unsigned column, int64_t c
     return low;
 }
 
+void table_widen_range(const struct table *table, unsigned column, uint32_t first, int64_t *least, int64_t *most)
+{
+    int64_t cells[BLOCK_ROWS], low = *least, high = *most;
+    for (size_t count; (count = table_read(table, column, first, BLOCK_ROWS, cells)); first += (uint32_t)count) {
+        for (size_t i = 0; i < count; i++) {
+            low = min_i64(low, cells[i]);
+            high = max_i64(high, cells[i]);
+        }
+    }
+    *least = low;
+    *most = high;
+}
+
 bool table_is_sorted(const struct table *table, unsigned column)
 {
     int64_t cells[BLOCK_ROWS], previous = INT64_MIN;

@@ -69,6 +69,9 @@ void table_write(struct table *table, unsigned column, const int64_t *cells);
 /* The first row whose cell is not below `cell`, in a sorted column. */
 uint32_t table_lower_bound(const struct table *table, unsigned column, int64_t cell);
 
+/* Widens the range to hold a column's cells from row `first` on. None may be NULL. */
+void table_widen_range(const struct table *table, unsigned column, uint32_t first, int64_t *least, int64_t *most);
+
 bool table_is_sorted(const struct table *table, unsigned column);
 
 /* Returns the rows in the order of a column, with ties as they stand, to be freed. */

@@ -1,0 +1,32 @@
+#include "import/importer.h"
+
+#pragma weak proto_importer
+#pragma weak json_importer
+extern const struct importer proto_importer, json_importer;
+static const struct importer *const importers[] = {&proto_importer, &json_importer};
+
+struct run {
+    const struct importer *importer;
+    void *state, *reader;
+    struct import *import;
+};
+
+static bool run_importer(void *context, struct error *error)
+{
+    const struct run *run = context;
+    return run->importer->run(run->state, run->reader, run->import, error);
+}
+
+bool import_file(const struct format *format, void *reader, struct import *import, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(importers); i++) {
+        if (!importers[i] || importers[i]->format != format)
+            continue;
+        struct run run = {importers[i], memory_zeroed(1, importers[i]->size), reader, import};
+        bool done = error_guard(run_importer, &run, error);
+        importers[i]->free(run.state);
+        free(run.state);
+        return done;
+    }
+    return true;
+}

@@ -1,0 +1,26 @@
+/* How slices wait to be nested: as rows of a table of marks. For slices.c and nesting.c. */
+#pragma once
+
+#include "model/slices.h"
+
+enum {
+    MARK_TS,
+    MARK_DUR,
+    MARK_TRACK,
+    MARK_NAME,
+    MARK_CATEGORY,
+    MARK_ARG_SET,
+    MARK_THREAD_TS,
+    MARK_THREAD_DUR,
+    MARK_INSTRUCTIONS,
+    MARK_INSTRUCTION_DELTA,
+    MARK_COLUMN_COUNT
+};
+
+/* What MARK_DUR holds for a mark that is no whole slice. */
+enum { DUR_BEGIN = -1, DUR_END = -2, DUR_FIND_ENCLOSING = -3, DUR_FIND_NEXT = -4 };
+
+#define NO_SLICE UINT32_MAX
+
+/* Fills `slice`. Returns each mark's slice or NO_SLICE, to be freed. */
+uint32_t *nest_marks(const struct slices *slices, struct problems *problems);
