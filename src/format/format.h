@@ -35,7 +35,7 @@ struct trace_file {
     struct problems problems;
     VECTOR(struct file_fact) facts;
     VECTOR(struct input *) embedded; /* sealed spills with traces that lay inside it; the loader takes them over */
-    uint32_t cpu_count; /* 0 if the file does not say */
+    uint32_t cpu_count;              /* 0 if the file does not say */
 };
 
 static inline void trace_file_add_fact(struct trace_file *file, const char *name, struct str text)
@@ -57,7 +57,8 @@ struct format {
     bool (*open)(void *reader, struct trace_file *file, struct error *error);
     void (*close)(void *reader);
 
-    /* NULL, like decode(), if the format has no kernel events. False at the end. The input may still be growing: ask for its size only if you must. */
+    /* NULL, like decode(), if the format has no kernel events. False at the end. The input may still be growing: ask
+     * for its size only if you must. */
     bool (*next_chunk)(void *reader, struct chunk *chunk);
 
     /* One thread's buffers and caches. Decoders run beside each other and beside next_chunk(). */

@@ -100,7 +100,8 @@ static bool import_source(struct loader *loader, struct source *source, struct e
     uint32_t first_value = counter->row_count;
     slices_take_bounds(machine->slices, &source->imported_start_ts, &source->imported_end_ts);
     machine->file = source->id;
-    struct import import = {machine, loader->models.gpus, &source->file, &source->chunk_problems, note_imported, loader};
+    struct import import = {machine, loader->models.gpus, &source->file, &source->chunk_problems, note_imported,
+                            loader};
     if (!import_file(source->format, source->reader, &import, error))
         return false;
     slices_take_bounds(machine->slices, &source->imported_start_ts, &source->imported_end_ts);

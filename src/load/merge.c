@@ -34,7 +34,7 @@ static void hand_on_before(struct merge *merge, const struct merge_cursor *limit
 {
     struct merge_cursor *heap = merge->heap.items;
     const struct decoded *last = NULL;
-    while (merge->heap.count && comes_before(&heap[0], limit)) {
+    while (merge->heap.count && (!limit || comes_before(&heap[0], limit))) {
         struct merge_cursor cursor = heap[0];
         last = cursor.decoded;
         merge->last_ts = cursor.ts;
@@ -69,7 +69,7 @@ enum merge_state merge_step(struct merge *merge)
 {
     struct decoded *decoded = decode_queue_take(merge->queue);
     if (!decoded) {
-        hand_on_before(merge, &(struct merge_cursor){INT64_MAX});
+        hand_on_before(merge, NULL);
         return MERGE_DONE;
     }
     if (decoded->first == decoded->end) {

@@ -89,8 +89,8 @@ static void merge_args(struct nesting *nesting, uint32_t slice, int64_t more)
     table_set(nesting->slices, SLICE_ARG_SET_ID, slice, first == CELL_NULL ? more : both);
 }
 
-static void set_difference(struct nesting *nesting, const struct enclosing *open, slice_handle end, unsigned mark_column,
-                           unsigned slice_column)
+static void set_difference(struct nesting *nesting, const struct enclosing *open, slice_handle end,
+                           unsigned mark_column, unsigned slice_column)
 {
     int64_t from = cell_of(nesting, open->mark, mark_column), to = cell_of(nesting, end, mark_column), difference;
     if (from != CELL_NULL && to != CELL_NULL && !__builtin_sub_overflow(to, from, &difference))

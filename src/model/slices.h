@@ -14,7 +14,7 @@ struct slice_mark {
     int64_t ts;
     uint32_t track;
     string_id name, category;
-    int64_t arg_set; /* 0 for none */
+    int64_t arg_set;                    /* 0 for none */
     const struct thread_clocks *thread; /* or NULL */
 };
 

@@ -34,9 +34,13 @@ uint32_t threads_find(const struct threads *threads, int64_t tid)
 static uint32_t add_thread(struct threads *threads, int64_t tid, int64_t ts)
 {
     uint32_t utid = (uint32_t)threads->threads.count;
-    vector_push(
-        &threads->threads,
-        {.tid = tid, .start_ts = ts, .end_ts = CELL_NULL, .exit_ts = CELL_NULL, .upid = NO_ID, .predecessor = threads_find(threads, tid), .cloner = NO_ID});
+    vector_push(&threads->threads, {.tid = tid,
+                                    .start_ts = ts,
+                                    .end_ts = CELL_NULL,
+                                    .exit_ts = CELL_NULL,
+                                    .upid = NO_ID,
+                                    .predecessor = threads_find(threads, tid),
+                                    .cloner = NO_ID});
     map_put(&threads->by_tid, (uint64_t)tid, 0, utid);
     remember(threads, tid, utid);
     return utid;
@@ -82,7 +86,8 @@ static uint32_t add_process(struct threads *threads, int64_t pid, int64_t ts, ui
                                       .end_ts = CELL_NULL,
                                       .uid = CELL_NULL,
                                       .parent_upid = NO_ID,
-                                      .parent_utid = parent_utid, .predecessor = map_get(&threads->by_pid, (uint64_t)pid, 0)});
+                                      .parent_utid = parent_utid,
+                                      .predecessor = map_get(&threads->by_pid, (uint64_t)pid, 0)});
     map_put(&threads->by_pid, (uint64_t)pid, 0, upid);
     return upid;
 }
@@ -97,7 +102,8 @@ static uint32_t add_with_main_thread(struct threads *threads, int64_t pid, int64
 uint32_t threads_get_process(struct threads *threads, int64_t pid)
 {
     uint32_t upid = map_get(&threads->by_pid, (uint64_t)pid, 0);
-    return upid != MAP_MISSING && process_lives(threads, upid) ? upid : add_with_main_thread(threads, pid, CELL_NULL, NO_ID);
+    return upid != MAP_MISSING && process_lives(threads, upid) ? upid
+                                                               : add_with_main_thread(threads, pid, CELL_NULL, NO_ID);
 }
 
 uint32_t threads_get_in_process(struct threads *threads, int64_t tid, int64_t pid)

@@ -20,19 +20,19 @@ struct thread {
     int64_t tid;
     int64_t start_ts, end_ts; /* or CELL_NULL */
     int64_t exit_ts;          /* the last sign of its exit, which stands in for an end that was not logged */
-    int64_t arg_set; /* or 0 */
+    int64_t arg_set;          /* or 0 */
     bool is_dead;             /* it has left its CPU for good */
     string_id name;
     enum name_rank name_rank;
-    uint32_t upid;   /* or NO_ID */
+    uint32_t upid;        /* or NO_ID */
     uint32_t predecessor; /* the utid of the thread that had its tid before, or NO_ID */
-    uint32_t cloner; /* the utid of the thread that made it in its own process, or NO_ID */
+    uint32_t cloner;      /* the utid of the thread that made it in its own process, or NO_ID */
 };
 
 struct process {
     int64_t pid;
     int64_t start_ts, end_ts, uid; /* or CELL_NULL */
-    int64_t arg_set; /* or 0 */
+    int64_t arg_set;               /* or 0 */
     string_id name, cmdline;
     uint32_t parent_upid, parent_utid, predecessor; /* or NO_ID */
 };
