@@ -6,6 +6,7 @@
 
 #include "gpu/gaps.h"
 #include "model/machine.h"
+#include "model/slices.h"
 #include "model/threads.h"
 
 enum engine_kind { ENGINE_HARDWARE, ENGINE_QUEUE, ENGINE_STREAM };
@@ -33,7 +34,10 @@ struct gpu_job {
     uint32_t engine, file;
     uint32_t utid, upid; /* upid defaults to the thread's process */
     string_id name;
+    slice_handle slice;        /* without one, it gets a slice on its engine's track */
+    slice_handle launch_slice; /* of the call that launched it */
     uint8_t timing, status;
+    bool is_own_run;  /* see gpu_job_add_measured() */
     bool deps_logged; /* the trace would show anything that held it back, so ready_ts can be worked out */
 };
 
@@ -111,6 +115,12 @@ uint32_t gpu_engine_get(struct gpus *gpus, const struct gpu_engine *engine);
 /* Jobs. A pointer to one lasts until the next is added; its index lasts for good. */
 
 struct gpu_job *gpu_job_add(struct gpus *gpus, uint32_t engine);
+
+/*
+ * A finished job that the GPU timed itself, in one stretch. Such jobs may come in any order and overlap on an engine,
+ * and take no further runs.
+ */
+struct gpu_job *gpu_job_add_measured(struct gpus *gpus, uint32_t engine, int64_t ts, int64_t end_ts);
 
 static inline uint32_t gpu_job_index(const struct gpus *gpus, const struct gpu_job *job)
 {

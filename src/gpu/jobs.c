@@ -21,8 +21,22 @@ struct gpu_job *gpu_job_add(struct gpus *gpus, uint32_t engine)
                                  .file = gpus->machine->file,
                                  .utid = NO_ID,
                                  .upid = NO_ID,
+                                 .slice = NO_ID,
+                                 .launch_slice = NO_ID,
                              });
     return vector_last(&gpus->jobs);
+}
+
+struct gpu_job *gpu_job_add_measured(struct gpus *gpus, uint32_t engine, int64_t ts, int64_t end_ts)
+{
+    assert(ts <= end_ts);
+    struct gpu_job *job = gpu_job_add(gpus, engine);
+    job->ts = ts;
+    job->end_ts = end_ts;
+    job->timing = TIMING_GPU;
+    job->status = STATUS_DONE;
+    job->is_own_run = true;
+    return job;
 }
 
 static void note_end(struct gpus *gpus, int64_t *ts, const struct kernel_event *event)
@@ -51,7 +65,7 @@ void gpu_stray_end(struct gpus *gpus, uint32_t engine, int64_t ts)
 
 void gpu_job_add_run(struct gpus *gpus, struct gpu_job *job, int64_t ts, int64_t end_ts, enum job_timing timing)
 {
-    assert(ts <= end_ts && timing != TIMING_UNKNOWN);
+    assert(ts <= end_ts && timing != TIMING_UNKNOWN && !job->is_own_run);
     bool first = job->timing == TIMING_UNKNOWN;
     job->ts = first ? ts : min_i64(job->ts, ts);
     job->end_ts = first ? end_ts : max_i64(job->end_ts, end_ts);

@@ -168,8 +168,19 @@ static void count_endless_jobs(struct gpus *gpus)
     }
 }
 
+static bool all_measured(const struct gpus *gpus)
+{
+    vector_each(job, &gpus->jobs) {
+        if (!job->is_own_run)
+            return false;
+    }
+    return true;
+}
+
 void gpus_time_jobs(struct gpus *gpus)
 {
+    if (all_measured(gpus))
+        return;
     settle_signals(gpus);
     struct timing timing = {
         .gpus = gpus,

@@ -1,4 +1,4 @@
-/* Fills the GPU tables, and shows each job as a slice. */
+/* Fills the GPU tables, and gives each job that has no slice of its own one. */
 
 #include "base/sort.h"
 #include "gpu/finish.h"
@@ -88,11 +88,12 @@ static uint32_t write_job(const struct writer *writer, struct gpu_job *job)
     row_set(row, JOB_SIGNAL_TS, job->signal_ts);
     row_set(row, JOB_TIMING, writer->timings[job->timing]);
     row_set(row, JOB_STATUS, writer->statuses[job->status]);
+    row_set(row, JOB_LAUNCH_SLICE_ID, cell_from_id(job->launch_slice));
     row_set(row, JOB_TRACE_FILE_ID, job->file);
     if (job->timing != TIMING_UNKNOWN) {
         row_set(row, JOB_TS, job->ts);
         row_set(row, JOB_DUR, job->end_ts - job->ts);
-        row_set(row, JOB_SLICE_ID, add_slice(writer, job));
+        row_set(row, JOB_SLICE_ID, job->slice != NO_ID ? job->slice : add_slice(writer, job));
     }
     return row.id;
 }
@@ -120,23 +121,41 @@ static void write_jobs(struct writer *writer)
         writer->job_ids[order[i]] = write_job(writer, &gpus->jobs.items[order[i]]);
     free(order);
     slices_referenced_by(gpus->machine->slices, TABLE_GPU_JOB, JOB_SLICE_ID);
+    slices_referenced_by(gpus->machine->slices, TABLE_GPU_JOB, JOB_LAUNCH_SLICE_ID);
+}
+
+/* Runs are numbered through those that were noted, and on through the jobs. */
+static struct gpu_run run_at(const struct gpus *gpus, size_t number)
+{
+    if (number < gpus->runs.count)
+        return gpus->runs.items[number];
+    const struct gpu_job *job = &gpus->jobs.items[number - gpus->runs.count];
+    return (struct gpu_run){job->is_own_run ? job->ts : TS_AFTER_ALL, job->end_ts, gpu_job_index(gpus, job),
+                            job->engine};
 }
 
 static void write_runs(const struct writer *writer)
 {
     const struct gpus *gpus = writer->gpus;
-    int64_t *keys = NEW_ARRAY(int64_t, gpus->runs.count);
-    for (size_t i = 0; i < gpus->runs.count; i++)
-        keys[i] = gpus->runs.items[i].ts;
-    uint32_t *order = sort_indexes(keys, gpus->runs.count);
+    size_t count = gpus->runs.count;
+    for (size_t i = 0; i < gpus->jobs.count; i++) {
+        if (gpus->jobs.items[i].is_own_run)
+            count = gpus->runs.count + i + 1;
+    }
+    int64_t *keys = NEW_ARRAY(int64_t, count);
+    for (size_t i = 0; i < count; i++)
+        keys[i] = run_at(gpus, i).ts;
+    uint32_t *order = sort_indexes(keys, count);
     free(keys);
-    for (size_t i = 0; i < gpus->runs.count; i++) {
-        const struct gpu_run *run = &gpus->runs.items[order[i]];
+    for (size_t i = 0; i < count; i++) {
+        struct gpu_run run = run_at(gpus, order[i]);
+        if (run.ts == TS_AFTER_ALL)
+            break;
         struct row row = table_append(&writer->store->tables[TABLE_GPU_JOB_RUN]);
-        row_set(row, RUN_JOB_ID, writer->job_ids[run->job]);
-        row_set(row, RUN_ENGINE_ID, writer->engine_ids[run->engine]);
-        row_set(row, RUN_TS, run->ts);
-        row_set(row, RUN_DUR, run->end_ts - run->ts);
+        row_set(row, RUN_JOB_ID, writer->job_ids[run.job]);
+        row_set(row, RUN_ENGINE_ID, writer->engine_ids[run.engine]);
+        row_set(row, RUN_TS, run.ts);
+        row_set(row, RUN_DUR, run.end_ts - run.ts);
     }
     free(order);
 }
