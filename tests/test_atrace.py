@@ -11,7 +11,7 @@ def markers(*texts):
 
 def test_slices_nest_and_an_unfinished_one_has_no_duration(save):
     path = save(markers("E|100", "B|100|frame", "B|100|draw|pass 1", "I|100|tick", "E", "E|100", "B|100|next"))
-    sql = "SELECT s.name, s.ts, s.dur, s.depth, p.name FROM slice s LEFT JOIN slice p ON p.id = s.parent_id ORDER BY s.id"
+    sql = "SELECT s.name, s.ts, s.dur, s.depth, p.name FROM slice s LEFT JOIN slice p ON p.id = s.parent_id ORDER BY 2"
     assert query(path, sql) == [("frame", 2000, 4000, 0, None), ("draw|pass 1", 3000, 2000, 1, "frame"),
                                 ("tick", 4000, 0, 2, "draw|pass 1"), ("next", 7000, -1, 0, None)]
     assert problems(path) == {"misplaced_end_event": 1}

@@ -14,7 +14,8 @@ def files(*patterns):
 
 def check(*command):
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    if done.returncode:
+        pytest.fail(re.sub(r"(?m)^\d+ warnings generated.\n", "", done.stdout + done.stderr), pytrace=False)
 
 
 def test_clang_format():
@@ -36,7 +37,8 @@ def test_mypy():
 
 def test_a_folder_includes_only_those_above_it():
     order = re.findall(r"subdir\('src/(\w+)'\)", (ROOT / "meson.build").read_text())
-    unseen = {"format": {"store"}, "model": {"format"}, "gpu": {"format"}, "analysis": {"format", "model", "gpu", "load"}}
+    unseen = {"format": {"store"}, "model": {"format"}, "gpu": {"format"},
+              "analysis": {"format", "model", "gpu", "import", "load"}}
     for path in files("src/**/*.[ch]"):
         folder = path.split("/")[1]
         allowed = set() if folder == "cli" else set(order[:order.index(folder) + 1]) - unseen.get(folder, set())

@@ -23,8 +23,9 @@ def test_a_thread_runs_sleeps_is_woken_and_is_preempted(save):
     assert query(path, STATES.format(100)) == [
         (10_000, 20_000, "Running", 0), (30_000, 5000, "D", None), (35_000, 15_000, "R", None),
         (50_000, 40_000, "Running", 0), (90_000, -1, "R+", None)]
-    assert query(path, "SELECT tid, w.ts, w.state, s.irq_context FROM thread_state s JOIN thread t ON t.utid = s.waker_utid "
-                       "JOIN thread_state w ON w.id = s.waker_id") == [(200, 30_000, "Running", 0)]
+    assert query(path, "SELECT tid, w.ts, w.state, s.irq_context FROM thread_state s "
+                       "JOIN thread t ON t.utid = s.waker_utid JOIN thread_state w ON w.id = s.waker_id") \
+        == [(200, 30_000, "Running", 0)]
 
 
 def test_sched_wakeup_serves_where_there_is_no_sched_waking(save):
@@ -60,7 +61,8 @@ def test_a_switch_that_two_buffers_logged_counts_once(save):
 
 def test_a_counter_holds_until_its_next_value_or_the_end(save):
     path = save(trace(line(1, "cpu_frequency", "state=800000 cpu_id=3"), line(2, "cpu_idle", "state=1 cpu_id=0"),
-                      line(5, "cpu_frequency", "state=2400000 cpu_id=3"), line(9, "cpu_idle", "state=4294967295 cpu_id=0")))
+                      line(5, "cpu_frequency", "state=2400000 cpu_id=3"),
+                      line(9, "cpu_idle", "state=4294967295 cpu_id=0")))
     sql = "SELECT name, cpu, ts, dur, value FROM counter_span s JOIN cpu_counter_track t ON t.id = track_id ORDER BY ts"
     assert query(path, sql) == [("cpufreq", 3, 1000, 4000, 800000), ("cpuidle", 0, 2000, 7000, 1),
                                 ("cpufreq", 3, 5000, 4000, 2400000), ("cpuidle", 0, 9000, 0, 4294967295)]

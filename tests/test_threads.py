@@ -20,9 +20,10 @@ def freed(us, tid):
 
 
 def test_a_freed_pid_that_is_forked_again_is_a_new_process(save):
-    path = save(trace(newtask(1, 7, tgid=100), rename(2, 7, "first"), freed(3, 7), newtask(4, 7), rename(5, 7, "second")))
+    path = save(trace(newtask(1, 7, tgid=100), rename(2, 7, "first"), freed(3, 7),
+                      newtask(4, 7), rename(5, 7, "second")))
     assert query(path, THREADS.format(7)) == [(7, "first", 1000, 3000, 7), (7, "second", 4000, None, 7)]
-    sql = "SELECT c.name, c.start_ts, c.end_ts, p.pid FROM process c JOIN process p ON p.upid = c.parent_upid ORDER BY 2"
+    sql = "SELECT c.name, c.start_ts, c.end_ts, p.pid FROM process c JOIN process p ON p.id = c.parent_upid ORDER BY 2"
     assert query(path, sql) == [("first", 1000, 3000, 100), ("second", 4000, None, 100)]
 
 
@@ -39,9 +40,14 @@ def test_a_fork_alone_starts_a_new_thread(save):
     assert query(path, THREADS.format(7)) == [(7, "old", None, None, None), (7, "sh", 5000, None, None)]
 
 
-def test_a_dead_thread_that_runs_much_later_is_another_thread(save):
+def test_a_dead_thread_that_runs_under_another_name_is_another_thread(save):
     path = save(trace(switch(1, ("old", 7), IDLE, "Z"), switch(900_000, IDLE, ("new", 7), "R")))
     assert query(path, THREADS.format(7)) == [(7, "old", None, 1000, None), (7, "new", None, None, None)]
+
+
+def test_a_dead_thread_that_runs_under_its_own_name_is_the_same(save):
+    path = save(trace(switch(1, ("old", 7), IDLE, "Z"), switch(900_000, IDLE, ("old", 7), "R")))
+    assert query(path, THREADS.format(7)) == [(7, "old", None, None, None)]
 
 
 def test_an_exiting_thread_keeps_its_row_while_it_still_runs(save):

@@ -132,17 +132,33 @@ static size_t readable(struct input *input, uint64_t offset, size_t size)
     return end > offset ? end - offset : 0;
 }
 
-size_t input_read(struct input *input, uint64_t offset, void *into, size_t size)
+static void read_exactly(const struct input *input, uint64_t offset, char *into, size_t size)
 {
-    size = readable(input, offset, size);
     for (size_t done = 0; done < size;) {
-        ssize_t got = pread(input->fd, (char *)into + done, size - done, (off_t)(input->base + offset + done));
+        ssize_t got = pread(input->fd, into + done, size - done, (off_t)(input->base + offset + done));
         if (got == 0)
             error_raise("the trace file shrank while it was open");
         if (got < 0 && errno != EINTR)
             error_raise("cannot read the trace file: %s", strerror(errno));
         done += (size_t)max_i64(got, 0);
     }
+}
+
+size_t input_read(struct input *input, uint64_t offset, void *into, size_t size)
+{
+    /*
+     * On AMD's Zen 3 the kernel copies six times as slowly if the target lies 0 to 31 bytes further into its page than
+     * the source, as it does for whole pages read into a large malloc. Reading beside it and moving is far cheaper.
+     */
+    enum { PAGE = 4096, SLOW_DISTANCES = 32, SIDESTEP = 64 };
+    size = readable(input, offset, size);
+    size_t done = 0;
+    if (size >= (size_t)4 * PAGE && ((uintptr_t)into - input->base - offset) % PAGE < SLOW_DISTANCES) {
+        done = size - SIDESTEP;
+        read_exactly(input, offset, (char *)into + SIDESTEP, done);
+        memmove(into, (char *)into + SIDESTEP, done);
+    }
+    read_exactly(input, offset + done, (char *)into + done, size - done);
     return size;
 }
 

@@ -31,18 +31,23 @@ static string_id state_name(struct sched *sched, unsigned state)
 }
 
 /*
- * The thread that is woken or switched to. Without the events for births and deaths, a dead thread that comes back is
- * the only sign that its tid is in use again; but a dying one may still nap in its last moments.
+ * The thread that is woken or switched to. Without the events for births and deaths, the only sign that a tid is in
+ * use again is a dead thread that comes back under another name. Under its own, it may just have napped while dying.
  */
-static ALWAYS_INLINE uint32_t living_thread(struct threads *threads, int64_t tid, int64_t ts)
+static ALWAYS_INLINE uint32_t living_thread(struct threads *threads, int64_t tid, string_id name)
 {
-    const int64_t longest_nap = NS_PER_SECOND / 10;
     uint32_t utid = threads_get(threads, tid);
-    const struct thread *thread = &threads->threads.items[utid];
-    if (unlikely(thread->is_dead) && ts - thread->exit_ts > longest_nap) {
-        threads_end(threads, tid, thread->exit_ts);
-        utid = threads_start(threads, tid, CELL_NULL);
+    struct thread *thread = &threads->threads.items[utid];
+    if (unlikely(thread->is_dead)) {
+        thread->is_dead = false;
+        if (name != STRING_NONE && name != thread->name && thread->name_rank == NAME_LOGGED) {
+            threads_end(threads, tid, thread->exit_ts);
+            utid = threads_start(threads, tid, CELL_NULL);
+        } else {
+            thread->exit_ts = CELL_NULL;
+        }
     }
+    threads_name(threads, utid, name, NAME_LOGGED);
     return utid;
 }
 
@@ -94,8 +99,7 @@ static void on_switch(void *model, const struct kernel_event *event)
         return;
     }
 
-    uint32_t utid = living_thread(sched->threads, tid, event->ts);
-    threads_name(sched->threads, utid, event_name(event, NEXT_COMM), NAME_LOGGED);
+    uint32_t utid = living_thread(sched->threads, tid, event_name(event, NEXT_COMM));
     sched->machine->cpus.items[event->cpu].running_utid = utid;
     if (likely(names_previous || cpu->knowledge == CPU_KNOWN))
         switch_out(sched, cpu, previous_tid, event);
@@ -149,8 +153,7 @@ static const struct event_type sched_wakeup_new = {"sched", "sched_wakeup_new", 
 static void on_woken(void *model, const struct kernel_event *event)
 {
     struct sched *sched = model;
-    uint32_t utid = living_thread(sched->threads, event_int(event, WAKE_PID), event->ts);
-    threads_name(sched->threads, utid, event_name(event, WAKE_COMM), NAME_LOGGED);
+    uint32_t utid = living_thread(sched->threads, event_int(event, WAKE_PID), event_name(event, WAKE_COMM));
     bool knows_waker = event->tid != TID_RUNNING || vector_at(&sched->cpus, event->cpu)->knowledge == CPU_KNOWN;
     int64_t in_irq = event->flags == FLAGS_UNKNOWN ? CELL_NULL : (event->flags & (FLAG_HARDIRQ | FLAG_SOFTIRQ)) != 0;
     thread_state_note(sched->machine->store, event->ts, CHANGE_WOKEN, utid, knows_waker ? event->utid : CELL_NULL,

@@ -4,4 +4,5 @@ library_sources += files(
   'schema.c',
   'store.c',
   'table.c',
+  'table_order.c',
 )

@@ -1,7 +1,6 @@
 #include "store/table.h"
 
 #include "base/error.h"
-#include "base/sort.h"
 
 static int64_t *tail_of(const struct table *table, unsigned column)
 {
@@ -83,21 +82,6 @@ bool table_is_sorted(const struct table *table, unsigned column)
             sorted &= previous <= cells[i];
     }
     return sorted;
-}
-
-static int64_t *read_all(const struct table *table, unsigned column)
-{
-    int64_t *cells = NEW_ARRAY(int64_t, table->row_count);
-    table_read(table, column, 0, table->row_count, cells);
-    return cells;
-}
-
-uint32_t *table_order(const struct table *table, unsigned column)
-{
-    int64_t *keys = read_all(table, column);
-    uint32_t *order = sort_indexes(keys, table->row_count);
-    free(keys);
-    return order;
 }
 
 /* Row i gets cells[order[i]], or cells[i] if there is no order. */

@@ -79,6 +79,22 @@ TEST(sorting_keeps_rows_whole_and_ties_in_order)
     }
 }
 
+TEST(a_long_column_is_ordered_across_its_segments)
+{
+    enum { LONG_ROWS = 200000 };
+    uint64_t seed = 5;
+    struct table table = {.column_count = 1};
+    for (uint32_t row = 0; row < LONG_ROWS; row++)
+        row_set(table_append(&table), 0, (int64_t)random_bits(&seed, row % 2 ? 12 : 20));
+    uint32_t *order = table_order(&table, 0);
+    for (uint32_t at = 1; at < LONG_ROWS; at++) {
+        int64_t key = table_get(&table, 0, order[at]), key_before = table_get(&table, 0, order[at - 1]);
+        assert_true(key_before < key || (key_before == key && order[at - 1] < order[at]));
+    }
+    free(order);
+    table_clear(&table);
+}
+
 TEST(reals_survive_as_cells_and_whole_ones_are_small)
 {
     const double reals[] = {0,     1,        -1,       0.5, -1e-300, 4503599627370496.0, -4503599627370496.0,
@@ -96,6 +112,7 @@ int main(void)
         cmocka_unit_test(cells_of_every_width_read_back_after_any_changes),
         cmocka_unit_test(the_extreme_integers_and_null_share_a_block),
         cmocka_unit_test(sorting_keeps_rows_whole_and_ties_in_order),
+        cmocka_unit_test(a_long_column_is_ordered_across_its_segments),
         cmocka_unit_test(reals_survive_as_cells_and_whole_ones_are_small),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -59,12 +59,7 @@ void line_reader_free(struct line_reader *reader)
 
 static void load_window(struct line_reader *reader, uint64_t offset, size_t size)
 {
-    /* On AMD CPUs the kernel's copy is several times slower unless both sides are aligned alike. */
-    reader->storage.count = 0;
-    vector_reserve(&reader->storage, BLOCK_BYTES + size + INPUT_PADDING);
-    char *into = reader->storage.items + (offset - (uintptr_t)reader->storage.items) % BLOCK_BYTES;
-    struct str text = reader->window = (struct str){into, input_read(reader->input, offset, into, size)};
-    memset(into + text.size, 0, INPUT_PADDING);
+    struct str text = reader->window = input_load(reader->input, offset, size, &reader->storage);
     reader->window_offset = offset;
     reader->newlines.count = reader->next_newline = reader->next_byte = 0;
     vector_reserve(&reader->newlines, text.size + 1);
