@@ -111,3 +111,14 @@ def test_changed_bytes_spare_the_other_lines(save, seed):
     sql = f"SELECT ({COUNT}), count(*) FROM ftrace_event JOIN args USING (arg_set_id)"
     (events, _), = query(save(bytes(data)), sql)
     assert 3000 <= events <= 4000
+
+
+def test_lines_padded_with_spaces_read_as_they_were(save):
+    text = trace(line(1, "irq_handler_entry", "irq=9 name=acpi"), marker(2, "B|100|draw"), marker(3, "E"))
+    path = save(text.replace("\n", "   \r\n"))
+    assert query(path, "SELECT name, dur FROM slice WHERE name LIKE 'draw%'") == [("draw", 1000)]
+    assert query(path, "SELECT EXTRACT_ARG(arg_set_id, 'name') FROM ftrace_event LIMIT 1") == [("acpi",)]
+
+
+def test_lines_that_end_in_cr_alone_are_refused_by_name(save):
+    assert "CR alone" in run(save(trace(tick(1), tick(2)).replace("\n", "\r")), status=1).stderr

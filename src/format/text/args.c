@@ -15,7 +15,7 @@ static bool load_line(struct text_decoder *decoder, uint64_t *offset, struct lin
     if (!memchr(bytes.data, '\n', bytes.size))
         bytes = input_cache_read(&decoder->input, *offset, LINE_MAX_BYTES + 1);
     struct str rest = bytes, whole = str_split(&rest, '\n');
-    *line = (struct line){line_without_ending(whole), *offset, LINE_WHOLE};
+    *line = (struct line){line_without_padding(line_without_ending(whole)), *offset, LINE_WHOLE};
     if (line->text.size == bytes.size)
         line->state = LINE_CUT_OFF;
     *offset += whole.size + 1;

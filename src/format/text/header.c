@@ -130,6 +130,9 @@ bool text_read_header(struct text_reader *reader, struct error *error)
     bool has_events = false, has_graph = false;
     struct line line;
     line_reader_seek(&reader->lines, 0, FORMAT_HEAD_BYTES);
+    struct str window = reader->lines.window;
+    if (reader->lines.newlines.count == 0 && memchr(window.data, '\r', line_without_ending(window).size))
+        return error_set(error, "its lines end in CR alone; convert it with: tr '\\r' '\\n'");
     while (line_reader_next(&reader->lines, &line) && line.offset < FORMAT_HEAD_BYTES) {
         struct line_head head;
         struct body body;

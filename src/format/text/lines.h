@@ -45,6 +45,14 @@ static ALWAYS_INLINE struct str line_without_ending(struct str text)
     return text;
 }
 
+/* Text copied from a terminal is padded with spaces. The one after an event's name is the kernel's own. */
+static ALWAYS_INLINE struct str line_without_padding(struct str text)
+{
+    while (unlikely(text.size > 1 && text.data[text.size - 1] == ' ') && text.data[text.size - 2] != ':')
+        text.size--;
+    return text;
+}
+
 /* False at the end of the input. */
 static ALWAYS_INLINE bool line_reader_next(struct line_reader *reader, struct line *line)
 {
@@ -54,7 +62,8 @@ static ALWAYS_INLINE bool line_reader_next(struct line_reader *reader, struct li
     reader->next_byte = end + 1;
     line->offset = reader->window_offset + begin;
     line->state = likely(end - begin <= LINE_MAX_BYTES) ? LINE_WHOLE : LINE_TOO_LONG;
-    line->text = line_without_ending((struct str){reader->window.data + begin, line->state ? 0 : end - begin});
+    line->text = line_without_padding(
+        line_without_ending((struct str){reader->window.data + begin, line->state ? 0 : end - begin}));
     return true;
 }
 
