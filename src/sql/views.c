@@ -6,6 +6,21 @@
 #define COUNTER_TRACK TRACK "unit description "
 #define ORIGIN " trace_file_id uri"
 
+/* Views of the slices on some types of track, with arguments as columns. */
+#define SLICE "id ts dur track_id category name depth parent_id arg_set_id"
+#define ON_TRACKS(types) "WHERE track_id IN (SELECT id FROM _track WHERE type IN (" types "))"
+#define KEYED(name, type, key, doc)                                                                                    \
+    {                                                                                                                  \
+        name, type, "extract_arg(t.arg_set_id, '" key "')", doc                                                        \
+    }
+#define ARG(name, type, doc) KEYED(name, type, name, doc)
+#define FRAME_COLUMNS                                                                                                  \
+    KEYED("display_frame_token", "INTEGER", "Display frame token", "The compositor's frame."),                         \
+        KEYED("surface_frame_token", "INTEGER", "Surface frame token",                                                 \
+              "The app's frame; NULL for the compositor's own."),                                                      \
+        {"upid", "INTEGER", "(SELECT upid FROM _track WHERE _track.id = t.track_id)", "The process."},                 \
+        KEYED("layer_name", "TEXT", "Layer name", "The app's layer.")
+
 const struct view views[] = {
     {"sched", "`sched_slice`, with each stretch's end.", TABLE_SCHED,
      .added = {{"ts_end", "INTEGER", "t.ts + t.dur", "`ts + dur`."}}},
@@ -47,6 +62,59 @@ const struct view views[] = {
      COUNTER_TRACK "cpu" ORIGIN, "WHERE is_counter = 1 AND cpu IS NOT NULL"},
     {"gpu_counter_track", "The counters of GPUs.", TABLE_TRACK, COUNTER_TRACK "ugpu gpu_id" ORIGIN,
      "WHERE is_counter = 1 AND ugpu IS NOT NULL"},
+
+    {"gpu_slice",
+     "Render stages, Vulkan submissions and GPU log messages.",
+     TABLE_SLICE,
+     SLICE,
+     ON_TRACKS("'gpu_render_stage', 'vulkan_events', 'gpu_log'"),
+     {ARG("context_id", "INTEGER", "The stage's context."),
+      ARG("render_target", "INTEGER", "The framebuffer's handle."),
+      ARG("render_target_name", "TEXT", "Its debug name."), ARG("render_pass", "INTEGER", "The render pass's handle."),
+      ARG("render_pass_name", "TEXT", "Its debug name."),
+      ARG("command_buffer", "INTEGER", "The command buffer's handle; a submission's first."),
+      ARG("command_buffer_name", "TEXT", "Its debug name."),
+      ARG("frame_id", "INTEGER", "The frame, if the driver adds it as extra data."),
+      ARG("submission_id", "INTEGER", "Ties stages to their `vkQueueSubmit`."),
+      ARG("hw_queue_id", "INTEGER", "The driver's number for the stage's queue."),
+      ARG("upid", "INTEGER", "The process of the stage's context, if the trace says."),
+      ARG("render_subpasses", "TEXT", "The stage's subpasses, with commas between."),
+      ARG("render_stage_category", "INTEGER", "0 other, 1 graphics, 2 compute.")}},
+    {"expected_frame_timeline_slice",
+     "The time that Android allowed for each frame.",
+     TABLE_SLICE,
+     SLICE,
+     ON_TRACKS("'android_expected_frame_timeline'") " ORDER BY t.id",
+     {FRAME_COLUMNS}},
+    {"actual_frame_timeline_slice",
+     "The time that each of Android's frames took.",
+     TABLE_SLICE,
+     SLICE,
+     ON_TRACKS("'android_actual_frame_timeline'") " ORDER BY t.id",
+     {FRAME_COLUMNS,
+      KEYED("present_type", "TEXT", "Present type", "Whether it was shown on time, early, late or never."),
+      KEYED("on_time_finish", "INTEGER", "On time finish", "1 if its work ended on time."),
+      KEYED("gpu_composition", "INTEGER", "GPU composition", "1 if the GPU composed it."),
+      KEYED("jank_type", "TEXT", "Jank type", "`None`, or the causes with commas between."),
+      KEYED("jank_severity_type", "TEXT", "Jank severity type", "`None`, `Partial`, `Full` or `Unknown`."),
+      KEYED("prediction_type", "TEXT", "Prediction type", "Whether its expected times were still known."),
+      KEYED("jank_tag", "TEXT", "Jank tag", "Whose fault it was, such as `Self Jank` or `Other Jank`."),
+      KEYED("jank_tag_experimental", "TEXT", "Jank tag (experimental)", "The same, by Android's newer rules."),
+      KEYED("jank_score", "REAL", "Jank Severity Score", "How bad it was."),
+      KEYED("latched_unsignaled_count", "INTEGER", "Latched unsignaled count",
+            "Buffers taken before their fences signalled."),
+      KEYED("addressable_unsignaled_latch_count", "INTEGER", "Addressable unsignaled latch count",
+            "Android's count of such latches that it could address."),
+      KEYED("latched_fence_state", "TEXT", "Latched fence state", "The state of its fence when it was taken.")}},
+    {"frame_slice",
+     "The lives of Android's graphics buffers.",
+     TABLE_SLICE,
+     SLICE,
+     ON_TRACKS("'graphics_frame_event'"),
+     {ARG("layer_name", "TEXT", "The buffer's layer."), ARG("frame_number", "INTEGER", "The frame that it held."),
+      ARG("queue_to_acquire_time", "INTEGER", "On a present: from its queueing until the GPU had drawn it."),
+      ARG("acquire_to_latch_time", "INTEGER", "From then until the compositor took it."),
+      ARG("latch_to_present_time", "INTEGER", "From then until it was shown.")}},
 };
 
 const size_t view_count = COUNT_OF(views);

@@ -8,7 +8,7 @@ struct view_column {
     const char *name, *type, *expression, *doc;
 };
 
-enum { MAX_ADDED_COLUMNS = 3 };
+enum { MAX_ADDED_COLUMNS = 16 };
 
 struct view {
     const char *name, *doc;
