@@ -1,6 +1,5 @@
 #include "import/importer.h"
 
-#pragma weak proto_importer
 #pragma weak json_importer
 extern const struct importer proto_importer, json_importer;
 static const struct importer *const importers[] = {&proto_importer, &json_importer};

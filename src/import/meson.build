@@ -1,3 +1,4 @@
+subdir('perfetto')
 library_sources += files(
   'importer.c',
 )

@@ -50,7 +50,7 @@ static ALWAYS_INLINE bool ftrace_event_parse(struct str message, struct ftrace_e
             event->ts = (int64_t)field.value;
         } else if (field.tag == FTRACE_PID) {
             event->tid = (int32_t)field.value;
-        } else if (field.tag == FTRACE_COMMON_FLAGS) {
+        } else if (field.tag == FTRACE_EVENT_FLAGS) {
             event->flags = (int16_t)(field.value & 0xff);
         }
     }

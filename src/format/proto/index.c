@@ -263,7 +263,7 @@ void index_add(struct proto_index *index, const struct survey *survey)
     }
     vector_each(run, &survey->runs) {
         struct str bytes = {survey->packets.data + run->start, run->size};
-        vector_push(&index->runs, {extent_of(&packet, bytes), run->has_others});
+        vector_push(&index->runs, {extent_of(&packet, bytes), index->position + run->start, run->has_others});
     }
     vector_each(noted, &survey->noted) {
         read_packet_head(index, noted, &packet);

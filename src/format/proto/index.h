@@ -19,7 +19,8 @@ struct extent {
 /* Whole packets, about RUN_BYTES of them. In order, the runs hold every whole packet, and none is compressed. */
 struct packet_run {
     struct extent extent;
-    bool has_others; /* packets that are neither kernel events nor the index's */
+    uint64_t position; /* the offset it would have if nothing were compressed */
+    bool has_others;   /* it holds more than kernel events */
 };
 
 struct bundle {

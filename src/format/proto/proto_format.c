@@ -3,6 +3,7 @@
  * survey them, and the findings go into the index in the file's order. Chunks are then made from the index.
  */
 #include "format/proto/decoder.h"
+#include "format/proto/packet_args.h"
 #include "format/proto/walk.h"
 
 /* Decoded events take about three times the room of their bundles, and each CPU has a chunk or two in memory. */
@@ -26,6 +27,7 @@ struct opening {
 
 struct proto_reader {
     struct proto_index index;
+    struct proto_packets packets;
     struct opening *opening;
     VECTOR(struct chunk) chunks;
     size_t chunks_given;
@@ -125,6 +127,7 @@ static bool open_reader(void *context, struct trace_file *file, struct error *er
 {
     struct proto_reader *reader = context;
     index_init(&reader->index, file);
+    reader->packets.index = &reader->index;
     reader->opening = NEW(struct opening);
     reader->opening->walk.cache.input = file->input;
     if (!error_guard(build_index, reader, error)) {
@@ -146,7 +149,13 @@ static void close_reader(void *context)
     struct proto_reader *reader = context;
     end_opening(reader);
     index_free(&reader->index);
+    interning_free(&reader->packets.interning);
     vector_free(&reader->chunks);
+}
+
+struct proto_packets *proto_reader_packets(void *reader)
+{
+    return &((struct proto_reader *)reader)->packets;
 }
 
 static bool next_chunk(void *context, struct chunk *chunk)
@@ -161,6 +170,7 @@ static bool next_chunk(void *context, struct chunk *chunk)
 struct reader_decoder {
     const struct proto_reader *reader;
     struct proto_decoder state;
+    struct packet_cursor packets;
 };
 
 static void *decoder_new(void *context)
@@ -185,6 +195,7 @@ static void decoder_free(void *context)
     vector_free(&decoder->cmdline);
     compact_sched_free(&decoder->compact);
     map_free(&decoder->unnamed);
+    packet_cursor_free(&((struct reader_decoder *)context)->packets);
     free(context);
 }
 
@@ -205,7 +216,11 @@ static void decode(void *context, const struct chunk *chunk, struct event_batch 
 
 static void read_args(void *context, uint64_t ref, struct arg_visitor visitor)
 {
-    read_event_args(&((struct reader_decoder *)context)->state, ref, visitor);
+    struct reader_decoder *decoder = context;
+    if (ref & PACKET_REF_FLAG)
+        read_packet_args(&decoder->reader->packets, &decoder->packets, ref, visitor);
+    else
+        read_event_args(&decoder->state, ref, visitor);
 }
 
 const struct format proto_format = {

@@ -11,7 +11,9 @@ static ALWAYS_INLINE unsigned field_holds(const struct wire_field *field)
     if (wire_type(field) != WIRE_BYTES) {
         if (unlikely(field->tag == PACKET_SEQUENCE_FLAGS && field->value & SEQUENCE_FLAG_STATE_CLEARED) ||
             unlikely(field->tag == PACKET_STATE_CLEARED))
-            return HOLDS_CONTEXT;
+            return HOLDS_CONTEXT | HOLDS_OTHER;
+        if (unlikely(field->tag == PACKET_PREVIOUS_DROPPED))
+            return HOLDS_OTHER;
         return unlikely(field->tag == PACKET_MACHINE_ID && field->value) ? HOLDS_OTHER_MACHINE : 0;
     }
     switch (field->tag) {
@@ -26,16 +28,9 @@ static ALWAYS_INLINE unsigned field_holds(const struct wire_field *field)
     case PACKET_SYSTEM_INFO:
     case PACKET_DEFAULTS:
     case PACKET_SERVICE_EVENT:
-        return HOLDS_CONTEXT;
+        return HOLDS_CONTEXT | HOLDS_OTHER;
     case PACKET_INTERNED_DATA:
-        return wire_find(wire_bytes(field), INTERNED_KERNEL_SYMBOL, &symbol) ? HOLDS_CONTEXT : 0;
-    case PACKET_TRACE_CONFIG: /* These describe the recording, and hold no events. */
-    case PACKET_TRACE_STATS:
-    case PACKET_SYNCHRONIZATION_MARKER:
-    case PACKET_EXTENSION_DESCRIPTOR:
-    case PACKET_TRACE_UUID:
-    case PACKET_TRACE_PROVENANCE:
-        return 0;
+        return wire_find(wire_bytes(field), INTERNED_KERNEL_SYMBOL, &symbol) ? HOLDS_CONTEXT : HOLDS_OTHER;
     default:
         return HOLDS_OTHER;
     }
@@ -82,8 +77,7 @@ static void look_closer(struct survey *survey, const char *start, struct str bod
 static bool survey_run(struct survey *survey, struct wire *rest)
 {
     struct wire trace = *rest;
-    const char *first_other = NULL;
-    size_t others = 0;
+    bool has_others = false;
     struct str body;
     for (const char *start = trace.at; start - rest->at < RUN_BYTES && next_packet(&trace, &body); start = trace.at) {
         unsigned holds = 0;
@@ -95,12 +89,9 @@ static bool survey_run(struct survey *survey, struct wire *rest)
                 return false;
             look_closer(survey, start, body, holds, !wire_is_done(&wire));
         }
-        if ((holds & (HOLDS_OTHER | HOLDS_OTHER_MACHINE)) == HOLDS_OTHER && others++ == 0)
-            first_other = start;
+        has_others |= holds & HOLDS_OTHER;
     }
-    if (others)
-        problems_add(&survey->problems, PROBLEM_PACKET_NOT_READ, others, survey_place(survey, first_other));
-    vector_push(&survey->runs, {(size_t)(rest->at - survey->packets.data), (size_t)(trace.at - rest->at), others > 0});
+    vector_push(&survey->runs, {(size_t)(rest->at - survey->packets.data), (size_t)(trace.at - rest->at), has_others});
     *rest = trace;
     return true;
 }

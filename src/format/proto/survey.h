@@ -17,7 +17,7 @@ struct noted_packet {
 /* Consecutive whole packets, from the start of survey.packets. */
 struct survey_run {
     size_t start, size;
-    bool has_others; /* packets that are neither kernel events nor the index's */
+    bool has_others; /* it holds more than kernel events */
 };
 
 /* Reusable. All zeros is empty. */

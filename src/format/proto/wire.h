@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/str.h"
+#include "base/memory.h"
 
 enum { WIRE_PADDING = 32 };
 enum wire_type { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 = 5 };
@@ -43,6 +43,14 @@ static ALWAYS_INLINE enum wire_type wire_type(const struct wire_field *field)
 static ALWAYS_INLINE struct str wire_bytes(const struct wire_field *field)
 {
     return (struct str){field->data, field->value};
+}
+
+/* A copy with its padding. */
+static inline struct str wire_copy(struct arena *arena, struct str message)
+{
+    char *copy = arena_alloc(arena, message.size + WIRE_PADDING);
+    memset(mempcpy(copy, message.data, message.size), 0, WIRE_PADDING);
+    return (struct str){copy, message.size};
 }
 
 /* Joins the low seven bits of each byte. */

@@ -1,0 +1,72 @@
+#include "format/proto/interning.h"
+
+#include "format/proto/tags.h"
+
+struct generation_start {
+    uint64_t position;
+    uint32_t sequence_id;
+    generation_id generation;
+};
+
+generation_id interning_begin(struct interning *interning, uint32_t sequence_id, uint64_t position)
+{
+    generation_id generation = (generation_id)interning->starts.count + 1;
+    vector_push(&interning->starts, {position, sequence_id, generation});
+    return generation;
+}
+
+struct str interning_keep(struct interning *interning, struct str bytes)
+{
+    return wire_copy(&interning->bytes, bytes);
+}
+
+void interning_add(struct interning *interning, generation_id generation, struct str interned_data)
+{
+    struct wire wire = wire_of(interning_keep(interning, interned_data));
+    for (struct wire_field field; wire_next(&wire, &field);) {
+        if (wire_type(&field) != WIRE_BYTES)
+            continue;
+        uint64_t iid = wire_get_int(wire_bytes(&field), INTERNED_STRING_ID);
+        if (interning_find(interning, generation, wire_number(&field), iid))
+            continue;
+        vector_push(&interning->entries, {wire_bytes(&field)});
+        map_put(&interning->entry_by_id, (uint64_t)generation << 32 | wire_number(&field), iid,
+                (uint32_t)interning->entries.count - 1);
+    }
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct generation_start *a = left, *b = right;
+    return a->sequence_id != b->sequence_id ? COMPARE(a->sequence_id, b->sequence_id)
+                                            : COMPARE(a->generation, b->generation);
+}
+
+void interning_finish(struct interning *interning)
+{
+    vector_sort(&interning->starts, compare_starts);
+}
+
+generation_id interning_generation_at(const struct interning *interning, uint32_t sequence_id, uint64_t position)
+{
+    const struct generation_start *starts = interning->starts.items;
+    size_t low = 0, high = interning->starts.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        const struct generation_start *start = &starts[middle];
+        if (start->sequence_id != sequence_id ? start->sequence_id < sequence_id : start->position <= position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && starts[low - 1].sequence_id == sequence_id ? starts[low - 1].generation : 0;
+}
+
+void interning_free(struct interning *interning)
+{
+    arena_free(&interning->bytes);
+    vector_free(&interning->entries);
+    vector_free(&interning->starts);
+    map_free(&interning->entry_by_id);
+    *interning = (struct interning){0};
+}

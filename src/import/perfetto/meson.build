@@ -1,0 +1,4 @@
+library_sources += files(
+  'packets.c',
+  'sequences.c',
+)
