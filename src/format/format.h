@@ -34,8 +34,9 @@ struct trace_file {
 
     struct problems problems;
     VECTOR(struct file_fact) facts;
-    VECTOR(struct input *) embedded; /* sealed spills with traces that lay inside it; the loader takes them over */
-    uint32_t cpu_count;              /* 0 if the file does not say */
+    VECTOR(struct input *)
+        embedded;       /* traces that lay inside it, as parts or sealed spills; the loader takes them over */
+    uint32_t cpu_count; /* 0 if the file does not say */
 };
 
 static inline void trace_file_add_fact(struct trace_file *file, const char *name, struct str text)
@@ -43,6 +44,9 @@ static inline void trace_file_add_fact(struct trace_file *file, const char *name
     vector_push(&file->facts,
                 {string_pool_intern(file->strings, str_from(name)), string_pool_intern(file->strings, text), 0});
 }
+
+/* Real files hold a few, and one of those may hold another. */
+enum { MAX_EMBEDDED = 64 };
 
 enum { FORMAT_HEAD_BYTES = 256 << 10 };
 
@@ -75,4 +79,4 @@ struct format {
     uint64_t (*line_at)(void *reader, uint64_t offset);
 };
 
-extern const struct format text_format, dat_format, proto_format;
+extern const struct format text_format, html_format, dat_format, proto_format;

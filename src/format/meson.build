@@ -1,3 +1,4 @@
 subdir('text')
 subdir('dat')
 subdir('proto')
+subdir('html')

@@ -1,8 +1,8 @@
 #include "import/importer.h"
 
 #pragma weak json_importer
-extern const struct importer proto_importer, json_importer;
-static const struct importer *const importers[] = {&proto_importer, &json_importer};
+extern const struct importer process_dump_importer, proto_importer, json_importer;
+static const struct importer *const importers[] = {&process_dump_importer, &proto_importer, &json_importer};
 
 struct run {
     const struct importer *importer;

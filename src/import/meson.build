@@ -1,4 +1,5 @@
 subdir('perfetto')
 library_sources += files(
   'importer.c',
+  'process_dump.c',
 )

@@ -21,6 +21,22 @@ static bool refill(struct filter *filter, struct inflate_state *state)
     return state->avail_in > 0;
 }
 
+static bool inflate_stream(struct filter *filter, struct inflate_state *state,
+                           bool (*fill)(struct filter *filter, struct inflate_state *state))
+{
+    while (state->block_state != ISAL_BLOCK_FINISH) {
+        bool has_input = fill(filter, state);
+        state->next_out = (uint8_t *)filter->out;
+        state->avail_out = sizeof(filter->out);
+        int status = isal_inflate(state);
+        size_t size = sizeof(filter->out) - state->avail_out;
+        filter_write(filter, filter->out, size);
+        if (status != ISAL_DECOMP_OK || (!has_input && size == 0 && state->block_state != ISAL_BLOCK_FINISH))
+            return false;
+    }
+    return true;
+}
+
 /* Inflates one member, and leaves the input just after it. */
 static bool inflate_member(struct filter *filter, struct inflate_state *state)
 {
@@ -32,17 +48,7 @@ static bool inflate_member(struct filter *filter, struct inflate_state *state)
             return false;
     }
     state->crc_flag = ISAL_GZIP_NO_HDR_VER;
-    while (state->block_state != ISAL_BLOCK_FINISH) {
-        bool has_input = refill(filter, state);
-        state->next_out = (uint8_t *)filter->out;
-        state->avail_out = sizeof(filter->out);
-        int status = isal_inflate(state);
-        size_t size = sizeof(filter->out) - state->avail_out;
-        filter_write(filter, filter->out, size);
-        if (status != ISAL_DECOMP_OK || (!has_input && size == 0 && state->block_state != ISAL_BLOCK_FINISH))
-            return false;
-    }
-    return true;
+    return inflate_stream(filter, state, refill);
 }
 
 static bool run_gzip(struct filter *filter)
@@ -58,6 +64,70 @@ static bool run_gzip(struct filter *filter)
         }
     }
     return true;
+}
+
+/* `atrace -z` prints "TRACE:" and a zlib stream. Through a terminal, adb puts returns before every newline in both. */
+struct atrace_stream {
+    struct inflate_state inflate;
+    size_t added_returns; /* before each newline */
+    size_t held_returns;  /* from the end of the last read */
+};
+
+/* Where the zlib stream begins, or 0. */
+static size_t find_atrace_stream(struct str head, size_t *added_returns)
+{
+    enum { MAX_RETURNS = 3 };
+    const struct str mark = STR("TRACE:");
+    const char *found = memmem(head.data, strnlen(head.data, head.size), mark.data, mark.size);
+    if (!found)
+        return 0;
+    struct str rest = str_between(found + mark.size, head.data + head.size);
+    for (*added_returns = 0; *added_returns < MAX_RETURNS && str_starts_with(rest, STR("\r")); ++*added_returns)
+        rest = str_skip(rest, 1);
+    bool is_zlib = rest.size > 2 && str_starts_with(rest, STR("\n\x78")) && (0x7800 + (uint8_t)rest.data[2]) % 31 == 0;
+    return is_zlib ? (size_t)(rest.data + 1 - head.data) : 0;
+}
+
+static bool is_compressed_atrace(struct str head)
+{
+    return find_atrace_stream(head, &(size_t){0}) > 0;
+}
+
+static size_t count_last_returns(const char *bytes, size_t size, size_t most)
+{
+    size_t count = 0;
+    while (count < min_u64(size, most) && bytes[size - 1 - count] == '\r')
+        count++;
+    return count;
+}
+
+static bool refill_without_returns(struct filter *filter, struct inflate_state *state)
+{
+    struct atrace_stream *stream = filter->state;
+    for (size_t got = 1; state->avail_in == 0 && got > 0;) {
+        size_t size = stream->held_returns;
+        memset(filter->in, '\r', size);
+        got = filter_read(filter, size);
+        for (size_t i = size, end = size + got; i < end; i++) {
+            if (filter->in[i] == '\n')
+                size -= count_last_returns(filter->in, size, stream->added_returns);
+            filter->in[size++] = filter->in[i];
+        }
+        stream->held_returns = got ? count_last_returns(filter->in, size, stream->added_returns) : 0;
+        state->next_in = (uint8_t *)filter->in;
+        state->avail_in = (uint32_t)(size - stream->held_returns);
+    }
+    return state->avail_in > 0;
+}
+
+static bool run_atrace(struct filter *filter)
+{
+    struct atrace_stream *stream = filter->state = NEW(struct atrace_stream);
+    struct str head = {filter->in, input_read(filter->from, 0, filter->in, FILTER_HEAD_BYTES)};
+    filter->bytes_read = find_atrace_stream(head, &stream->added_returns);
+    isal_inflate_init(&stream->inflate);
+    stream->inflate.crc_flag = ISAL_ZLIB;
+    return inflate_stream(filter, &stream->inflate, refill_without_returns);
 }
 
 static bool is_zstd(struct str head)
@@ -176,6 +246,7 @@ const struct filter_type *filter_detect(struct str head)
         {is_zstd, run_zstd, release_zstd},
         {is_xz_bzip2_or_lz4, run_libarchive, release_libarchive},
         {is_utf16, run_utf16, release_utf16},
+        {is_compressed_atrace, run_atrace, free},
     };
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         if (types[i].detect(head))

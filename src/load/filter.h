@@ -6,7 +6,7 @@
 
 #include "base/input.h"
 
-enum { FILTER_BUFFER_BYTES = 256 << 10 };
+enum { FILTER_BUFFER_BYTES = 256 << 10, FILTER_HEAD_BYTES = 4096 };
 
 struct filter;
 

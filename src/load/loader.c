@@ -34,9 +34,6 @@ static void start_afresh(struct loader *loader)
     loader->merge = (struct merge){&loader->queue, loader->models.machine};
 }
 
-/* Real files hold a few, and one of those may hold another. */
-enum { MAX_EMBEDDED = 64 };
-
 static void take_embedded(struct loader *loader, struct source *source)
 {
     vector_each(input, &source->file.embedded) {

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "format/html/html.h"
 #include "load/source.h"
 
 /* A trace on its way out of its wrappings. */
@@ -80,6 +81,9 @@ static bool unwrap_archive(struct unwrapped *unwrapped, struct parcel parcel, st
 static bool add_trace(struct unwrapped *unwrapped, const struct parcel *parcel, struct error *error)
 {
     const struct format *format = source_detect_format(parcel->input, parcel->name, error);
+    /* A page would fail the whole load when opened, though the archive's other members are fine. */
+    if (format == &html_format && parcel->in_archive && !html_holds_trace(parcel->input))
+        return false;
     if (format) {
         vector_reserve(&unwrapped->traces, 1);
         vector_push(&unwrapped->traces, {memory_format("%s", parcel->name), parcel->input, format});
@@ -96,7 +100,7 @@ static bool add_trace(struct unwrapped *unwrapped, const struct parcel *parcel, 
 static bool unwrap(struct unwrapped *unwrapped, struct parcel parcel, struct error *error)
 {
     for (;;) {
-        char bytes[512];
+        char bytes[FILTER_HEAD_BYTES];
         struct str head = {bytes, input_read(parcel.input, 0, bytes, sizeof(bytes))};
         const struct filter_type *type = filter_detect(head);
         if (!type)

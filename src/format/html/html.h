@@ -1,0 +1,15 @@
+/* Pages that carry traces beside a viewer: Android's systrace, and catapult's trace2html. */
+#pragma once
+
+#include "format/format.h"
+
+/* The traces go to trace_file.embedded. What is left for the importer is the output of `ps`. */
+struct html_reader {
+    struct trace_file *file;
+    struct input_cache page;
+    byte_buffer buffer;
+    uint64_t dump_offset, dump_size;
+};
+
+/* Whether open() would find a trace. */
+bool html_holds_trace(struct input *input);
