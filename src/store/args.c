@@ -58,7 +58,7 @@ void args_visit(struct arg_reader *reader, int64_t set, struct arg_visitor visit
     uint64_t origin = (uint64_t)set >> ARG_REF_BITS;
     if (origin == 0) {
         visit_stored(reader, set, visitor);
-    } else if (origin <= reader->store->arg_sources.count) {
+    } else if (origin <= reader->store->arg_sources.count && reader->store->arg_sources.items[origin - 1].open) {
         const struct arg_source *source = &reader->store->arg_sources.items[origin - 1];
         void **cursor = vector_at(&reader->cursors, origin - 1);
         if (!*cursor)
