@@ -38,6 +38,8 @@ struct fenceline_open_options {
     /* Called on the opening thread. The total grows while input is still being unpacked. Return false to cancel. */
     bool (*progress)(void *context, uint64_t bytes_done, uint64_t bytes_total);
     void *progress_context;
+    /* Lets one empty file open, with a warning. SQL on it fails with that same text if it reads the trace's tables. */
+    bool allow_empty;
 };
 
 /* Loads the files as one trace. The path "-" is standard input. The files stay open, and must not change. */
@@ -46,6 +48,9 @@ struct fenceline_trace *fenceline_open(const char *const *paths, size_t path_cou
 
 /* Close the trace's sessions first. */
 void fenceline_close(struct fenceline_trace *trace);
+
+/* Whether it is an empty file, which `allow_empty` let through. */
+bool fenceline_is_empty(const struct fenceline_trace *trace);
 
 /* The times of the first and last events. */
 void fenceline_bounds(const struct fenceline_trace *trace, int64_t *start, int64_t *end);
@@ -105,9 +110,16 @@ bool fenceline_sql_is_blank(const char *sql);
 
 struct fenceline_cursor;
 
-/* Runs every statement but the last, and returns a cursor before the last one's first row. */
+/*
+ * Runs every statement but the last, and returns a cursor before the last one's first row. The dialect is Perfetto's.
+ * An error's first line is the cause; any more lines show the place.
+ */
 struct fenceline_cursor *fenceline_query(struct fenceline_session *session, const char *sql,
                                          struct fenceline_error *error);
+
+/* The same, for SQL that starts on `first_line` of `file`, as errors will say. `file` may be NULL. */
+struct fenceline_cursor *fenceline_query_from(struct fenceline_session *session, const char *sql, const char *file,
+                                              size_t first_line, struct fenceline_error *error);
 void fenceline_cursor_close(struct fenceline_cursor *cursor);
 
 /* Returns 1 on a row, 0 past the last, and -1 on failure. */

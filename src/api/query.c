@@ -3,6 +3,7 @@
 
 #include "api/trace.h"
 #include "export/rows.h"
+#include "load/loader.h"
 
 struct fenceline_session {
     struct sql_session sql;
@@ -13,7 +14,7 @@ struct fenceline_cursor {
 };
 
 struct opening {
-    struct store *store;
+    struct fenceline_trace *trace;
     struct fenceline_session *session;
 };
 
@@ -21,12 +22,15 @@ static bool open_session(void *context, struct error *error)
 {
     struct opening *opening = context;
     opening->session = NEW(struct fenceline_session);
-    return sql_session_open(&opening->session->sql, opening->store, error);
+    if (!sql_session_open(&opening->session->sql, opening->trace->store, error))
+        return false;
+    opening->session->sql.why_empty = loader_why_empty(opening->trace->loader);
+    return true;
 }
 
 struct fenceline_session *fenceline_session_open(struct fenceline_trace *trace, struct fenceline_error *error)
 {
-    struct opening opening = {trace->store};
+    struct opening opening = {trace};
     if (api_call(open_session, &opening, error))
         return opening.session;
     fenceline_session_close(opening.session);
@@ -57,7 +61,8 @@ bool fenceline_sql_is_blank(const char *sql)
 
 struct querying {
     struct sql_session *session;
-    const char *sql;
+    const char *sql, *file;
+    size_t first_line;
     struct fenceline_cursor *cursor;
 };
 
@@ -66,13 +71,21 @@ static bool run_query(void *context, struct error *error)
     struct querying *querying = context;
     querying->cursor = NEW(struct fenceline_cursor);
     querying->cursor->rows.session = querying->session;
-    return script_run(querying->session, querying->sql, &querying->cursor->rows.statement, error);
+    querying->session->interrupted = querying->session->read_empty_trace = false;
+    struct sql_source *source = sql_source_new(querying->file, querying->first_line, str_from(querying->sql));
+    return script_run(querying->session, source, &querying->cursor->rows.statement, error);
 }
 
 struct fenceline_cursor *fenceline_query(struct fenceline_session *session, const char *sql,
                                          struct fenceline_error *error)
 {
-    struct querying querying = {&session->sql, sql};
+    return fenceline_query_from(session, sql, NULL, 1, error);
+}
+
+struct fenceline_cursor *fenceline_query_from(struct fenceline_session *session, const char *sql, const char *file,
+                                              size_t first_line, struct fenceline_error *error)
+{
+    struct querying querying = {&session->sql, sql, file, first_line};
     if (api_call(run_query, &querying, error))
         return querying.cursor;
     fenceline_cursor_close(querying.cursor);

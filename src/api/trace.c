@@ -59,7 +59,10 @@ static bool open_trace(void *context, struct error *error)
     if (!trace->loader)
         return false;
     trace->store = loader_store(trace->loader);
-    collect_warnings(trace);
+    if (loader_why_empty(trace->loader))
+        vector_push(&trace->warnings, memory_format("%s", loader_why_empty(trace->loader)));
+    else
+        collect_warnings(trace);
     return true;
 }
 
@@ -69,6 +72,7 @@ struct fenceline_trace *fenceline_open(const char *const *paths, size_t path_cou
     struct fenceline_open_options chosen;
     api_copy_options(&chosen, sizeof(chosen), options);
     struct opening opening = {{paths, path_count, chosen.threads, chosen.progress, chosen.progress_context}};
+    opening.request.allow_empty = chosen.allow_empty;
     if (api_call(open_trace, &opening, error))
         return opening.trace;
     fenceline_close(opening.trace);
@@ -84,6 +88,11 @@ void fenceline_close(struct fenceline_trace *trace)
     vector_free(&trace->warnings);
     loader_free(trace->loader);
     free(trace);
+}
+
+bool fenceline_is_empty(const struct fenceline_trace *trace)
+{
+    return loader_why_empty(trace->loader) != NULL;
 }
 
 void fenceline_bounds(const struct fenceline_trace *trace, int64_t *start, int64_t *end)

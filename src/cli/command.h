@@ -20,6 +20,7 @@ struct invocation {
     const char *const *paths;
     size_t path_count;
     unsigned threads;
+    bool allow_empty;
     /* For each of the command's options its last value, "" if it takes none, or NULL if it was not given. */
     const char *values[MAX_COMMAND_OPTIONS];
 };

@@ -30,10 +30,13 @@ static enum status write_times(const char *path, int64_t load_ns, int64_t query_
 static enum status load_and_query(const struct invocation *invocation, struct runner *runner, const char *sql)
 {
     int64_t began = runner_now_ns();
-    struct fenceline_trace *trace = command_load(invocation);
+    struct invocation loading = *invocation;
+    loading.allow_empty = sql != NULL;
+    struct fenceline_trace *trace = command_load(&loading);
     if (!trace)
         return STATUS_FAILED;
-    command_warn(trace);
+    if (!fenceline_is_empty(trace))
+        command_warn(trace);
     struct fenceline_error error;
     runner->session = fenceline_session_open(trace, &error);
     int64_t loaded = runner_now_ns();
@@ -43,6 +46,9 @@ static enum status load_and_query(const struct invocation *invocation, struct ru
         status = sql ? runner_run(runner, sql) : shell_run(runner);
     else
         status = command_fail("%s", error.message);
+    /* Not before, or SQL that reads an empty file would say it twice. */
+    if (status == STATUS_DONE && fenceline_is_empty(trace))
+        command_warn(trace);
     if (status == STATUS_DONE && invocation->values[PERF_FILE])
         status = write_times(invocation->values[PERF_FILE], loaded - began, runner_now_ns() - loaded);
     fenceline_session_close(runner->session);
@@ -62,7 +68,7 @@ static bool reads_trace_from_stdin(const struct invocation *invocation)
 static enum status run(const struct invocation *invocation)
 {
     const char *const *values = invocation->values;
-    struct runner runner = {.output = {.size = sizeof(runner.output), .raw = values[RAW] != NULL}};
+    struct runner runner = {.line = 1, .output = {.size = sizeof(runner.output), .raw = values[RAW] != NULL}};
     if (values[FORMAT] && !runner_set_format(&runner, values[FORMAT]))
         return command_misused(&query_command, "--format takes table, csv or json, not '%s'", values[FORMAT]);
     if (values[SQL] && values[SQL_FILE])
@@ -75,6 +81,7 @@ static enum status run(const struct invocation *invocation)
     signal(SIGPIPE, SIG_DFL);
     if (!values[SQL_FILE])
         return load_and_query(invocation, &runner, values[SQL]);
+    runner.file = sql_on_stdin ? NULL : values[SQL_FILE];
     char *text = runner_read_file(values[SQL_FILE]);
     enum status status = text ? load_and_query(invocation, &runner, runner_skip_bom(text)) : STATUS_FAILED;
     free(text);

@@ -18,13 +18,26 @@ bool runner_set_format(struct runner *runner, const char *name)
     return false;
 }
 
+/* The lines that show the place are indented, which tells them from a line break in a file's name. */
+static enum status print_error(char *message)
+{
+    fputs("fenceline: ", stderr);
+    for (char *line = message, *end; line; line = end ? end + 1 : NULL) {
+        if ((end = strstr(line, "\n  ")))
+            *end = '\0';
+        fenceline_write_text(stderr, line);
+        fputc('\n', stderr);
+    }
+    return STATUS_FAILED;
+}
+
 enum status runner_run(const struct runner *runner, const char *sql)
 {
     struct fenceline_error error;
-    struct fenceline_cursor *cursor = fenceline_query(runner->session, sql, &error);
+    struct fenceline_cursor *cursor = fenceline_query_from(runner->session, sql, runner->file, runner->line, &error);
     bool done = cursor && fenceline_cursor_write(cursor, stdout, &runner->output, &error);
     fenceline_cursor_close(cursor);
-    return done ? STATUS_DONE : command_fail("%s", error.message);
+    return done ? STATUS_DONE : print_error(error.message);
 }
 
 /* Returns NULL, or the cause of the failure. */

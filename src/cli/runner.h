@@ -6,6 +6,8 @@
 struct runner {
     struct fenceline_session *session;
     struct fenceline_rows_options output;
+    const char *file; /* where the SQL comes from, or NULL */
+    size_t line;      /* on which it starts */
 };
 
 /* Whether `name` is that of a format. */

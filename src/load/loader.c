@@ -12,6 +12,7 @@ struct loader {
     struct store *store;
     struct event_catalog catalog;
     struct unwrapped unwrapped;
+    char *why_empty;
     source_list sources; /* one for each unwrapped trace */
 
     /* Only while loading. */
@@ -174,8 +175,11 @@ static bool load(void *context, struct error *error)
     event_catalog_init(&loader->catalog);
     start_afresh(loader); /* Readers bind the events that the models ask for. */
     for (size_t i = 0; i < loader->request->path_count; i++) {
-        if (!unwrap_path(&loader->unwrapped, loader->request->paths[i], error))
+        if (unwrap_path(&loader->unwrapped, loader->request->paths[i], error))
+            continue;
+        if (!loader->request->allow_empty || loader->request->path_count > 1 || !loader->unwrapped.met_empty_file)
             return false;
+        loader->why_empty = memory_format("%s", error->message);
     }
     loader->outer_count = loader->unwrapped.traces.count;
     loader->queue = (struct decode_queue){&loader->sources, loader->workers};
@@ -208,6 +212,11 @@ struct store *loader_store(const struct loader *loader)
     return loader->store;
 }
 
+const char *loader_why_empty(const struct loader *loader)
+{
+    return loader->why_empty;
+}
+
 void loader_free(struct loader *loader)
 {
     if (!loader)
@@ -218,5 +227,6 @@ void loader_free(struct loader *loader)
     vector_free(&loader->sources);
     unwrapped_free(&loader->unwrapped);
     string_pool_free(loader->strings);
+    free(loader->why_empty);
     free(loader);
 }

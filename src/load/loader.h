@@ -10,6 +10,7 @@ struct load_request {
     unsigned threads;
     bool (*progress)(void *context, uint64_t bytes_done, uint64_t bytes_total); /* optional; false cancels */
     void *progress_context;
+    bool allow_empty; /* One empty file gives a store with no files. */
 };
 
 struct loader;
@@ -19,4 +20,7 @@ struct loader *loader_load(const struct load_request *request, struct error *err
 
 /* Lives as long as the loader, whose files its arguments are read from. */
 struct store *loader_store(const struct loader *loader);
+
+/* NULL, unless an empty file was allowed and met: then the error that it would have been. */
+const char *loader_why_empty(const struct loader *loader);
 void loader_free(struct loader *loader);

@@ -94,6 +94,7 @@ static bool add_trace(struct unwrapped *unwrapped, const struct parcel *parcel, 
     const struct filter *innermost = parcel->depth ? parcel->filters[parcel->depth - 1] : NULL;
     if (is_whole && innermost && innermost->damaged)
         return error_set(error, "the compressed data is cut off or damaged before any trace begins");
+    unwrapped->met_empty_file = !parcel->depth && !parcel->in_archive && input_size_up_to(parcel->input, 1) == 0;
     return false;
 }
 

@@ -22,6 +22,7 @@ struct unwrapped {
     VECTOR(struct input *) inputs;
     VECTOR(struct filter *) filters;
     VECTOR(struct unpacked_archive *) archives;
+    bool met_empty_file; /* as the cause of a failure */
 };
 
 /* Adds at least one trace, or fails with a message that names the path. "-" is standard input. */

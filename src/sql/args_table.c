@@ -79,7 +79,8 @@ static int find_equality(sqlite3_index_info *info, int column)
 
 static int args_best_index(sqlite3_vtab *table, sqlite3_index_info *info)
 {
-    (void)table;
+    if (vtab_may_read(table) != SQLITE_OK)
+        return SQLITE_ERROR;
     int set = find_equality(info, SET), key = find_equality(info, KEY), used = 0;
     sqlite3_value *literal = key >= 0 ? vtab_literal(info, key) : NULL;
     if (set >= 0) {

@@ -13,4 +13,11 @@ library_sources += files(
   'store_tables.c',
   'views.c',
   'vtab.c',
+  'dialect/create_table.c',
+  'dialect/dialect.c',
+  'dialect/parse.c',
+  'dialect/statement.c',
+  'dialect/suggest.c',
+  'dialect/token.c',
+  'dialect/user_table.c',
 )

@@ -1,56 +1,32 @@
 #include "sql/script.h"
 
-#include <limits.h>
-
-/* Returns `at` itself unless a closed comment starts there. */
-static const char *skip_comment(const char *at)
-{
-    if (at[0] == '-' && at[1] == '-')
-        return strchrnul(at, '\n');
-    const char *end = at[0] == '/' && at[1] == '*' ? strstr(at + 2, "*/") : NULL;
-    return end ? end + 2 : at;
-}
+#include "sql/dialect/create.h"
 
 const char *script_skip_blank(const char *sql)
 {
-    for (;;) {
-        const char *next = skip_comment(sql + strspn(sql, " \t\r\n\f;"));
-        if (next == sql)
-            return sql;
-        sql = next;
-    }
+    while (*(sql = token_skip_space(sql)) == ';')
+        sql++;
+    return sql;
 }
 
-/* The next semicolon outside quotes and comments, or NULL. */
-static const char *find_semicolon(const char *at)
+static bool is_trigger(struct token token)
 {
-    while ((at = strpbrk(at, ";'\"`[-/")) && *at != ';') {
-        if (*at != '-' && *at != '/') {
-            at = strchr(at + 1, *at == '[' ? ']' : *at);
-            if (!at)
-                return NULL;
-            at++;
-        } else if (skip_comment(at) != at) {
-            at = skip_comment(at);
-        } else if (at[0] == '/' && at[1] == '*') {
-            return NULL;
-        } else {
-            at++;
-        }
-    }
-    return at;
+    static const char *const optional[] = {"EXPLAIN", "QUERY", "PLAN", "CREATE", "TEMP", "TEMPORARY"};
+    for (size_t i = 0; i < COUNT_OF(optional); i++)
+        token = token_is(token, optional[i]) ? token_after(token) : token;
+    return token_is(token, "TRIGGER");
 }
 
 size_t script_statement_size(const char *sql)
 {
-    for (const char *end = sql; (end = find_semicolon(end));) {
-        /* A trigger's body has semicolons of its own. */
-        size_t size = (size_t)(++end - sql);
-        char *statement = strndup(sql, size);
-        bool complete = !statement || sqlite3_complete(statement);
-        free(statement);
-        if (complete)
-            return size;
+    /* A trigger's body has semicolons of its own, and ends with "; END". */
+    bool in_trigger = is_trigger(token_at(sql));
+    struct token before = {0};
+    for (struct token token = token_at(sql); token.kind != TOKEN_END; before = token, token = token_after(token)) {
+        if (token_is(token, ";") && !in_trigger)
+            return (size_t)(token_end(token) - sql);
+        if (token_is(before, ";") && token_is(token, "END"))
+            in_trigger = false;
     }
     return 0;
 }
@@ -61,37 +37,94 @@ int script_step(struct sql_session *session, sqlite3_stmt *statement, struct err
     int status = session->interrupted ? SQLITE_INTERRUPT : sqlite3_step(statement);
     if (status == SQLITE_ROW || status == SQLITE_DONE)
         return status == SQLITE_ROW;
-    if (status == SQLITE_INTERRUPT)
-        error_set(error, "interrupted");
-    else
-        sql_session_fail(session, error);
+    sql_session_fail(session, error);
     return -1;
 }
 
-static bool run_to_end(struct sql_session *session, sqlite3_stmt *statement, struct error *error)
+static bool run_in_sqlite(struct statement *statement, sqlite3_stmt **last)
 {
-    int stepped = statement != NULL;
-    while (stepped > 0)
-        stepped = script_step(session, statement, error);
-    sqlite3_finalize(statement);
+    sqlite3_stmt *prepared;
+    if (!statement_prepare_rest(statement, &prepared))
+        return false;
+    if (last) {
+        *last = prepared;
+        return true;
+    }
+    int stepped;
+    while ((stepped = script_step(statement->session, prepared, statement->error)) > 0) {
+    }
+    if (stepped < 0)
+        statement_fail_in_sqlite(statement, statement->next.text.data);
+    sqlite3_finalize(prepared);
     return stepped == 0;
 }
 
-bool script_run(struct sql_session *session, const char *sql, sqlite3_stmt **last, struct error *error)
+static bool run_create(struct statement *statement, bool replace)
 {
-    session->interrupted = false;
-    *last = NULL;
-    for (sql = script_skip_blank(sql); *sql;) {
-        size_t size = script_statement_size(sql);
-        size = size ? size : strlen(sql);
-        sqlite3_stmt *statement;
-        if (sqlite3_prepare_v2(session->db, sql, (int)min_u64(size, INT_MAX), &statement, NULL) != SQLITE_OK)
-            return sql_session_fail(session, error);
-        sql = script_skip_blank(sql + size);
-        if (!*sql)
-            *last = statement;
-        else if (!run_to_end(session, statement, error))
+    static const struct {
+        const char *kind;
+        bool (*create)(struct statement *statement, bool replace);
+    } kinds[] = {{"TABLE", create_table}, {"VIEW", create_view}};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (parse_accept(statement, kinds[i].kind))
+            return kinds[i].create(statement, replace);
+    }
+    return parse_expect(statement, "TABLE, VIEW, FUNCTION, MACRO or INDEX");
+}
+
+/* Takes all of the words, which have spaces between, or none. */
+static bool accept_words(struct statement *statement, struct str words)
+{
+    struct token token = statement->next;
+    for (; words.size; token = token_after(token)) {
+        if (!same_name(token.text, str_split(&words, ' ')))
             return false;
     }
+    statement->next = token;
     return true;
+}
+
+static bool run_statement(struct statement *statement, sqlite3_stmt **last)
+{
+    statement->next = token_at(statement->text.bytes.items);
+    if (accept_words(statement, STR("CREATE PERFETTO")))
+        return run_create(statement, false);
+    if (accept_words(statement, STR("CREATE OR REPLACE PERFETTO")))
+        return run_create(statement, true);
+    return run_in_sqlite(statement, last);
+}
+
+struct running {
+    struct sql_source *source;
+    sqlite3_stmt **last;
+    struct statement statement;
+};
+
+static bool run_statements(void *context, struct error *error)
+{
+    struct running *running = context;
+    struct statement *statement = &running->statement;
+    for (const char *sql = script_skip_blank(running->source->text); *sql;) {
+        if (statement->session->interrupted)
+            return sql_session_fail(statement->session, error);
+        size_t size = script_statement_size(sql);
+        struct str text = size ? (struct str){sql, size - 1} : str_from(sql);
+        sql_text_append(&statement->text, text, (struct place){running->source, sql}, (struct place){0});
+        sql = script_skip_blank(sql + text.size);
+        if (!run_statement(statement, *sql ? NULL : running->last))
+            return false;
+        statement_free(statement);
+    }
+    return true;
+}
+
+bool script_run(struct sql_session *session, struct sql_source *source, sqlite3_stmt **last, struct error *error)
+{
+    struct running running = {source, last, {session, error}};
+    if (last)
+        *last = NULL;
+    bool ran = error_guard(run_statements, &running, error);
+    statement_free(&running.statement);
+    sql_source_release(source);
+    return ran;
 }

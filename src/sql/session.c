@@ -2,6 +2,7 @@
 
 #include "sql/args_table.h"
 #include "sql/catalog.h"
+#include "sql/dialect/dialect.h"
 #include "sql/functions.h"
 #include "sql/store_tables.h"
 #include "sql/views.h"
@@ -12,13 +13,13 @@ bool sql_session_open(struct sql_session *session, struct store *store, struct e
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     bool opened = sqlite3_open_v2(":memory:", &session->db, flags, NULL) == SQLITE_OK &&
                   store_tables_register(session) && args_table_register(session) && catalog_register(session) &&
-                  functions_register(session) && views_create(session);
+                  functions_register(session) && views_create(session) && dialect_open(session);
     return opened || sql_session_fail(session, error);
 }
 
 void sql_session_close(struct sql_session *session)
 {
-    sqlite3_close(session->db);
+    dialect_close(session);
     arg_reader_free(&session->args);
 }
 
@@ -28,7 +29,15 @@ void sql_session_interrupt(struct sql_session *session)
     sqlite3_interrupt(session->db);
 }
 
+bool sql_session_may_read(struct sql_session *session, struct error *error)
+{
+    session->read_empty_trace = session->why_empty != NULL;
+    return !session->why_empty || sql_session_fail(session, error);
+}
+
 bool sql_session_fail(const struct sql_session *session, struct error *error)
 {
+    if (session->interrupted || session->read_empty_trace)
+        return error_set(error, "%s", session->interrupted ? "interrupted" : session->why_empty);
     return error_set(error, "%s", sqlite3_errmsg(session->db));
 }

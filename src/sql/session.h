@@ -11,6 +11,9 @@ struct sql_session {
     sqlite3 *db;
     struct store *store;
     struct arg_reader args;
+    struct dialect *dialect;
+    const char *why_empty; /* if the trace is an empty file: the error for whatever reads it */
+    bool read_empty_trace;
     atomic_bool interrupted; /* for loops that run long without returning to SQLite */
 };
 
@@ -20,6 +23,9 @@ void sql_session_close(struct sql_session *session);
 
 /* Safe in a signal handler. */
 void sql_session_interrupt(struct sql_session *session);
+
+/* For whatever is about to read the trace. Fails if that is an empty file. */
+bool sql_session_may_read(struct sql_session *session, struct error *error);
 
 /* Takes over the connection's last error. Returns false. */
 bool sql_session_fail(const struct sql_session *session, struct error *error);

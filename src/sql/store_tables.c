@@ -6,7 +6,7 @@
 
 struct store_vtab {
     struct vtab base;
-    enum table_id id;
+    enum table_id id; /* TABLE_COUNT if it is none of the trace's */
     size_t column_count;
     struct column columns[]; /* the rowid, and then the declared ones */
 };
@@ -33,6 +33,25 @@ struct store_cursor {
     struct batch_column columns[];
 };
 
+int store_vtab_connect(struct sql_session *session, const struct table_schema *schema, const struct store *strings,
+                       const struct table *rows, sqlite3_vtab **table)
+{
+    size_t size = sizeof(struct store_vtab) + (schema->column_count + 1) * sizeof(struct column);
+    int status = vtab_connect(session, schema, NULL, size, table);
+    if (status != SQLITE_OK)
+        return status;
+
+    struct store_vtab *vtab = (struct store_vtab *)*table;
+    vtab->id = TABLE_COUNT;
+    vtab->column_count = schema->column_count;
+    vtab->columns[0] = (struct column){strings, rows, COLUMN_ROW_ID};
+    for (size_t i = 0; i < schema->column_count; i++) {
+        const struct column_schema *column = schema_resolve(schema, &schema->columns[i]);
+        vtab->columns[i + 1] = (struct column){strings, rows, column->type, column->stored};
+    }
+    return SQLITE_OK;
+}
+
 static int store_connect(sqlite3 *db, void *context, int count, const char *const *words, sqlite3_vtab **table,
                          char **message)
 {
@@ -41,21 +60,15 @@ static int store_connect(sqlite3 *db, void *context, int count, const char *cons
     enum table_id id = 0;
     while (sqlite3_stricmp(table_schemas[id].name, words[0]) != 0)
         id++;
-    const struct table_schema *schema = &table_schemas[id];
-    size_t size = sizeof(struct store_vtab) + (schema->column_count + 1) * sizeof(struct column);
-    int status = vtab_connect(session, schema, NULL, size, table);
-    if (status != SQLITE_OK)
-        return status;
+    int status = store_vtab_connect(session, &table_schemas[id], session->store, &session->store->tables[id], table);
+    if (status == SQLITE_OK)
+        ((struct store_vtab *)*table)->id = id;
+    return status;
+}
 
-    struct store_vtab *vtab = (struct store_vtab *)*table;
-    vtab->id = id;
-    vtab->column_count = schema->column_count;
-    vtab->columns[0] = (struct column){session->store, &session->store->tables[id], COLUMN_ROW_ID};
-    for (size_t i = 0; i < schema->column_count; i++) {
-        const struct column_schema *column = schema_resolve(schema, &schema->columns[i]);
-        vtab->columns[i + 1] = (struct column){session->store, vtab->columns[0].table, column->type, column->stored};
-    }
-    return SQLITE_OK;
+void store_vtab_want_index(sqlite3_vtab *table, size_t column)
+{
+    ((struct store_vtab *)table)->columns[column + 1].rows_searched = INT64_MAX;
 }
 
 static int store_disconnect(sqlite3_vtab *table)
@@ -74,9 +87,12 @@ struct planning {
 /* A table is derived when a query first plans to read it, so every later step finds it filled. */
 static bool plan_query(void *context, struct error *error)
 {
-    (void)error;
     const struct planning *planning = context;
-    store_table(planning->vtab->base.session->store, planning->vtab->id);
+    if (planning->vtab->id != TABLE_COUNT) {
+        if (!sql_session_may_read(planning->vtab->base.session, error))
+            return false;
+        store_table(planning->vtab->base.session->store, planning->vtab->id);
+    }
     plan_choose(planning->vtab->columns + 1, planning->info);
     return true;
 }
@@ -235,22 +251,23 @@ static int store_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
     return SQLITE_OK;
 }
 
+const sqlite3_module store_vtab_module = {
+    .xConnect = store_connect,
+    .xBestIndex = store_best_index,
+    .xDisconnect = store_disconnect,
+    .xOpen = store_open,
+    .xClose = store_close,
+    .xFilter = store_filter,
+    .xNext = store_next,
+    .xEof = store_eof,
+    .xColumn = store_column,
+    .xRowid = store_rowid,
+};
+
 bool store_tables_register(struct sql_session *session)
 {
-    static const sqlite3_module module = {
-        .xConnect = store_connect,
-        .xBestIndex = store_best_index,
-        .xDisconnect = store_disconnect,
-        .xOpen = store_open,
-        .xClose = store_close,
-        .xFilter = store_filter,
-        .xNext = store_next,
-        .xEof = store_eof,
-        .xColumn = store_column,
-        .xRowid = store_rowid,
-    };
     for (int id = 0; id < TABLE_COUNT; id++) {
-        if (sqlite3_create_module(session->db, table_schemas[id].name, &module, session) != SQLITE_OK)
+        if (sqlite3_create_module(session->db, table_schemas[id].name, &store_vtab_module, session) != SQLITE_OK)
             return false;
     }
     return true;

@@ -60,6 +60,16 @@ int vtab_guard(sqlite3_vtab *table, bool (*action)(void *context, struct error *
     return SQLITE_ERROR;
 }
 
+static bool may_read(void *session, struct error *error)
+{
+    return sql_session_may_read(session, error);
+}
+
+int vtab_may_read(sqlite3_vtab *table)
+{
+    return vtab_guard(table, may_read, ((struct vtab *)table)->session);
+}
+
 bool vtab_is_binary(sqlite3_index_info *info, int constraint)
 {
     return sqlite3_stricmp(sqlite3_vtab_collation(info, constraint), "BINARY") == 0;

@@ -25,6 +25,9 @@ int vtab_open(size_t size, sqlite3_vtab_cursor **cursor);
 /* Runs what may raise, since nothing may unwind through SQLite. Returns SQLite's status. */
 int vtab_guard(sqlite3_vtab *table, bool (*action)(void *context, struct error *error), void *context);
 
+/* For the xBestIndex of a table that reads the trace: see sql_session_may_read(). Returns SQLite's status. */
+int vtab_may_read(sqlite3_vtab *table);
+
 /* Whether the constraint compares text byte by byte. */
 bool vtab_is_binary(sqlite3_index_info *info, int constraint);
 

@@ -1,0 +1,29 @@
+/* The tables that CREATE PERFETTO TABLE makes: packed like the trace's own, and served by the same code. */
+#pragma once
+
+#include "sql/dialect/dialect.h"
+
+#define USER_TABLE_MODULE "perfetto_table"
+
+struct user_table {
+    struct table_schema schema;
+    struct column_schema *columns;
+    struct table rows;
+    struct store *store; /* only for its strings, which go when the table does */
+    struct arena names;
+    sqlite3_vtab *vtab; /* NULL while SQLite is not connected to it */
+};
+
+struct user_index {
+    char *name, *table;
+};
+
+struct user_table *user_table_new(unsigned column_count);
+void user_table_free(struct user_table *table);
+
+/* NULL if no packed table has the name. */
+struct user_table *user_table_find(const struct dialect *dialect, const char *name);
+
+/* The module takes one argument: the table's place in the dialect's list. */
+bool user_tables_register(struct sql_session *session);
+void user_tables_free(struct dialect *dialect);
