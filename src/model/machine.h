@@ -32,6 +32,7 @@ struct machine {
     struct threads *threads;
     struct tracks *tracks;
     struct slices *slices;
+    struct thread_slices *thread_slices; /* set when its model starts */
     VECTOR(struct cpu_record) cpus;
 
     struct event_catalog *catalog;

@@ -129,6 +129,17 @@ static uint32_t close_slice(struct nesting *nesting, slice_handle mark, int64_t 
     return NO_SLICE;
 }
 
+static void abandon_slices(struct nesting *nesting, slice_handle mark, int64_t ts, struct track_now *track)
+{
+    if (cell_of(nesting, mark, MARK_NAME) == STRING_NONE) {
+        track->stack.count = 0;
+        return;
+    }
+    uint32_t id = close_slice(nesting, mark, ts, track);
+    if (id != NO_SLICE)
+        nesting->durations[id] = DUR_BEGIN;
+}
+
 static uint32_t find_enclosing(struct track_now *track, int64_t ts)
 {
     while (track->stack.count && vector_last(&track->stack)->end < ts)
@@ -147,6 +158,8 @@ static void take_mark(struct nesting *nesting, slice_handle mark, int64_t ts)
         id = close_slice(nesting, mark, ts, track);
     else if (dur == DUR_FIND_ENCLOSING)
         id = find_enclosing(track, ts);
+    else if (dur == DUR_ABANDON)
+        abandon_slices(nesting, mark, ts, track);
     else
         vector_push(&track->awaiting_next, mark);
     nesting->ids[mark] = id;

@@ -18,7 +18,7 @@ enum {
 };
 
 /* What MARK_DUR holds for a mark that is no whole slice. */
-enum { DUR_BEGIN = -1, DUR_END = -2, DUR_FIND_ENCLOSING = -3, DUR_FIND_NEXT = -4 };
+enum { DUR_BEGIN = -1, DUR_END = -2, DUR_FIND_ENCLOSING = -3, DUR_FIND_NEXT = -4, DUR_ABANDON = -5 };
 
 #define NO_SLICE UINT32_MAX
 

@@ -45,6 +45,16 @@ slice_handle slices_end(struct slices *slices, const struct slice_mark *mark)
     return add_mark(slices, mark, DUR_END);
 }
 
+void slices_abandon(struct slices *slices, const struct slice_mark *mark)
+{
+    add_mark(slices, mark, DUR_ABANDON);
+}
+
+void slices_set_args(struct slices *slices, slice_handle slice, int64_t arg_set)
+{
+    table_set(&slices->marks, MARK_ARG_SET, slice, arg_set);
+}
+
 slice_handle slices_add(struct slices *slices, const struct slice_mark *mark, int64_t dur)
 {
     return add_mark(slices, mark, max_i64(dur, DUR_BEGIN));

@@ -42,6 +42,12 @@ slice_handle slices_begin(struct slices *slices, const struct slice_mark *mark);
 /* Ends the innermost open slice on the track; if the mark has a name, the innermost with that name. */
 slice_handle slices_end(struct slices *slices, const struct slice_mark *mark);
 
+/* As slices_end(), where the end was lost: the slice keeps no duration. Without a name, it takes all that are open. */
+void slices_abandon(struct slices *slices, const struct slice_mark *mark);
+
+/* For arguments that are known only after the mark. */
+void slices_set_args(struct slices *slices, slice_handle slice, int64_t arg_set);
+
 /* An instant has a `dur` of 0. */
 slice_handle slices_add(struct slices *slices, const struct slice_mark *mark, int64_t dur);
 
