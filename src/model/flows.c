@@ -36,10 +36,12 @@ static void follow(struct store *store, uint32_t point, struct map *last_slices,
         return;
     }
     int64_t id = table_get(points, POINT_ID, point), scope = table_get(points, POINT_SCOPE, point);
-    uint32_t from = map_remove(last_slices, (uint64_t)id, (uint64_t)scope);
-    if (phase != FLOW_END)
+    bool is_end = phase == FLOW_END || phase == FLOW_BRANCH;
+    uint32_t from = phase == FLOW_END ? map_remove(last_slices, (uint64_t)id, (uint64_t)scope)
+                                      : map_get(last_slices, (uint64_t)id, (uint64_t)scope);
+    if (!is_end)
         map_put(last_slices, (uint64_t)id, (uint64_t)scope, (uint32_t)slice);
-    if (phase == FLOW_END && from == MAP_MISSING)
+    if (is_end && from == MAP_MISSING)
         problems_add(problems, PROBLEM_FLOW_WITHOUT_BEGIN, 1, table_get(points, POINT_TS, point));
     if (phase == FLOW_BEGIN || from == MAP_MISSING)
         return;

@@ -4,9 +4,10 @@
 #include "model/slices.h"
 
 enum flow_phase {
-    FLOW_BEGIN, /* starts the flow afresh */
-    FLOW_STEP,  /* an arrow from the flow's last point, if it has one; the flow goes on from here */
-    FLOW_END,   /* the same, and the flow is over */
+    FLOW_BEGIN,  /* starts the flow afresh */
+    FLOW_STEP,   /* an arrow from the flow's last point, if it has one; the flow goes on from here */
+    FLOW_END,    /* the same, and the flow is over */
+    FLOW_BRANCH, /* the same, and the flow stays at its last point, from which more arrows may leave */
 };
 
 struct flow_point {
