@@ -79,4 +79,4 @@ struct format {
     uint64_t (*line_at)(void *reader, uint64_t offset);
 };
 
-extern const struct format text_format, html_format, dat_format, proto_format;
+extern const struct format text_format, html_format, dat_format, proto_format, json_format;

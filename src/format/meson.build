@@ -1,4 +1,5 @@
 subdir('text')
 subdir('dat')
 subdir('proto')
+subdir('json')
 subdir('html')

@@ -1,6 +1,5 @@
 #include "import/importer.h"
 
-#pragma weak json_importer
 extern const struct importer process_dump_importer, proto_importer, json_importer;
 static const struct importer *const importers[] = {&process_dump_importer, &proto_importer, &json_importer};
 

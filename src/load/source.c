@@ -1,7 +1,7 @@
 #include "load/source.h"
 
 /* The strictest tests come first. */
-static const struct format *const formats[] = {&dat_format, &proto_format, &text_format, &html_format};
+static const struct format *const formats[] = {&dat_format, &proto_format, &json_format, &text_format, &html_format};
 
 /* The name as one word for a shell. */
 static char *quote_for_shell(const char *name)
@@ -28,7 +28,7 @@ static void explain_unknown(struct str head, const char *name, struct error *err
         free(quoted);
     } else {
         error_set(error, "not a trace that Fenceline reads (ftrace or perf script text, trace.dat, systrace HTML, "
-                         "Perfetto protobuf)");
+                         "Perfetto protobuf, Chrome JSON)");
     }
 }
 

@@ -1,0 +1,11 @@
+library_sources += files(
+  'args.c',
+  'chunks.c',
+  'document.c',
+  'event.c',
+  'json_format.c',
+  'number.c',
+  'scan.c',
+  'top_level.c',
+  'value.c',
+)

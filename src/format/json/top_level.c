@@ -1,0 +1,82 @@
+/* The members of the outermost object other than the events. A file may be read twice, but they are noted once. */
+#include "format/json/document.h"
+
+enum { PIECE_BYTES = 256 << 10 };
+
+static bool is_new(struct json_document *document)
+{
+    if (document->position < document->reader->noted_until)
+        return false;
+    document->reader->noted_until = document->position + 1;
+    return true;
+}
+
+static void add_fact(struct json_document *document, struct str key, struct str value)
+{
+    static const char prefix[] = "json_metadata.";
+    struct trace_file *file = document->reader->file;
+    byte_buffer *text = &document->text;
+    text->count = 0;
+    vector_reserve(text, sizeof(prefix));
+    text->count = (size_t)(stpcpy(text->items, prefix) - text->items);
+    json_unescape(key, text);
+    struct file_fact fact = {string_pool_intern(file->strings, (struct str){text->items, text->count})};
+
+    struct arg arg = json_to_arg(value, text);
+    if (arg.type == ARG_NULL)
+        return;
+    if (arg.type == ARG_INT || arg.type == ARG_BOOL)
+        fact.integer = arg.integer;
+    else if (arg.type == ARG_REAL && arg.real > -0x1p63 && arg.real < 0x1p63 && arg.real == (double)(int64_t)arg.real)
+        fact.integer = (int64_t)arg.real;
+    else
+        fact.text = string_pool_intern(file->strings, arg.type == ARG_STRING ? arg.text : value);
+    vector_push(&file->facts, fact);
+}
+
+void json_note_member(struct json_document *document, struct str key, struct str value)
+{
+    struct json_reader *reader = document->reader;
+    if (!is_new(document))
+        return;
+    vector_push(&reader->top_values, {string_pool_intern(reader->file->strings, key),
+                                      json_window_offset(&document->window, value.data), value.size});
+    if (!str_equal(key, STR("metadata")))
+        return;
+    for (struct json_walk walk = json_walk(value); walk.is_object && json_next(&walk);)
+        add_fact(document, walk.key, walk.value);
+}
+
+struct str json_top_value(const struct json_reader *reader, const char *key, byte_buffer *buffer)
+{
+    string_id wanted = string_pool_find(reader->file->strings, str_from(key));
+    vector_each(value, &reader->top_values) {
+        if (value->key == wanted)
+            return input_load(reader->file->input, value->offset, value->size, buffer);
+    }
+    return STR("");
+}
+
+void json_take_system_trace(struct json_document *document)
+{
+    struct trace_file *file = document->reader->file;
+    struct json_window *window = &document->window;
+    bool keep = is_new(document), closed = false;
+    do {
+        json_window_load(window, file->input, document->position, PIECE_BYTES);
+        document->text.count = 0;
+        size_t used = json_unescape_part(window->text, !window->reaches_end, &document->text);
+        closed = window->text.data[used] == '"';
+        document->position += used + closed;
+        if (!keep || document->text.count == 0)
+            continue;
+        if (!document->spill)
+            document->spill = input_new_spill();
+        input_append(document->spill, document->text.items, document->text.count);
+    } while (!closed && !window->reaches_end);
+    if (document->spill) {
+        input_seal(document->spill, NULL);
+        vector_push(&file->embedded, document->spill);
+        document->spill = NULL;
+    }
+}
