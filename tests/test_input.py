@@ -142,3 +142,11 @@ def test_wrong_usage_is_status_2(words):
 def test_options_stand_before_or_after_files_and_report_is_the_default(save):
     path = save(TEXT)
     assert run("--format", "json", path).stdout == run("report", path, "--format=json", "--threads", "1").stdout
+
+
+def test_more_files_load_than_the_soft_limit_lets_a_program_open(save):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (32, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+
+    first, *rest = (save(gzip.compress(trace(marker(us, "I|100|tick")).encode())) for us in range(100))
+    assert query(first, "SELECT count(*) FROM slice", *rest, preexec_fn=limit_files) == [(100,)]

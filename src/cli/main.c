@@ -4,6 +4,7 @@
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "command.h"
@@ -136,8 +137,17 @@ static enum status run(int count, char **words)
     return run_command(&report_command, count, words, false);
 }
 
+/* Every trace stays open for its arguments, and a job of a thousand ranks passes the usual soft limit. */
+static void allow_many_files(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
 int main(int count, char **words)
 {
+    allow_many_files();
     /* Output is UTF-8 whatever the user's locale, and this tells how wide its characters are. */
     setlocale(LC_CTYPE, "C.UTF-8");
     enum status status = run(count, words);
