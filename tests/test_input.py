@@ -150,3 +150,12 @@ def test_more_files_load_than_the_soft_limit_lets_a_program_open(save):
 
     first, *rest = (save(gzip.compress(trace(marker(us, "I|100|tick")).encode())) for us in range(100))
     assert query(first, "SELECT count(*) FROM slice", *rest, preexec_fn=limit_files) == [(100,)]
+
+
+def test_many_files_that_take_turns_lose_no_event(save):
+    padding = "# " + "x" * 999 + "\n"
+    files = {str(file): trace(marker(file, "I|100|a"), padding * 300, marker(100 + file, "I|100|b"))
+             for file in range(70)}
+    for threads in 1, 2:
+        assert query(save(zipped(files)), "SELECT ts / 1000 FROM slice", "--threads", threads) == [
+            (us,) for us in (*range(70), *range(100, 170))]

@@ -41,19 +41,34 @@ static void put_in_order(struct decoded *decoded)
         sort_events(decoded, count);
 }
 
+static void *decoder_for(struct recent_sources *recent, struct source *source, unsigned worker)
+{
+    void **decoder = &source->decoders.items[worker];
+    if (*decoder)
+        return *decoder;
+    struct source **oldest = &recent->ring[recent->count % COUNT_OF(recent->ring)];
+    if (*oldest) {
+        (*oldest)->format->decoder_free((*oldest)->decoders.items[worker]);
+        (*oldest)->decoders.items[worker] = NULL;
+        *oldest = NULL;
+    }
+    *decoder = source->format->decoder_new(source->reader);
+    *oldest = source;
+    recent->count++;
+    return *decoder;
+}
+
 static void decode(struct job *job, unsigned worker)
 {
     struct decoded *decoded = (struct decoded *)job;
     struct source *source = decoded->plan.source;
-    void **decoder = &source->decoders.items[worker];
-    if (!*decoder)
-        *decoder = source->format->decoder_new(source->reader);
+    void *decoder = decoder_for(&decoded->queue->recent[worker], source, worker);
 
     struct event_batch *batch = &decoded->batch;
     batch->words.count = 0;
     batch->problems = (struct problems){0};
     vector_reserve(&batch->words, 1);
-    source->format->decode(*decoder, &decoded->plan.chunk, batch);
+    source->format->decode(decoder, &decoded->plan.chunk, batch);
     decoded->first = (struct kernel_event *)batch->words.items;
     decoded->end = (struct kernel_event *)(batch->words.items + batch->words.count);
     put_in_order(decoded);
@@ -91,6 +106,8 @@ static bool plan_one_more(struct decode_queue *queue)
 
 static void submit_next(struct decode_queue *queue)
 {
+    if (!queue->recent)
+        queue->recent = NEW_ARRAY(struct recent_sources, workers_count(queue->workers));
     if (queue->idle.count == 0) {
         vector_reserve(&queue->all, 1);
         vector_reserve(&queue->idle, queue->all.count + 1);
@@ -99,6 +116,7 @@ static void submit_next(struct decode_queue *queue)
     }
     struct decoded *decoded = queue->idle.items[--queue->idle.count];
     decoded->job.run = decode;
+    decoded->queue = queue;
     decoded->plan_index = queue->submitted++;
     decoded->plan = queue->plan.items[decoded->plan_index];
     queue->ahead[decoded->plan_index % COUNT_OF(queue->ahead)] = decoded;
@@ -153,5 +171,6 @@ void decode_queue_free(struct decode_queue *queue)
     vector_free(&queue->idle);
     vector_free(&queue->plan);
     vector_free(&queue->offers);
+    free(queue->recent);
     *queue = (struct decode_queue){0};
 }

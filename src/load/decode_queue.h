@@ -12,11 +12,18 @@ struct planned_chunk {
 /* A chunk's events, in the order of time. */
 struct decoded {
     struct job job;
+    struct decode_queue *queue;
     struct planned_chunk plan;
     size_t plan_index;
     struct event_batch batch;
     struct kernel_event *first, *end;
     int64_t start_ts, end_ts; /* of its kernel events, without notices */
+};
+
+/* The sources for which a worker has a decoder. Each holds hundreds of kilobytes, and there may be thousands. */
+struct recent_sources {
+    struct source *ring[32];
+    size_t count;
 };
 
 /* Start with the first two. */
@@ -29,6 +36,7 @@ struct decode_queue {
     size_t sources_asked, submitted, taken;
     struct decoded *ahead[WORKERS_MAX_DEPTH];
     VECTOR(struct decoded *) all, idle;
+    struct recent_sources *recent; /* by worker */
 };
 
 /* NULL at the end. Give each back once its events are used. */
