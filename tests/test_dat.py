@@ -164,3 +164,9 @@ def test_a_latency_trace_is_refused_with_the_command_that_converts_it(save, vers
     trace = Dat(version)
     trace.latency_text = b"# tracer: irqsoff\n"
     assert "trace-cmd report" in run("report", save(trace.to_bytes()), status=1).stderr
+
+
+def test_uname_names_the_machine(save):
+    trace = Dat()
+    trace.cpu(0).print(1, 7, "hello")
+    assert query(save(trace.to_bytes()), "SELECT name FROM machine") == [("box",)]

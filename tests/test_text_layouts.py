@@ -210,3 +210,8 @@ def test_the_forms_of_one_real_recording_agree_on_arguments(shared):
     assert len(expected) > 50
     for form in ["default", "tgid", "noirqinfo", "latency", "report", "report-t", "report-l", "report-R"]:
         assert query(shared / f"recordings/linux61.{form}.txt.zst", sql) == expected, form
+
+
+def test_the_header_of_perf_names_the_machine(save):
+    path = save("# hostname : box\n# arch : x86_64\n" + line(1, "tick", "n=1"))
+    assert query(path, "SELECT name, arch FROM machine") == [("box", "x86_64")]

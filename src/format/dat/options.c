@@ -40,7 +40,7 @@ static void read_cpu_stat(struct dat_container *dat, struct str text)
 static void read_uname(struct dat_container *dat, struct str text)
 {
     trace_file_add_fact(dat->file, "system_name", str_split(&text, ' '));
-    str_split(&text, ' ');
+    trace_file_add_fact(dat->file, "host_name", str_split(&text, ' '));
     struct str release = str_split(&text, ' ');
     trace_file_add_fact(dat->file, "system_release", release);
     trace_file_add_fact(dat->file, "system_machine", text);

@@ -74,7 +74,7 @@ static void read_heading(struct text_reader *reader, struct str line)
         {"# os release : ", "system_release"},
         {" latency trace v1.1.5 on ", "system_release"},
         {"# arch : ", "system_machine"},
-        {"# hostname : ", "system_hostname"},
+        {"# hostname : ", "host_name"},
     };
     struct str rest = line;
     for (size_t i = 0; i < COUNT_OF(facts); i++) {
