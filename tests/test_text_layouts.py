@@ -34,6 +34,7 @@ LAYOUTS = {
     "latency": lambda c, t, p, us: f"{c:>8.8}-{t:<7} {p:3}dNh2. {us:4}us{' +!#*@$'[us % 7]}: ",
     "report -t": lambda c, t, p, us: f"{c:>16}-{t:<5} [{p:03}] {seconds(us)}000: ",
     "report -l": lambda c, t, p, us: f"{c:>8.8}-{t:<5} {p:3}d..2. {seconds(us)}: ",
+    "report --ts-diff": lambda c, t, p, us: f"{c:>16}-{t:<5} [{p:03}] {seconds(us)}: {f'(+{us % 9999})':8} ",
     "instance": lambda c, t, p, us: f"second: {c:>16}-{t:<5} [{p:03}] {seconds(us)}: ",
     "perf": lambda c, t, p, us: f"{c:>16} {t:5} [{p:03}] {seconds(us)}:     sched:",
     "perf pid": lambda c, t, p, us: f"{c:>16} {t:5}/{t:<5} [{p:03}] {seconds(us)}000:          1 sched:",

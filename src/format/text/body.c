@@ -91,9 +91,19 @@ static bool parse_unlabelled(struct str word, struct str text, struct body *body
     return false;
 }
 
+/* `trace-cmd report --ts-diff` prints the time since the last event, as in "(+806)". */
+static struct str without_time_difference(struct str text)
+{
+    struct str rest = text;
+    uint64_t difference;
+    if (!take_prefix(&rest, STR("(+")) || !take_number(&rest, &difference) || !take_prefix(&rest, STR(")")))
+        return text;
+    return trim_start(rest);
+}
+
 bool body_parse(struct str text, enum layout layout, struct body *body)
 {
-    text = trim_start(text);
+    text = without_time_difference(trim_start(text));
     body->form = BODY_EVENT;
     body->system = body->label = body->period = (struct str){text.data, 0};
     if (layout == LAYOUT_PERF) {

@@ -96,7 +96,7 @@ static ALWAYS_INLINE bool parse_body(struct text_decoder *decoder, const struct 
         return false;
     *label = learn_label(decoder, &body);
     *text = body.text;
-    if (memo && body.label.size == word.size - 1) {
+    if (memo && body.label.data == word.data && body.label.size == word.size - 1) {
         memo->known = *label;
         memcpy(memo->key, key, sizeof(key));
     }
