@@ -159,3 +159,12 @@ def test_many_files_that_take_turns_lose_no_event(save):
     for threads in 1, 2:
         assert query(save(zipped(files)), "SELECT ts / 1000 FROM slice", "--threads", threads) == [
             (us,) for us in (*range(70), *range(100, 170))]
+
+
+@pytest.mark.parametrize("words", [["--threads", "1"], ["--threads=1"]])
+def test_threads_may_stand_before_the_command(save, words):
+    assert run(*words, "query", save(TEXT), "-Q", "SELECT 7 n", "--format", "csv").stdout.split() == ["n", "7"]
+
+
+def test_help_explains_the_command_named_after_it():
+    assert run("help", "query").stdout == run("query", "--help").stdout != run("help").stdout

@@ -121,15 +121,33 @@ static enum status run_command(const struct command *command, int count, char **
     return command->run(&invocation);
 }
 
+/* NULL if there is no word at `place`, or it names no command. */
+static const struct command *command_at(int place, int count, char **words)
+{
+    for (size_t i = 0; place < count && i < COMMAND_COUNT; i++) {
+        if (strcmp(words[place], commands[i]->name) == 0)
+            return commands[i];
+    }
+    return NULL;
+}
+
 static enum status run(int count, char **words)
 {
-    if (count < 2 || strcmp(words[1], "help") == 0) {
-        print_overview(count < 2 ? stderr : stdout);
-        return count < 2 ? STATUS_USAGE : STATUS_DONE;
+    if (count < 2) {
+        print_overview(stderr);
+        return STATUS_USAGE;
     }
-    for (size_t i = 0; i < COMMAND_COUNT; i++) {
-        if (strcmp(words[1], commands[i]->name) == 0)
-            return run_command(commands[i], count - 1, words + 1, true);
+    if (strcmp(words[1], "help") == 0) {
+        const struct command *topic = command_at(2, count, words);
+        topic ? print_help(topic) : print_overview(stdout);
+        return STATUS_DONE;
+    }
+    /* --threads belongs to no one command, so it may stand before the command's name. */
+    int place = strcmp(words[1], "--threads") == 0 ? 3 : strncmp(words[1], "--threads=", 10) == 0 ? 2 : 1;
+    const struct command *command = command_at(place, count, words);
+    if (command) {
+        memmove(words + 2, words + 1, (size_t)(place - 1) * sizeof(*words));
+        return run_command(command, count - 1, words + 1, true);
     }
     bool is_word = words[1][strspn(words[1], "abcdefghijklmnopqrstuvwxyz")] == '\0';
     if (is_word && count > 2 && access(words[1], F_OK) != 0)
