@@ -168,3 +168,11 @@ def test_threads_may_stand_before_the_command(save, words):
 
 def test_help_explains_the_command_named_after_it():
     assert run("help", "query").stdout == run("query", "--help").stdout != run("help").stdout
+
+
+def test_raw_csv_sends_no_control_character_to_a_terminal(save):
+    ours, theirs = pty.openpty()
+    subprocess.run([BINARY, "query", save(trace(marker(1, "I|100|=\x1b[2J"))), "-Q", "SELECT name FROM slice",
+                    "--format", "csv", "--raw"], stdout=theirs, check=True)
+    os.close(theirs)
+    assert os.read(ours, 9999).split() == [b"name", b'"=\\x1b[2J"']

@@ -32,10 +32,10 @@ static bool looks_like_formula(struct str text)
 
 static void write_without_quotes(const struct csv_writer *writer, struct str text)
 {
-    if (writer->raw) {
-        value_put(writer->out, text);
-    } else if (writer->on_terminal) {
+    if (writer->on_terminal) {
         escape_terminal(writer->out, text, SIZE_MAX);
+    } else if (writer->raw) {
+        value_put(writer->out, text);
     } else {
         while (text.size)
             utf8_put(writer->out, utf8_take(&text));
