@@ -68,3 +68,12 @@ def test_bputs_is_not_formatted(save, trace):
 def test_bprint_without_its_format_shows_its_fields(save, trace):
     trace.cpu(0).event(1, 7, "bprint", FUNCTION, CONSTANT, [5])
     assert arguments(save(trace.to_bytes())) == {"ip": "do_work", "fmt": CONSTANT, "buf[0]": 5}
+
+
+def test_markers_from_trace_printk_become_slices(save, trace):
+    trace.constants |= {CONSTANT: "%c|%d|%s\n", CONSTANT + 16: "E\n", CONSTANT + 32: "C|D is %d\n"}
+    cpu = trace.cpu(0).event(10, 7, "bprint", FUNCTION, CONSTANT, b"B\0\0\0" + trace.number(7, 4) + b"flip\0")
+    cpu.event(20, 7, "bprint", FUNCTION, CONSTANT + 32, [1]).event(30, 7, "bputs", FUNCTION, CONSTANT + 16)
+    path = save(trace.to_bytes())
+    assert query(path, "SELECT ts, dur, name FROM slice") == [(10, 20, "flip")]
+    assert query(path, "SELECT name FROM stats WHERE value > 0") == []

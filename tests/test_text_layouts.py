@@ -216,3 +216,10 @@ def test_the_forms_of_one_real_recording_agree_on_arguments(shared):
 def test_the_header_of_perf_names_the_machine(save):
     path = save("# hostname : box\n# arch : x86_64\n" + line(1, "tick", "n=1"))
     assert query(path, "SELECT name, arch FROM machine") == [("box", "x86_64")]
+
+
+@pytest.mark.parametrize("label", ["commit_planes", "bprint: commit_planes"])
+def test_markers_from_trace_printk_become_slices(save, label):
+    path = save(trace(line(1, label, "B|100|flip"), line(2, label, "C|D is 1"), line(4, label, "E")))
+    assert query(path, "SELECT ts, dur, name FROM slice") == [(1000, 3000, "flip")]
+    assert problems(path) == {}

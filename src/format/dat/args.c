@@ -3,6 +3,7 @@
 
 #include "format/dat/reader.h"
 #include "format/dat/ring.h"
+#include "format/printk_marker.h"
 
 enum { BLOCK_CACHE_BYTES = 32 << 20, MAX_KEY_BYTES = 128 };
 
@@ -94,20 +95,40 @@ static uint64_t number_named(const struct showing *showing, struct str name)
     return dat_number(showing->record.data + field->offset, field->size, showing->big_endian);
 }
 
-/* trace_printk() logs the address of its format. Returns false if the file lacks the text. */
-static bool show_message(const struct showing *showing, bool has_arguments)
+/* trace_printk() logs the address of its format. The result's data is NULL if the file lacks the text. */
+static struct str printk_format(const struct showing *showing, bool has_arguments)
 {
     uint64_t address = number_named(showing, has_arguments ? STR("fmt") : STR("str"));
-    struct str text = dat_symbols_find(&showing->decoder->reader->constants, address);
+    return dat_symbols_find(&showing->decoder->reader->constants, address);
+}
+
+static struct str printk_message(const struct showing *showing, struct str format, bool has_arguments)
+{
+    const struct dat_field *packed = has_arguments ? dat_layout_find(showing->layout, STR("buf")) : NULL;
+    return dat_without_newline(
+        packed ? dat_format_bprint(showing->decoder, format, str_skip(showing->record, packed->offset)) : format);
+}
+
+static bool show_message(const struct showing *showing, bool has_arguments)
+{
+    struct str format = printk_format(showing, has_arguments);
     const struct dat_field *ip = dat_layout_find(showing->layout, STR("ip"));
-    const struct dat_field *packed = dat_layout_find(showing->layout, STR("buf"));
-    if (!text.data || !ip)
+    if (!format.data || !ip)
         return false;
-    if (has_arguments && packed)
-        text = dat_format_bprint(showing->decoder, text, str_skip(showing->record, packed->offset));
     if (show_field(showing, ip, 1))
-        arg_visit_text(showing->visitor, STR("buf"), dat_without_newline(text));
+        arg_visit_text(showing->visitor, STR("buf"), printk_message(showing, format, has_arguments));
     return true;
+}
+
+struct str dat_printk_marker(struct dat_decoder *decoder, const struct dat_plan *plan, struct str record)
+{
+    struct showing showing = {decoder, &plan->layout, record, decoder->reader->dat.big_endian};
+    struct str format = printk_format(&showing, plan->shape == SHAPE_BPRINT);
+    /* Most formats cannot give a marker, and are not worth formatting. */
+    if (format.size == 0 || (format.size > 2 && format.data[0] != '%' && format.data[1] != '|'))
+        return STR("");
+    struct str message = printk_message(&showing, format, plan->shape == SHAPE_BPRINT);
+    return printk_is_marker(message) ? message : STR("");
 }
 
 void dat_read_args(void *context, uint64_t ref, struct arg_visitor visitor)

@@ -76,6 +76,18 @@ static ALWAYS_INLINE void set_fields(struct dat_decoder *decoder, const struct d
     }
 }
 
+static void declare_if_marker(struct dat_decoder *decoder, const struct dat_plan *plan, struct str record,
+                              struct kernel_event *event)
+{
+    struct str message = dat_printk_marker(decoder, plan, record);
+    if (message.size == 0)
+        return;
+    const struct event_type *type = decoder->reader->dat.file->catalog->types[plan->marker_type];
+    event->type = plan->marker_type;
+    event->words += (uint16_t)type->field_count;
+    event_set_text(event, (unsigned)event_type_find_field(type, STR("buf")), message);
+}
+
 static ALWAYS_INLINE void decode_records(struct dat_decoder *decoder, const struct pages *pages, struct ring_page *from,
                                          struct event_batch *batch, bool big_endian)
 {
@@ -97,6 +109,8 @@ static ALWAYS_INLINE void decode_records(struct dat_decoder *decoder, const stru
         /* A negative number, which only damage gives, must not pass for TID_RUNNING. */
         event->tid = (int32_t)(dat_number(record.data + RECORD_TID, 4, big_endian) & INT32_MAX);
         set_fields(decoder, plan, record, event, big_endian);
+        if (unlikely(plan->marker_type))
+            declare_if_marker(decoder, plan, record, event);
         event_commit(batch, event);
     }
     *from = page;

@@ -1,5 +1,7 @@
 #include "format/dat/plan.h"
 
+#include "format/printk_marker.h"
+
 static bool fits_kind(const struct dat_field *field, enum field_kind kind)
 {
     if (kind == FIELD_NAME || kind == FIELD_TEXT)
@@ -89,6 +91,8 @@ void dat_plan_make(struct dat_plan *plan, const struct dat_container *dat, struc
     plan->name = string_pool_intern(dat->file->strings, plan->layout.name);
     plan->type = find_type(dat->file->catalog, file.system, &plan->layout);
     plan->min_size = RECORD_COMMON_BYTES;
+    if (!plan->type && (plan->shape == SHAPE_BPRINT || plan->shape == SHAPE_BPUTS))
+        plan->marker_type = printk_marker_type(dat->file->catalog);
 
     const struct event_type *type = dat->file->catalog->types[plan->type];
     plan->field_count = (uint8_t)type->field_count;

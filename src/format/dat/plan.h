@@ -7,6 +7,7 @@
 struct dat_plan {
     string_id name;
     uint16_t type;
+    uint16_t marker_type; /* of bprint and bputs, for those that are atrace markers */
     uint8_t field_count, integer_count, comm_count, other_count;
     uint32_t present;  /* of the integers and comms */
     uint32_t min_size; /* of a record that holds every fixed field below */

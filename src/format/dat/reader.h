@@ -52,5 +52,8 @@ void dat_decode_run(struct dat_decoder *decoder, size_t index, struct event_batc
 void dat_decode_saved_threads(struct dat_decoder *decoder, struct event_batch *batch);
 void dat_read_args(void *decoder, uint64_t ref, struct arg_visitor visitor);
 
+/* The message of a bprint or bputs if it is an atrace marker, and else empty. Valid until the next call. */
+struct str dat_printk_marker(struct dat_decoder *decoder, const struct dat_plan *plan, struct str record);
+
 /* What trace_printk() would have printed from the arguments that it packed. Valid until the next call. */
 struct str dat_format_bprint(struct dat_decoder *decoder, struct str format, struct str packed);

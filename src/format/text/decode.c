@@ -4,6 +4,7 @@
  * A chunk owns the event lines that start in it, each with the other lines below it: the rest of a marker, a call
  * stack, a note of lost events. So no chunk has to look back. The first also owns all that stands above its events.
  */
+#include "format/printk_marker.h"
 #include "format/text/line_memos.h"
 
 /* How far past a chunk's end to look for the event that dates a notice. The kernel prints it on the next line. */
@@ -80,7 +81,9 @@ static ALWAYS_INLINE void add_marker(struct run *run, const struct line *line, c
     struct str function;
     if (label.form == BODY_PRINT)
         message = print_split(message, &function);
-    run->marker_is_open = marker_may_continue(message);
+    if (unlikely(!label.type) && line->state == LINE_WHOLE && printk_is_marker(message))
+        label.type = run->reader->marker_type;
+    run->marker_is_open = label.form != BODY_EVENT && marker_may_continue(message);
     run->marker_field = label.type ? run->reader->bindings[label.type].message_field : -1;
     run->marker_at = run->batch->words.count;
     run->blank_lines = 0;
@@ -153,7 +156,9 @@ static ALWAYS_INLINE void read_event(struct run *run, const struct line *line, c
             return;
         label.type = EVENT_UNDECLARED;
     }
-    if (label.form == BODY_MARKER || label.form == BODY_PRINT) {
+    /* The kernel prints trace_printk() like an event that is named after the calling function. */
+    bool is_printk = !label.type && label.form == BODY_EVENT && unlikely(printk_is_marker(text));
+    if (label.form == BODY_MARKER || label.form == BODY_PRINT || is_printk) {
         add_marker(run, line, parsed, label, text);
         return;
     }

@@ -15,6 +15,7 @@ struct text_reader {
     struct arena arena;
     struct binding *spellings; /* one for each of text_spellings */
     struct binding *bindings;  /* by the type's number in the catalog */
+    uint16_t marker_type;
 
     /* From the head of the file. */
     struct state_dialect dialect;

@@ -1,4 +1,5 @@
 /* ftrace text and `perf script` output: opening a file, and cutting it into chunks. */
+#include "format/printk_marker.h"
 #include "format/text/reader.h"
 
 enum { CHUNK_BYTES = 256 << 10, FIRST_EVENT_SEARCH_BYTES = 16 << 10 };
@@ -33,6 +34,7 @@ static bool text_open(void *context, struct trace_file *file, struct error *erro
 {
     struct text_reader *reader = context;
     reader->file = file;
+    reader->marker_type = printk_marker_type(file->catalog);
     line_reader_init(&reader->lines, file->input);
     reader->bindings = NEW_ARRAY(struct binding, file->catalog->count);
     for (size_t number = EVENT_FIRST_DECLARED; number < file->catalog->count; number++)
