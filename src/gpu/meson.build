@@ -14,5 +14,6 @@ library_sources += files(
   'drivers/android.c',
   'drivers/dma_fence.c',
   'drivers/drm_sched.c',
+  'drivers/fence_waits.c',
   'drivers/vblank.c',
 )

@@ -5,9 +5,11 @@
  *   S|pid|name|id  F|pid|name|id    a slice of the process             C|pid|name|value  a counter
  *   G|pid|track|name|id  H|pid|track|id  the same on a named track     N|pid|track|name  an instant on one
  */
+#include "model/atrace.h"
+
 #include "model/cpu_models.h"
 #include "model/lanes.h"
-#include "model/slices.h"
+#include "model/thread_slices.h"
 #include "model/threads.h"
 #include "store/args.h"
 
@@ -18,7 +20,12 @@ static const struct track_type counter_track = {"atrace_counter", SCOPE_PROCESS,
 struct atrace {
     struct machine *machine;
     struct lanes lanes;
-    string_id cookie_key;
+    string_id cookie_key, empty_name;
+    struct recent_counter {
+        uint32_t upid;
+        string_id name;
+        struct cached_track cached;
+    } recent_counters[1024];
     struct string_cache names;
 };
 
@@ -35,36 +42,65 @@ static string_id take_name(struct atrace *atrace, struct marker *marker)
     return name.size ? string_cache_intern(&atrace->names, name) : STRING_NONE;
 }
 
-static struct slice_mark on_own_thread(struct atrace *atrace, const struct marker *marker, string_id name)
+static ALWAYS_INLINE uint32_t own_track(struct atrace *atrace, const struct kernel_event *event, int64_t pid)
 {
     struct machine *machine = atrace->machine;
-    uint32_t utid = marker->event->utid;
 
     /* In a container the writer's idea of its pid is not the kernel's, so this never overrules the kernel. */
-    if (marker->pid > 0)
-        threads_adopt(machine->threads, utid, marker->pid);
-    return (struct slice_mark){marker->event->ts, tracks_of_thread(machine->tracks, machine->file, utid), name};
+    if (unlikely(threads_upid(machine->threads, event->utid) == NO_ID) && pid > 0)
+        threads_adopt(machine->threads, event->utid, pid);
+    return thread_slices_track(machine->thread_slices, event->utid);
+}
+
+static ALWAYS_INLINE uint32_t named_process(struct threads *threads, const struct kernel_event *event, int64_t pid)
+{
+    uint32_t own = threads_upid(threads, event->utid);
+    const struct process *process = own == NO_ID ? NULL : &threads->processes.items[own];
+    return process && process->pid == pid && process->end_ts == CELL_NULL ? own : threads_get_process(threads, pid);
 }
 
 static struct track_key of_process(struct atrace *atrace, struct marker *marker, const struct track_type *type)
 {
     struct machine *machine = atrace->machine;
-    uint32_t upid = threads_get_process(machine->threads, marker->pid);
+    uint32_t upid = named_process(machine->threads, marker->event, marker->pid);
     return (struct track_key){type, machine->file, upid, take_name(atrace, marker)};
+}
+
+static void add_value(struct atrace *atrace, const struct kernel_event *event, int64_t pid, string_id name,
+                      double value)
+{
+    struct machine *machine = atrace->machine;
+    uint32_t upid = named_process(machine->threads, event, pid);
+    struct recent_counter *recent = &atrace->recent_counters[hash_pair(upid, name) % COUNT_OF(atrace->recent_counters)];
+    if (unlikely(recent->upid != upid || recent->name != name || recent->cached.file_plus_1 != machine->file + 1)) {
+        uint32_t track = tracks_get(machine->tracks, &(struct track_key){&counter_track, machine->file, upid, name});
+        *recent = (struct recent_counter){upid, name, {machine->file + 1, track}};
+    }
+    tracks_add_value(machine->tracks, recent->cached.track, event->ts, value);
+}
+
+/* The write() that carries a marker would straddle the slice's edge, so it ends at the marker. */
+static ALWAYS_INLINE struct slice_mark at_slice_edge(struct atrace *atrace, const struct marker *marker, string_id name)
+{
+    struct thread_slices *threads = atrace->machine->thread_slices;
+    struct slice_mark mark = {marker->event->ts, own_track(atrace, marker->event, marker->pid), name};
+    if (unlikely(thread_slices_syscall(threads, mark.track) != STRING_NONE))
+        thread_slices_end_syscall(threads, mark.track, mark.ts, 0);
+    return mark;
 }
 
 static bool begin_slice(struct atrace *atrace, const struct marker *marker)
 {
-    struct str name = marker->rest.size ? marker->rest : STR("[empty slice name]");
-    struct slice_mark mark = on_own_thread(atrace, marker, string_cache_intern(&atrace->names, name));
-    slices_begin(atrace->machine->slices, &mark);
+    string_id name = marker->rest.size ? string_cache_intern(&atrace->names, marker->rest) : atrace->empty_name;
+    struct slice_mark mark = at_slice_edge(atrace, marker, name);
+    thread_slices_begin(atrace->machine->thread_slices, &mark);
     return true;
 }
 
 static bool end_slice(struct atrace *atrace, const struct marker *marker)
 {
-    struct slice_mark mark = on_own_thread(atrace, marker, STRING_NONE);
-    slices_end(atrace->machine->slices, &mark);
+    struct slice_mark mark = at_slice_edge(atrace, marker, STRING_NONE);
+    thread_slices_end(atrace->machine->thread_slices, &mark);
     return true;
 }
 
@@ -75,7 +111,7 @@ static bool add_instant(struct atrace *atrace, struct marker *marker)
         struct track_key group = of_process(atrace, marker, &named_track);
         mark.track = lanes_free_track(&atrace->lanes, &group);
     } else {
-        mark = on_own_thread(atrace, marker, STRING_NONE);
+        mark.track = own_track(atrace, marker->event, marker->pid);
     }
     mark.name = take_name(atrace, marker);
     if (mark.name != STRING_NONE)
@@ -119,12 +155,11 @@ static bool end_async(struct atrace *atrace, struct marker *marker)
 
 static bool set_counter(struct atrace *atrace, struct marker *marker)
 {
-    struct track_key key = of_process(atrace, marker, &counter_track);
+    string_id name = take_name(atrace, marker);
     double value;
-    if (key.name == STRING_NONE || !str_to_real(str_split(&marker->rest, '|'), &value))
+    if (name == STRING_NONE || !str_to_real(str_split(&marker->rest, '|'), &value))
         return false;
-    struct tracks *tracks = atrace->machine->tracks;
-    tracks_add_value(tracks, tracks_get(tracks, &key), marker->event->ts, value);
+    add_value(atrace, marker->event, marker->pid, name, value);
     return true;
 }
 
@@ -170,6 +205,25 @@ static void on_print(void *model, const struct kernel_event *event)
         problems_add(atrace->machine->problems, PROBLEM_MARKER_MALFORMED, 1, event->ts);
 }
 
+void atrace_take_kernel_marker(struct atrace *atrace, const struct kernel_event *event, char phase, int64_t pid,
+                               string_id name, int64_t value)
+{
+    struct machine *machine = atrace->machine;
+    if (name == STRING_NONE)
+        name = atrace->empty_name;
+    if (phase == 'C' && pid >= 0)
+        add_value(atrace, event, pid, name, (double)value);
+    else if (phase == 'B')
+        thread_slices_begin(machine->thread_slices,
+                            &(struct slice_mark){event->ts, own_track(atrace, event, pid), name});
+    else if (phase == 'E')
+        thread_slices_end(machine->thread_slices, &(struct slice_mark){event->ts, own_track(atrace, event, pid)});
+    else if (phase == 'I')
+        slices_add(machine->slices, &(struct slice_mark){event->ts, own_track(atrace, event, pid), name}, 0);
+    else
+        problems_add(machine->problems, PROBLEM_MARKER_MALFORMED, 1, event->ts);
+}
+
 static void start(void *model, struct machine *machine)
 {
     struct atrace *atrace = model;
@@ -177,7 +231,9 @@ static void start(void *model, struct machine *machine)
     atrace->lanes.tracks = machine->tracks;
     atrace->names.pool = machine->store->strings;
     atrace->cookie_key = store_intern(machine->store, "cookie");
+    atrace->empty_name = store_intern(machine->store, "[empty slice name]");
     machine_subscribe(machine, &(struct subscription){&print, on_print}, 1, model);
+    vendor_markers_subscribe(machine, atrace);
 }
 
 static void release(void *model)

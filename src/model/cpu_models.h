@@ -4,3 +4,8 @@
 #include "model/machine.h"
 
 extern const struct model_type ring_buffer_model, task_model, sched_model, cpu_power_model, atrace_model;
+extern const struct model_type thread_slices_model;
+
+/* In kernel/. */
+extern const struct model_type binder_model, interrupts_model, workqueue_model, suspend_model, device_counters_model,
+    process_memory_model;

@@ -13,24 +13,38 @@ static const struct track_type track_types[COUNTER_KINDS] = {
     [MOST_FREQUENCY] = {"cpu_max_frequency_limit", SCOPE_CPU, true, NULL, "kHz"},
 };
 
-struct cpu_power {
-    struct machine *machine;
+struct cpu_tracks {
+    struct cached_track of[COUNTER_KINDS];
 };
 
-static void add_value(struct machine *machine, enum counter counter, uint64_t cpu, int64_t ts, uint32_t value)
+struct cpu_power {
+    struct machine *machine;
+    VECTOR(struct cpu_tracks) cpus;
+};
+
+static uint32_t find_track(struct machine *machine, enum counter counter, uint32_t cpu)
 {
+    (void)vector_at(&machine->cpus, cpu);
+    struct track_key key = {&track_types[counter], machine->file, cpu};
+    if (!key.type->name) {
+        char name[48];
+        snprintf(name, sizeof(name), "Cpu %u %s Freq Limit", cpu, counter == MOST_FREQUENCY ? "Max" : "Min");
+        key.name = store_intern(machine->store, name);
+    }
+    return tracks_get(machine->tracks, &key);
+}
+
+static void add_value(struct cpu_power *power, enum counter counter, uint64_t cpu, int64_t ts, uint32_t value)
+{
+    struct machine *machine = power->machine;
     if (cpu >= MAX_CPUS) {
         problems_add(machine->problems, PROBLEM_CPU_OUT_OF_RANGE, 1, ts);
         return;
     }
-    (void)vector_at(&machine->cpus, cpu);
-    struct track_key key = {&track_types[counter], machine->file, (uint32_t)cpu};
-    if (!key.type->name) {
-        char name[48];
-        snprintf(name, sizeof(name), "Cpu %u %s Freq Limit", key.owner, counter == MOST_FREQUENCY ? "Max" : "Min");
-        key.name = store_intern(machine->store, name);
-    }
-    tracks_add_value(machine->tracks, tracks_get(machine->tracks, &key), ts, value);
+    struct cached_track *cached = &vector_at(&power->cpus, cpu)->of[counter];
+    if (unlikely(cached->file_plus_1 != machine->file + 1))
+        *cached = (struct cached_track){machine->file + 1, find_track(machine, counter, (uint32_t)cpu)};
+    tracks_add_value(machine->tracks, cached->track, ts, value);
 }
 
 enum { STATE, STATE_CPU_ID };
@@ -42,15 +56,13 @@ static const struct event_type cpu_idle = {"power", "cpu_idle", 13, EVENT_FIELDS
 
 static void on_frequency(void *model, const struct kernel_event *event)
 {
-    add_value(((struct cpu_power *)model)->machine, FREQUENCY, event_u64(event, STATE_CPU_ID), event->ts,
-              (uint32_t)event_int(event, STATE));
+    add_value(model, FREQUENCY, event_u64(event, STATE_CPU_ID), event->ts, (uint32_t)event_int(event, STATE));
 }
 
 /* 4294967295 means that the CPU left its idle state. */
 static void on_idle(void *model, const struct kernel_event *event)
 {
-    add_value(((struct cpu_power *)model)->machine, IDLE_STATE, event_u64(event, STATE_CPU_ID), event->ts,
-              (uint32_t)event_int(event, STATE));
+    add_value(model, IDLE_STATE, event_u64(event, STATE_CPU_ID), event->ts, (uint32_t)event_int(event, STATE));
 }
 
 enum { LIMIT_MIN, LIMIT_MAX, LIMIT_CPU_ID };
@@ -61,10 +73,9 @@ static const struct event_type cpu_frequency_limits = {"power", "cpu_frequency_l
 
 static void on_limits(void *model, const struct kernel_event *event)
 {
-    struct machine *machine = ((struct cpu_power *)model)->machine;
     uint64_t cpu = event_u64(event, LIMIT_CPU_ID);
-    add_value(machine, MOST_FREQUENCY, cpu, event->ts, (uint32_t)event_int(event, LIMIT_MAX));
-    add_value(machine, LEAST_FREQUENCY, cpu, event->ts, (uint32_t)event_int(event, LIMIT_MIN));
+    add_value(model, MOST_FREQUENCY, cpu, event->ts, (uint32_t)event_int(event, LIMIT_MAX));
+    add_value(model, LEAST_FREQUENCY, cpu, event->ts, (uint32_t)event_int(event, LIMIT_MIN));
 }
 
 static void start(void *model, struct machine *machine)
@@ -75,4 +86,9 @@ static void start(void *model, struct machine *machine)
     machine_subscribe(machine, subscriptions, COUNT_OF(subscriptions), model);
 }
 
-const struct model_type cpu_power_model = {sizeof(struct cpu_power), start};
+static void release(void *model)
+{
+    vector_free(&((struct cpu_power *)model)->cpus);
+}
+
+const struct model_type cpu_power_model = {sizeof(struct cpu_power), start, NULL, release};

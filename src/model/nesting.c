@@ -129,15 +129,11 @@ static uint32_t close_slice(struct nesting *nesting, slice_handle mark, int64_t 
     return NO_SLICE;
 }
 
-static void abandon_slices(struct nesting *nesting, slice_handle mark, int64_t ts, struct track_now *track)
+static uint32_t add_abandoned(struct nesting *nesting, slice_handle mark, int64_t ts, int64_t track_id)
 {
-    if (cell_of(nesting, mark, MARK_NAME) == STRING_NONE) {
-        track->stack.count = 0;
-        return;
-    }
-    uint32_t id = close_slice(nesting, mark, ts, track);
-    if (id != NO_SLICE)
-        nesting->durations[id] = DUR_BEGIN;
+    uint32_t id = open_slice(nesting, mark, ts, DUR_BEGIN, track_id);
+    nesting->tracks[track_id].stack.count--;
+    return id;
 }
 
 static uint32_t find_enclosing(struct track_now *track, int64_t ts)
@@ -158,9 +154,11 @@ static void take_mark(struct nesting *nesting, slice_handle mark, int64_t ts)
         id = close_slice(nesting, mark, ts, track);
     else if (dur == DUR_FIND_ENCLOSING)
         id = find_enclosing(track, ts);
-    else if (dur == DUR_ABANDON)
-        abandon_slices(nesting, mark, ts, track);
-    else
+    else if (dur == DUR_ABANDONED)
+        id = add_abandoned(nesting, mark, ts, track_id);
+    else if (dur == DUR_CUT)
+        track->stack.count = 0;
+    else if (dur == DUR_FIND_NEXT)
         vector_push(&track->awaiting_next, mark);
     nesting->ids[mark] = id;
 }

@@ -18,7 +18,15 @@ enum {
 };
 
 /* What MARK_DUR holds for a mark that is no whole slice. */
-enum { DUR_BEGIN = -1, DUR_END = -2, DUR_FIND_ENCLOSING = -3, DUR_FIND_NEXT = -4, DUR_ABANDON = -5 };
+enum {
+    DUR_BEGIN = -1,
+    DUR_END = -2,
+    DUR_FIND_ENCLOSING = -3,
+    DUR_FIND_NEXT = -4,
+    DUR_ABANDONED = -5,
+    DUR_CUT = -6,
+    DUR_WITHDRAWN = -7
+};
 
 #define NO_SLICE UINT32_MAX
 

@@ -45,9 +45,19 @@ slice_handle slices_end(struct slices *slices, const struct slice_mark *mark)
     return add_mark(slices, mark, DUR_END);
 }
 
-void slices_abandon(struct slices *slices, const struct slice_mark *mark)
+void slices_abandon(struct slices *slices, slice_handle beginning)
 {
-    add_mark(slices, mark, DUR_ABANDON);
+    table_set(&slices->marks, MARK_DUR, beginning, DUR_ABANDONED);
+}
+
+slice_handle slices_cut(struct slices *slices, uint32_t track, int64_t ts)
+{
+    return add_mark(slices, &(struct slice_mark){ts, track}, DUR_CUT);
+}
+
+void slices_withdraw_cut(struct slices *slices, slice_handle cut)
+{
+    table_set(&slices->marks, MARK_DUR, cut, DUR_WITHDRAWN);
 }
 
 void slices_set_args(struct slices *slices, slice_handle slice, int64_t arg_set)

@@ -42,8 +42,12 @@ slice_handle slices_begin(struct slices *slices, const struct slice_mark *mark);
 /* Ends the innermost open slice on the track; if the mark has a name, the innermost with that name. */
 slice_handle slices_end(struct slices *slices, const struct slice_mark *mark);
 
-/* As slices_end(), where the end was lost: the slice keeps no duration. Without a name, it takes all that are open. */
-void slices_abandon(struct slices *slices, const struct slice_mark *mark);
+/* Says that a beginning has lost its end. The slice gets no duration, and encloses nothing. */
+void slices_abandon(struct slices *slices, slice_handle beginning);
+
+/* The slices open on the track get no duration, and enclose nothing further. A cut can be taken back. */
+slice_handle slices_cut(struct slices *slices, uint32_t track, int64_t ts);
+void slices_withdraw_cut(struct slices *slices, slice_handle cut);
 
 /* For arguments that are known only after the mark. */
 void slices_set_args(struct slices *slices, slice_handle slice, int64_t arg_set);

@@ -24,6 +24,11 @@ struct track_key {
     int64_t detail; /* whatever else tells two tracks apart */
 };
 
+/* A track, kept by a model that is too busy to look it up each time. All zeros is none. */
+struct cached_track {
+    uint32_t file_plus_1, track;
+};
+
 struct tracks {
     struct store *store;
     uint32_t machine_id;
