@@ -176,3 +176,15 @@ def test_raw_csv_sends_no_control_character_to_a_terminal(save):
                     "--format", "csv", "--raw"], stdout=theirs, check=True)
     os.close(theirs)
     assert os.read(ours, 9999).split() == [b"name", b'"=\\x1b[2J"']
+
+
+@pytest.mark.parametrize("member", [tarred(TEXT), gzip.compress(TEXT)[:20]], ids=["archive", "cut gzip"])
+def test_a_member_that_may_hide_a_trace_is_not_skipped_in_silence(save, member):
+    path = save(zipped({"a": member, "b": TEXT, "notes": "second run"}))
+    assert problems(path) == {"archive_member_unopened": 1, "archive_member_skipped": 1}
+    assert "warning: Archive members" in run("query", path, "-Q", "SELECT 1").stderr
+
+
+@pytest.mark.parametrize("member, cause", [(b"PERFILE2", "-i inner > trace.txt"), (zipped({}), "unpack the outer")])
+def test_an_archive_of_one_member_says_why_that_cannot_be_read(save, member, cause):
+    assert cause in run(save(zipped({"inner": member})), status=1).stderr

@@ -15,6 +15,7 @@ struct parcel {
     struct input *input;
     struct filter *filters[MAX_WRAPPINGS];
     size_t depth;
+    const char *member_name; /* in its archive */
     bool in_archive;
 };
 
@@ -34,30 +35,33 @@ static struct filter *add_filter(struct unwrapped *unwrapped, const struct filte
 }
 
 static bool unwrap_member(struct unwrapped *unwrapped, struct parcel parcel, const struct unpacked_archive *archive,
-                          const struct archive_member *member)
+                          const struct archive_member *member, struct error *error)
 {
-    struct error ignored;
     vector_reserve(&unwrapped->inputs, 1);
     vector_push(&unwrapped->inputs, input_part(archive->spill, member->offset, member->size));
     char name[1024];
     snprintf(name, sizeof(name), "%s: %s", parcel.name, member->name);
     parcel.name = name;
+    parcel.member_name = member->name;
     parcel.input = *vector_last(&unwrapped->inputs);
     parcel.in_archive = true;
 
     size_t filter_count = unwrapped->filters.count;
-    if (unwrap(unwrapped, parcel, &ignored))
+    error_set(error, "not a trace");
+    if (unwrap(unwrapped, parcel, error))
         return true;
     while (unwrapped->filters.count > filter_count)
         filter_free(unwrapped->filters.items[--unwrapped->filters.count]);
-    return false;
+    return error_prefix(error, member->name);
 }
 
 static bool unwrap_archive(struct unwrapped *unwrapped, struct parcel parcel, struct error *error)
 {
     /* An archive of archives could multiply without end. */
-    if (parcel.in_archive)
-        return error_set(error, "archives inside archives are not opened");
+    if (parcel.in_archive) {
+        unwrapped->unopened_count++;
+        return error_set(error, "archives inside archives are not opened; unpack the outer one first");
+    }
     vector_reserve(&unwrapped->archives, 1);
     struct unpacked_archive *archive = NEW(struct unpacked_archive);
     vector_push(&unwrapped->archives, archive);
@@ -65,13 +69,20 @@ static bool unwrap_archive(struct unwrapped *unwrapped, struct parcel parcel, st
         return false;
 
     size_t first = unwrapped->traces.count, skipped = 0;
+    struct error cause;
+    unwrapped->unopened_count = 0;
     vector_each(member, &archive->members)
-        skipped += !unwrap_member(unwrapped, parcel, archive, member);
+        skipped += !unwrap_member(unwrapped, parcel, archive, member, &cause);
     if (unwrapped->traces.count == first && archive->damaged)
         return error_set(error, "no trace could be read from the archive: %s", archive->damage);
+    if (unwrapped->traces.count == first && skipped == 1)
+        return error_set(error, "the archive holds no trace, only %s", cause.message);
     if (unwrapped->traces.count == first)
-        return error_set(error, "the archive holds no trace that Fenceline reads");
-    problems_add(&unwrapped->traces.items[first].problems, PROBLEM_ARCHIVE_MEMBER_SKIPPED, skipped, 0);
+        return error_set(error, "the archive holds no trace that Fenceline reads%s",
+                         unwrapped->unopened_count ? ", but some members were not opened; unpack it first" : "");
+    struct problems *problems = &unwrapped->traces.items[first].problems;
+    problems_add(problems, PROBLEM_ARCHIVE_MEMBER_SKIPPED, skipped - unwrapped->unopened_count, 0);
+    problems_add(problems, PROBLEM_ARCHIVE_MEMBER_UNOPENED, unwrapped->unopened_count, 0);
     struct bare_trace *last = vector_last(&unwrapped->traces);
     if (archive->damaged)
         problems_add(&last->problems, PROBLEM_COMPRESSION_DAMAGED, 1, (int64_t)input_size(last->input));
@@ -80,7 +91,8 @@ static bool unwrap_archive(struct unwrapped *unwrapped, struct parcel parcel, st
 
 static bool add_trace(struct unwrapped *unwrapped, const struct parcel *parcel, struct error *error)
 {
-    const struct format *format = source_detect_format(parcel->input, parcel->name, error);
+    const char *file_name = parcel->member_name ? parcel->member_name : parcel->name;
+    const struct format *format = source_detect_format(parcel->input, file_name, error);
     /* A page would fail the whole load when opened, though the archive's other members are fine. */
     if (format == &html_format && parcel->in_archive && !html_holds_trace(parcel->input))
         return false;
@@ -92,8 +104,10 @@ static bool add_trace(struct unwrapped *unwrapped, const struct parcel *parcel, 
     }
     bool is_whole = input_size_up_to(parcel->input, FORMAT_HEAD_BYTES) < FORMAT_HEAD_BYTES;
     const struct filter *innermost = parcel->depth ? parcel->filters[parcel->depth - 1] : NULL;
-    if (is_whole && innermost && innermost->damaged)
+    if (is_whole && innermost && innermost->damaged) {
+        unwrapped->unopened_count++;
         return error_set(error, "the compressed data is cut off or damaged before any trace begins");
+    }
     unwrapped->met_empty_file = !parcel->depth && !parcel->in_archive && input_size_up_to(parcel->input, 1) == 0;
     return false;
 }

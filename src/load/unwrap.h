@@ -22,7 +22,8 @@ struct unwrapped {
     VECTOR(struct input *) inputs;
     VECTOR(struct filter *) filters;
     VECTOR(struct unpacked_archive *) archives;
-    bool met_empty_file; /* as the cause of a failure */
+    size_t unopened_count; /* of the last archive's members: those that may hide a trace */
+    bool met_empty_file;   /* as the cause of a failure */
 };
 
 /* Adds at least one trace, or fails with a message that names the path. "-" is standard input. */
