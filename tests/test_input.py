@@ -12,6 +12,7 @@ import subprocess
 import tarfile
 import time
 import zipfile
+import zlib
 
 import pytest
 from harness import BINARY, problems, query, run
@@ -188,3 +189,21 @@ def test_a_member_that_may_hide_a_trace_is_not_skipped_in_silence(save, member):
 @pytest.mark.parametrize("member, cause", [(b"PERFILE2", "-i inner > trace.txt"), (zipped({}), "unpack the outer")])
 def test_an_archive_of_one_member_says_why_that_cannot_be_read(save, member, cause):
     assert cause in run(save(zipped({"inner": member})), status=1).stderr
+
+
+def test_a_cut_zip_gives_every_line_that_can_be_inflated(save):
+    data = zipped({"t": TEXT})[:30_000]
+    header_size = 30 + len("t")
+    lines = zlib.decompressobj(-15).decompress(data[header_size:]).count(b"\n")
+    assert query(save(data), "SELECT count(*) FROM slice") == [(lines - trace().count("\n"),)]
+
+
+def test_the_holes_of_a_sparse_member_are_zeros(tmp_path):
+    with open(tmp_path / "sparse", "wb") as file:
+        file.write(TEXT)
+        file.seek(4 << 20)
+        file.write(b"\n" + marker(COUNT, "I|100|last").encode())
+        file.truncate(8 << 20)
+    subprocess.run(["tar", "--sparse", "-cf", "sparse.tar", "sparse"], cwd=tmp_path, check=True)
+    sql = "SELECT size, (SELECT count(*) FROM slice) FROM trace_file"
+    assert query(tmp_path / "sparse.tar", sql) == [(8 << 20, COUNT + 1)]

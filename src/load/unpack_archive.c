@@ -13,7 +13,7 @@ struct unpacking {
     uint64_t offset;
     struct archive *archive;
     struct unpacked_archive *unpacked;
-    char in[FILTER_BUFFER_BYTES], out[FILTER_BUFFER_BYTES];
+    char in[FILTER_BUFFER_BYTES], zeros[FILTER_BUFFER_BYTES];
 };
 
 bool is_archive(struct str head)
@@ -53,6 +53,13 @@ static void note_damage(struct unpacking *unpacking)
     unpacked->damaged = true;
 }
 
+static void append(struct unpacking *unpacking, struct archive_member *member, const void *bytes, size_t size)
+{
+    input_append(unpacking->unpacked->spill, bytes, size);
+    member->size += size;
+    filter_check_expansion(input_size_now(unpacking->input), member->offset + member->size);
+}
+
 static void unpack_member(struct unpacking *unpacking, struct archive_entry *entry)
 {
     struct unpacked_archive *unpacked = unpacking->unpacked;
@@ -60,15 +67,22 @@ static void unpack_member(struct unpacking *unpacking, struct archive_entry *ent
     vector_reserve(&unpacked->members, 1);
     vector_push(&unpacked->members, {memory_format("%s", name ? name : "?"), input_size_now(unpacked->spill), 0});
     struct archive_member *member = vector_last(&unpacked->members);
-    la_ssize_t size;
 
-    /* Small reads, since one that meets damage does not say what it copied before. */
-    while ((size = archive_read_data(unpacking->archive, unpacking->out, 16 << 10)) > 0) {
-        input_append(unpacked->spill, unpacking->out, (size_t)size);
-        member->size += (uint64_t)size;
-        filter_check_expansion(input_size_now(unpacking->input), member->offset + member->size);
-    }
-    if (size < 0)
+    /* By the block, since archive_read_data() forgets what it has copied when it meets damage. */
+    int status;
+    do {
+        const void *bytes = NULL;
+        size_t size = 0;
+        la_int64_t offset = 0;
+        status = archive_read_data_block(unpacking->archive, &bytes, &size, &offset);
+        while (status >= ARCHIVE_OK && offset > (la_int64_t)member->size) /* a hole in a sparse file */
+            append(unpacking, member, unpacking->zeros,
+                   min_u64((uint64_t)offset - member->size, sizeof(unpacking->zeros)));
+        /* A wrong checksum comes with the last block. */
+        if (status == ARCHIVE_OK || status == ARCHIVE_WARN)
+            append(unpacking, member, bytes, size);
+    } while (status == ARCHIVE_OK);
+    if (status != ARCHIVE_EOF)
         note_damage(unpacking);
 }
 
