@@ -207,3 +207,12 @@ def test_the_holes_of_a_sparse_member_are_zeros(tmp_path):
     subprocess.run(["tar", "--sparse", "-cf", "sparse.tar", "sparse"], cwd=tmp_path, check=True)
     sql = "SELECT size, (SELECT count(*) FROM slice) FROM trace_file"
     assert query(tmp_path / "sparse.tar", sql) == [(8 << 20, COUNT + 1)]
+
+
+def test_layers_of_compression_share_one_limit(save):
+    comments = b"".join(b"# %d %s\n" % (number, b"x" * 4000) for number in range(250))
+    inner = zstd(comments)
+    inner += zstd(os.urandom(1000).hex().encode() + b"\n")
+    assert len(comments) < 1000 * len(inner)
+    path = save(zstd(zstd(trace().encode()) + inner * 1200))
+    assert "more than 1000 times its size" in run(path, status=1).stderr

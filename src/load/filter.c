@@ -44,6 +44,11 @@ void filter_write(struct filter *filter, const void *bytes, size_t size)
     stop_if_cancelled(filter);
     filter->bytes_written += size;
     filter_check_expansion(filter->bytes_read, filter->bytes_written);
+    struct expansion *all = filter->expansion;
+    if (filter->from)
+        filter_check_expansion(all->given, all->made += size);
+    else
+        all->given += size;
     input_append(filter->to, bytes, size);
 }
 

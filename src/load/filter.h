@@ -10,6 +10,11 @@ enum { FILTER_BUFFER_BYTES = 256 << 10, FILTER_HEAD_BYTES = 4096 };
 
 struct filter;
 
+/* The bytes that a load was given, and that all its filters have made of them. Layers must not multiply the limit. */
+struct expansion {
+    _Atomic uint64_t given, made;
+};
+
 struct filter_type {
     bool (*detect)(struct str head);
     /* Reads with filter_read() and writes with filter_write(). Returns false if the data breaks off or is damaged. */
@@ -22,6 +27,7 @@ struct filter {
     struct input *from; /* or NULL, to read `fd` */
     int fd;
     struct input *to;
+    struct expansion *expansion;
 
     void *state;
     uint64_t bytes_read, bytes_written;
@@ -39,7 +45,7 @@ extern const struct filter_type pipe_filter;
 /* The filter for data that begins so, or NULL. */
 const struct filter_type *filter_detect(struct str head);
 
-/* Set `type`, and `from` or `fd`, first. The filter takes over `fd`. */
+/* Set `type`, `expansion`, and `from` or `fd`, first. The filter takes over `fd`. */
 void filter_start(struct filter *filter);
 
 /* Waits until it has written everything. */

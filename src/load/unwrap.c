@@ -30,6 +30,7 @@ static struct filter *add_filter(struct unwrapped *unwrapped, const struct filte
     filter->type = type;
     filter->from = from;
     filter->fd = fd;
+    filter->expansion = &unwrapped->expansion;
     filter_start(filter);
     return filter;
 }
@@ -151,6 +152,7 @@ static bool open_path(void *context, struct error *error)
     struct parcel parcel = {.name = opening->name};
     if (S_ISREG(status.st_mode) && status.st_size > 0 && lseek(fd, 0, SEEK_CUR) == 0) {
         parcel.input = input_from_file(fd, (uint64_t)status.st_size);
+        unwrapped->expansion.given += (uint64_t)status.st_size;
         vector_push(&unwrapped->inputs, parcel.input);
     } else {
         parcel.input = add_filter(unwrapped, &pipe_filter, NULL, fd)->to;

@@ -22,6 +22,7 @@ struct unwrapped {
     VECTOR(struct input *) inputs;
     VECTOR(struct filter *) filters;
     VECTOR(struct unpacked_archive *) archives;
+    struct expansion expansion;
     size_t unopened_count; /* of the last archive's members: those that may hide a trace */
     bool met_empty_file;   /* as the cause of a failure */
 };
