@@ -216,3 +216,8 @@ def test_layers_of_compression_share_one_limit(save):
     assert len(comments) < 1000 * len(inner)
     path = save(zstd(zstd(trace().encode()) + inner * 1200))
     assert "more than 1000 times its size" in run(path, status=1).stderr
+
+
+def test_a_number_past_64_bits_does_not_wrap_around(save):
+    path = save(trace(marker(1, f"I|{2**64 + 100}|tick")))
+    assert problems(path) == {"systrace_parse_failure": 1}

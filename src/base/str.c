@@ -13,9 +13,8 @@ bool str_to_int(struct str text, int64_t *value)
     uint64_t sum = 0;
     for (size_t i = 0; i < text.size; i++) {
         unsigned digit = (unsigned char)text.data[i] - (unsigned)'0';
-        if (digit > 9)
+        if (digit > 9 || __builtin_mul_overflow(sum, 10, &sum) || __builtin_add_overflow(sum, digit, &sum))
             return false;
-        sum = sum * 10 + digit;
     }
     *value = (int64_t)(negative ? -sum : sum);
     return true;
