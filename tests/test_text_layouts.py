@@ -223,3 +223,8 @@ def test_markers_from_trace_printk_become_slices(save, label):
     path = save(trace(line(1, label, "B|100|flip"), line(2, label, "C|D is 1"), line(4, label, "E")))
     assert query(path, "SELECT ts, dur, name FROM slice") == [(1000, 3000, "flip")]
     assert problems(path) == {}
+
+
+def test_padded_hexadecimal_is_not_read_as_decimal(save):
+    path = save(trace(line(1, "amdgpu_vm_bo_mapping", "soffs=0000100400, eoffs=00001004ff, cpu=003")))
+    assert arguments(path) == [{"soffs": "0000100400", "eoffs": "00001004ff", "cpu": 3}]

@@ -42,8 +42,10 @@ static bool show_hex(struct arg_visitor visitor, struct str key, uint64_t number
 /* Shows a value of which nothing is known but its spelling. */
 static bool show_guessed(struct arg_visitor visitor, struct str key, struct str text)
 {
+    /* Kernels pad hexadecimal to eight digits or more, and some such values happen to have no letter. */
+    bool is_padded = text.size >= 8 && text.data[0] == '0' && is_digit(text.data[1]);
     uint64_t number;
-    const char *end = text.size ? scan_integer(text.data, &number) : NULL;
+    const char *end = text.size && !is_padded ? scan_integer(text.data, &number) : NULL;
     if (end && end <= text_end(text)) {
         struct str unit = str_between(end, text_end(text));
         bool has_unit = str_starts_with(unit, STR(" [")) && ends_with(unit, STR("]")) && unit.size <= 8;
