@@ -56,14 +56,22 @@ static bool differ(uint64_t a, uint64_t b)
     return a && b && a != b;
 }
 
-/* Names are reused, but a job passes each stage once. */
+/* A GPU reset runs the unfinished jobs again. Only a fence's numbers, which are never reused, can show that. */
+static bool is_run_again(const struct gpu_job *job, enum sched_stage stage, const struct sched_names *names)
+{
+    return stage >= STAGE_RUN && names->has_fence && job->context != CELL_NULL;
+}
+
+/* Other names are reused, but a job passes each stage once. */
 static bool can_be(const struct sched_jobs *sched, const struct gpu_job *job, enum sched_stage stage,
                    const struct sched_names *names)
 {
     if (!job || gpu_job_signalled(job))
         return false;
     const struct sched_job *record = record_of(sched, job);
-    if (record->stage >= stage || differ(record->ring, names->ring) || differ(record->address, names->address))
+    if (record->stage >= stage && !is_run_again(job, stage, names))
+        return false;
+    if (differ(record->ring, names->ring) || differ(record->address, names->address))
         return false;
     if (names->has_id && record->has_id && names->id != record->id)
         return false;
