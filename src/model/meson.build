@@ -7,6 +7,7 @@ library_sources += files(
   'nesting.c',
   'ring_buffer.c',
   'sched.c',
+  'sched_cycles.c',
   'slices.c',
   'task.c',
   'thread_slices.c',

@@ -1,6 +1,7 @@
 /* The scheduler's events: who ran where, and what thread_state will need besides. */
 #include "event/task_state.h"
 #include "model/cpu_models.h"
+#include "model/sched_cycles.h"
 #include "model/thread_state.h"
 #include "model/threads.h"
 
@@ -201,6 +202,7 @@ static void start(void *model, struct machine *machine)
     sched->table = &machine->store->tables[TABLE_SCHED];
     machine_subscribe(machine, subscriptions, COUNT_OF(subscriptions), model);
     store_derive_later(machine->store, TABLE_THREAD_STATE, thread_state_derive);
+    store_derive_later(machine->store, TABLE_SCHED_CYCLES, sched_cycles_derive);
 
     /* Interned together, the usual states get neighbouring ids, which pack into few bits. */
     for (unsigned state = 0; state <= TASK_DEAD; state = state ? state * 2 : 1)

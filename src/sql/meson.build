@@ -1,3 +1,4 @@
+subdir('operators')
 library_sources += files(
   'args_table.c',
   'catalog.c',

@@ -4,6 +4,7 @@
 #include "sql/catalog.h"
 #include "sql/dialect/dialect.h"
 #include "sql/functions.h"
+#include "sql/operators/operators.h"
 #include "sql/store_tables.h"
 #include "sql/views.h"
 
@@ -13,7 +14,8 @@ bool sql_session_open(struct sql_session *session, struct store *store, struct e
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     bool opened = sqlite3_open_v2(":memory:", &session->db, flags, NULL) == SQLITE_OK &&
                   store_tables_register(session) && args_table_register(session) && catalog_register(session) &&
-                  functions_register(session) && views_create(session) && dialect_open(session);
+                  functions_register(session) && operators_register(session) && views_create(session) &&
+                  dialect_open(session);
     return opened || sql_session_fail(session, error);
 }
 

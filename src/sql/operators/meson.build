@@ -1,0 +1,11 @@
+library_sources += files(
+  'slice_functions.c',
+  'slice_graph.c',
+  'span_definition.c',
+  'span_index.c',
+  'span_input.c',
+  'span_join.c',
+  'span_plan.c',
+  'span_sweep.c',
+  'to_ftrace.c',
+)
