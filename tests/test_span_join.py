@@ -45,7 +45,7 @@ def random_side(rng, partitions, label):
     rows = []
     for partition in partitions:
         ts = rng.randrange(-5, 5)
-        for _ in range(rng.choice((0, 1, 4, 12))):
+        for _ in range(rng.choice((0, 1, 4, 12, 12, 12))):
             ts += rng.choice((0, 0, 0, 1, 3, 9))
             dur = rng.choice((0, 0, -1, 1, 1, 2, 3, 8))
             rows.append((ts, dur, partition, f"{label}{len(rows)}"))
@@ -88,7 +88,7 @@ def naive_join(sides, partitioned, kept):
 def random_join(rng, number, kind, partitioned):
     """The SQL that makes join j<number> and view v<number>, and the view's rows."""
     names = rng.choice(([-3, 0, 7, 2**40, None], ["b", "a", "", "ab", None]))
-    sides = [random_side(rng, rng.sample(names, rng.randrange(5)) if has else [None], label)
+    sides = [random_side(rng, rng.sample(names, rng.choice((0, 2, 3, 4, 5))) if has else [None], label)
              for has, label in zip(partitioned, "ab")]
     sql, arguments = "", []
     for rows, has, label in zip(sides, partitioned, "ab"):
@@ -175,7 +175,7 @@ def test_spans_that_are_filtered_out_or_meet_nothing_may_overlap(trace):
 
 
 @pytest.mark.parametrize("arguments, message", [
-    ("l", "expected two tables"), ("l, nothing", "no such table: nothing"), ("l BY cpu, r", 'not "l BY cpu"'),
+    ("l", "expected two tables"), ("l, absent", "no such table: absent"), ("l BY cpu, r", 'not "l BY cpu"'),
     ("l PARTITIONED a, r PARTITIONED b", "l is partitioned by a, but r by b"), ("l, r", "column cpu is in both l and r"),
     ("l PARTITIONED cpu, r", "column cpu is in both"), ("l PARTITIONED x, r", "l has no column x"),
     ("l PARTITIONED ts, r", "cannot be partitioned by ts"), ("l, trace_bounds", "trace_bounds has no column ts"),
