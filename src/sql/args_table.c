@@ -140,7 +140,8 @@ static void decode_set(struct args_cursor *cursor, int64_t set)
 {
     cursor->set = set;
     cursor->held.count = cursor->texts.count = cursor->at = cursor->visited = 0;
-    args_visit(&cursor->session->args, set, (struct arg_visitor){hold, cursor});
+    struct str key = {cursor->key.items, cursor->has_key ? cursor->key.count : 0};
+    args_visit(&cursor->session->args, set, (struct arg_visitor){hold, cursor, key});
 }
 
 /* Moves to the next cell of any column that names sets. */

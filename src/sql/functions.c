@@ -31,7 +31,7 @@ static bool extract(void *context, struct error *error)
     if (!vtab_integer(extraction->values[0], &set))
         return error_set(error, "EXTRACT_ARG: the first argument must be an arg_set_id");
     extraction->key = vtab_text(extraction->values[1]);
-    args_visit(&session->args, set, (struct arg_visitor){return_if_wanted, extraction});
+    args_visit(&session->args, set, (struct arg_visitor){return_if_wanted, extraction, extraction->key});
     return true;
 }
 
