@@ -45,8 +45,8 @@ def test_the_text_gives_engines_then_clocks_then_processes(save):
                 "backlog gfx: queued 15.0%, runnable 20.0%, waited on 22.0% of the time",
                 "clock 500 MHz 70.0%, 900 MHz 30.0%",
                 "while busy 500 MHz 81.8%, 900 MHz 18.2%",
-                "game 100 50.0% 3 167 µs 36.7 µs gfx +1",
-                "shell 200 10.0% 1 100 µs 280 µs gfx"]
+                "game 100 50.0% 290 k 3 167 µs 36.7 µs gfx +1",
+                "shell 200 10.0% 50.0 k 1 100 µs 280 µs gfx"]
     assert re.search(".*".join(map(re.escape, expected)), " ".join(words(text))), text
     assert "was 55.0% busy" in text and "trace-cmd" not in text
     assert_fits_a_screen(text)

@@ -67,6 +67,15 @@ void json_figure(struct json_writer *json, const char *key, int64_t figure)
         fprintf(json->out, "%" PRId64, figure);
 }
 
+void json_real(struct json_writer *json, const char *key, double value)
+{
+    begin_value(json, key);
+    if (isfinite(value))
+        fprintf(json->out, "%.17g", value);
+    else
+        fputs("null", json->out);
+}
+
 void json_text(struct json_writer *json, const char *key, const char *text)
 {
     begin_value(json, key);

@@ -25,5 +25,6 @@ void json_end(struct json_writer *json);
 
 /* UNKNOWN and NULL are written as null. */
 void json_figure(struct json_writer *json, const char *key, int64_t figure);
+void json_real(struct json_writer *json, const char *key, double value); /* null unless finite */
 void json_text(struct json_writer *json, const char *key, const char *text);
 void json_bool(struct json_writer *json, const char *key, bool value);

@@ -19,14 +19,23 @@ static void put(struct page *page, enum style style, struct str text, size_t max
         [STYLE_STRONG] = "1", [STYLE_FAINT] = "2", [STYLE_BAR] = "36", [STYLE_WARNING] = "33"};
     if (text.size == 0)
         return;
-    bool styled = page->colour && style != STYLE_PLAIN;
-    fprintf(page->out, "%*s", (int)page->spaces, "");
+    bool styled = page->out && page->colour && style != STYLE_PLAIN;
+    if (page->out)
+        fprintf(page->out, "%*s", (int)page->spaces, "");
     if (styled)
         fprintf(page->out, "\033[%sm", codes[style]);
     page->column += page->spaces + escape_terminal(page->out, text, max_columns);
     page->spaces = 0;
     if (styled)
         fputs("\033[0m", page->out);
+}
+
+static void break_line(struct page *page)
+{
+    if (page->out)
+        fputc('\n', page->out);
+    page->lines++;
+    page->column = 0;
 }
 
 /* Takes a word from the front of `text`, with its unit if it is a number. */
@@ -55,8 +64,7 @@ void page_write(struct page *page, enum style style, const char *format, ...)
         struct str word = take_word(&text);
         if (page->spaces && page->column > page->indent &&
             page->column + page->spaces + columns_of(word) > PAGE_COLUMNS) {
-            fputc('\n', page->out);
-            page->column = 0;
+            break_line(page);
             page->spaces = page->indent;
         }
         put(page, style, word, SIZE_MAX);
@@ -75,8 +83,8 @@ void page_hang(struct page *page)
 
 void page_end_line(struct page *page)
 {
-    fputc('\n', page->out);
-    page->column = page->indent = page->spaces = 0;
+    break_line(page);
+    page->indent = page->spaces = 0;
 }
 
 static struct grid_cell *add_cell(struct grid *grid)
@@ -125,6 +133,12 @@ static void fit_widths(const struct grid *grid, size_t *widths)
     for (size_t c = 0; c < grid->column_count; c++) {
         widths[c] = natural_width(grid, c);
         total += widths[c] ? widths[c] + (total ? GAP : 0) : 0;
+    }
+    for (size_t c = 0; c < grid->column_count && total > PAGE_COLUMNS; c++) {
+        if (grid->columns[c].kind == GRID_SPARE && widths[c]) {
+            total -= widths[c] + GAP;
+            widths[c] = 0;
+        }
     }
     for (; total > PAGE_COLUMNS; total--) {
         size_t *widest = NULL;

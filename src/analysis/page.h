@@ -9,13 +9,21 @@ enum { PAGE_COLUMNS = 80, GRID_MAX_COLUMNS = 10, GRID_MAX_ROWS = 16 };
 
 enum style { STYLE_PLAIN, STYLE_STRONG, STYLE_FAINT, STYLE_BAR, STYLE_WARNING };
 
-/* Start with {.out = out, .colour = colour}. */
+/* Start with the first three fields. */
 struct page {
-    FILE *out;
+    FILE *out; /* or NULL, only to count the lines */
     bool colour;
+    size_t max_rows; /* of any list */
+    size_t lines;
     size_t column, indent; /* `indent` is where the current line goes on if it wraps */
     size_t spaces;         /* held back until a word follows them */
 };
+
+/* How many items to show, of a list that may have `most`. */
+static inline size_t page_rows(const struct page *page, size_t most)
+{
+    return min_u64(most, page->max_rows);
+}
 
 /* Adds to the current line, and wraps it between words. A number stays with the word after it. */
 PRINTF_LIKE(3) void page_write(struct page *page, enum style style, const char *format, ...);
@@ -32,6 +40,7 @@ struct grid_column {
     enum grid_kind {
         GRID_FIGURE, /* aligned right, and left out if every cell is empty or "-" */
         GRID_NAME,   /* aligned left, and cut if the grid is too wide */
+        GRID_SPARE,  /* a name that is left out instead */
         GRID_BAR,    /* takes the room that is left */
     } kind;
 };

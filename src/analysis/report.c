@@ -126,6 +126,9 @@ bool report_compute(struct report *report, struct store *store, struct report_re
     note_window(report);
     add_stats(report);
     report_add_gpus(report);
+    report_add_stages(report);
+    report_add_kernels(report);
+    report_add_counters(report);
     report_add_cpus(report);
     report_add_displays(report);
     finish_processes(report);
@@ -143,6 +146,9 @@ void report_free(struct report *report)
     vector_each(gpu, &report->gpus) {
         vector_free(&gpu->frequency);
         vector_free(&gpu->engines);
+        vector_free(&gpu->stages);
+        vector_free(&gpu->kernels);
+        vector_free(&gpu->counters);
     }
     vector_each(engine, &report->engines)
         vector_free(&engine->shares);

@@ -1,7 +1,7 @@
 /*
  * What the GPUs and CPUs did in a window, and for whom. docs/report.md defines each figure; any may be UNKNOWN.
  *
- * A section is a part of struct report, a report_add_*() that fills it, and a function in each of report_text.c and
+ * A section is a part of struct report, a report_add_*() that fills it, and a function in each of report_text*.c and
  * report_json.c. Names are borrowed from the store, and NULL where it has none.
  */
 #pragma once
@@ -27,17 +27,38 @@ struct report_share {
 struct report_engine {
     const char *name, *kind;
     uint32_t ugpu;
+    bool is_stream;
     struct job_figures jobs;
     int64_t untimed_jobs;
     struct coverage busy, queued, runnable, waited;
     VECTOR(struct report_share) shares; /* largest first */
 };
 
+/* The stages or kernels of one name. */
+struct report_work {
+    wide_sum timed_ns; /* the whole lengths of the `timed_count` that began in the window and have an end */
+    const char *name;
+    int64_t count, timed_count, mean_ns;
+    int64_t total_ns, inner_ns, self_ns;
+};
+
+typedef VECTOR(struct report_work) work_list; /* by self time */
+
+struct report_counter {
+    const char *name, *unit;
+    uint32_t track;
+    int64_t sampled_ns, nonzero_ns;
+    double mean, nonzero_mean, max; /* or NaN */
+};
+
 struct report_gpu {
     const char *name, *driver;
-    int64_t busy_ns;
+    int64_t busy_ns, number;
     residency frequency;
     VECTOR(uint32_t) engines;
+    work_list stages, kernels;
+    VECTOR(struct report_counter) counters;
+    int64_t unsampled_counters;
 };
 
 struct report_cpu {
@@ -67,8 +88,8 @@ struct report_problem {
 struct report {
     struct store *store;
     struct window window;
-    const char *process_filter;                                       /* or NULL */
-    bool has_jobs, has_runs, has_sched, has_gpu_clock, has_cpu_clock; /* anywhere in the trace */
+    const char *process_filter;                                                     /* or NULL */
+    bool has_jobs, has_runs, has_sched, has_counters, has_gpu_clock, has_cpu_clock; /* anywhere in the trace */
 
     VECTOR(struct report_gpu) gpus;       /* by ugpu */
     VECTOR(struct report_engine) engines; /* by id */
@@ -97,6 +118,9 @@ void report_write_json(const struct report *report, FILE *out);
 /* For the sections. */
 
 void report_add_gpus(struct report *report);
+void report_add_stages(struct report *report);
+void report_add_kernels(struct report *report);
+void report_add_counters(struct report *report);
 void report_add_cpus(struct report *report);
 void report_add_displays(struct report *report);
 

@@ -33,13 +33,14 @@ static void add_devices(struct report *report)
     const struct table *gpus = store_table(report->store, TABLE_GPU);
     const struct table *engines = store_table(report->store, TABLE_GPU_ENGINE);
     for (uint32_t ugpu = 0; ugpu < gpus->row_count; ugpu++)
-        vector_push(&report->gpus,
-                    (struct report_gpu){text_or_null(store, table_get(gpus, GPU_NAME, ugpu)),
-                                        text_or_null(store, table_get(gpus, GPU_DRIVER, ugpu)), UNKNOWN});
+        vector_push(&report->gpus, (struct report_gpu){text_or_null(store, table_get(gpus, GPU_NAME, ugpu)),
+                                                       text_or_null(store, table_get(gpus, GPU_DRIVER, ugpu)), UNKNOWN,
+                                                       table_get(gpus, GPU_GPU, ugpu)});
     for (uint32_t id = 0; id < engines->row_count; id++) {
         struct report_engine engine = {.name = text_or_null(store, table_get(engines, ENGINE_NAME, id)),
                                        .kind = text_or_null(store, table_get(engines, ENGINE_KIND, id)),
                                        .ugpu = (uint32_t)table_get(engines, ENGINE_UGPU, id)};
+        engine.is_stream = engine.kind && strcmp(engine.kind, "stream") == 0;
         engine.busy = engine.queued = engine.runnable = engine.waited = COVERAGE_EMPTY;
         assert(engine.ugpu < gpus->row_count);
         vector_push(&report->engines, engine);

@@ -67,12 +67,48 @@ static void write_engine(struct json_writer *json, const struct report *report, 
     json_end(json);
 }
 
+static void write_work(struct json_writer *json, const char *key, const work_list *list, bool nests)
+{
+    json_array(json, key);
+    vector_each(work, list) {
+        json_record(json, NULL);
+        json_text(json, "name", work->name);
+        json_figure(json, "count", work->count);
+        json_figure(json, "total_ns", work->total_ns);
+        if (nests)
+            json_figure(json, "self_ns", work->self_ns);
+        json_figure(json, "mean_ns", work->mean_ns);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+static void write_counters(struct json_writer *json, const struct report_gpu *gpu)
+{
+    json_array(json, "counters");
+    vector_each(counter, &gpu->counters) {
+        json_record(json, NULL);
+        json_figure(json, "track_id", counter->track);
+        json_text(json, "name", counter->name);
+        json_text(json, "unit", counter->unit);
+        json_real(json, "mean", counter->mean);
+        json_real(json, "nonzero_mean", counter->nonzero_mean);
+        json_real(json, "max", counter->max);
+        json_figure(json, "sampled_ns", counter->sampled_ns);
+        json_figure(json, "nonzero_ns", counter->nonzero_ns);
+        json_end(json);
+    }
+    json_end(json);
+    json_figure(json, "unsampled_counters", gpu->unsampled_counters);
+}
+
 static void write_gpus(struct json_writer *json, const struct report *report)
 {
     json_array(json, "gpus");
     vector_each(gpu, &report->gpus) {
         json_object(json, NULL);
         json_figure(json, "ugpu", gpu - report->gpus.items);
+        json_figure(json, "gpu", gpu->number);
         json_text(json, "name", gpu->name);
         json_text(json, "driver", gpu->driver);
         json_figure(json, "busy_ns", gpu->busy_ns);
@@ -81,6 +117,9 @@ static void write_gpus(struct json_writer *json, const struct report *report)
         vector_each(id, &gpu->engines)
             write_engine(json, report, *id);
         json_end(json);
+        write_work(json, "stages", &gpu->stages, true);
+        write_work(json, "kernels", &gpu->kernels, false);
+        write_counters(json, gpu);
         json_end(json);
     }
     json_end(json);

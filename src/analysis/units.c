@@ -38,6 +38,15 @@ struct shown show_large(int64_t count)
     return show_scaled(count, (const char *const[]){"", " k", " M", " G"});
 }
 
+struct shown show_real(double value)
+{
+    if (!isfinite(value))
+        return show("-");
+    if (fabs(value) >= 999.5 && fabs(value) < 1e13)
+        return show_large(llround(value));
+    return show("%.3g", value);
+}
+
 struct shown show_timestamp(int64_t ts)
 {
     uint64_t size = ts < 0 ? -(uint64_t)ts : (uint64_t)ts, fraction = size % NS_PER_SECOND;

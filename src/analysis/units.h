@@ -12,6 +12,7 @@ struct shown show_duration(int64_t ns);  /* "5.12 ms" */
 struct shown show_timestamp(int64_t ts); /* "@4394.25s", exactly */
 struct shown show_count(int64_t count);  /* "12,345" */
 struct shown show_large(int64_t count);  /* "1.23 G" */
+struct shown show_real(double value);    /* "0.123", "45.6 M"; NaN shows as "-" */
 struct shown show_frequency(int64_t khz);
 
 /* "48.8%". Only nothing shows as 0, and only the whole as 100. */

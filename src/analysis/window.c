@@ -16,6 +16,10 @@ static void cover_files(struct window *window, const struct table *files, unsign
         int64_t first = table_get(files, FILE_START_TS, file);
         int64_t start = max_i64(max_i64(first, table_get(files, start_column, file)), from);
         int64_t end = min_i64(table_get(files, FILE_END_TS, file), to);
+        if (table_get(files, FILE_PROFILED_START_TS, file) != CELL_NULL) {
+            start = max_i64(start, table_get(files, FILE_PROFILED_START_TS, file));
+            end = min_i64(end, table_get(files, FILE_PROFILED_END_TS, file));
+        }
         if (first != CELL_NULL && start <= end)
             vector_push(&window->parts, (struct window_part){start, end});
     }
@@ -76,8 +80,13 @@ static bool narrow(struct window *window, const struct table *files, const char 
     window->last_instant = window->end == to && to < end ? to - 1 : window->end;
     if (window->ns > 0 || (!from_text && !to_text))
         return true;
-    if (recorded_ns == 0)
-        return error_set(error, "the range holds no recorded time");
+    if (recorded_ns == 0) {
+        cover_files(window, files, FILE_START_TS, start, min_i64(end, time_after(start, INT64_MAX)));
+        if (window->start == start && window->end == end)
+            return error_set(error, "the range holds no recorded time");
+        return error_set(error, "the range holds none of the profiled time, from %s to %s",
+                         show_timestamp(window->start).text, show_timestamp(window->end).text);
+    }
     cover_files(window, files, FILE_COMPLETE_TS, from, end);
     return error_set(error, "the range ends before %s, where every CPU's record has begun",
                      show_timestamp(window->start).text);

@@ -163,6 +163,9 @@ void gpu_fence_signal(struct gpus *gpus, uint32_t fence, const struct kernel_eve
 
 void gpu_job_depend(struct gpus *gpus, const struct gpu_job *job, uint32_t fence, enum dep_kind kind);
 
+/* A whole wait, for a job that need have no fence. */
+void gpu_job_add_wait(struct gpus *gpus, const struct gpu_job *job, uint32_t utid, int64_t ts, int64_t end_ts);
+
 /* A wait pairs by thread and fence. It becomes a row if the fence turns out to be a job's. */
 void gpu_wait_begin(struct gpus *gpus, uint32_t fence, const struct kernel_event *event);
 void gpu_wait_end(struct gpus *gpus, uint32_t fence, const struct kernel_event *event);

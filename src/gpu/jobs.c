@@ -129,6 +129,12 @@ void gpu_job_depend(struct gpus *gpus, const struct gpu_job *job, uint32_t fence
     vector_push(&gpus->deps, (struct gpu_dep){gpu_job_index(gpus, job), fence, kind});
 }
 
+void gpu_job_add_wait(struct gpus *gpus, const struct gpu_job *job, uint32_t utid, int64_t ts, int64_t end_ts)
+{
+    vector_push(&gpus->waits, (struct gpu_wait){ts, end_ts, utid, (uint32_t)gpus->fences.count});
+    vector_push(&gpus->fences, (struct gpu_fence){.signal_ts = CELL_NULL, .job = gpu_job_index(gpus, job)});
+}
+
 void gpu_wait_begin(struct gpus *gpus, uint32_t fence, const struct kernel_event *event)
 {
     vector_push(&gpus->waits, (struct gpu_wait){event->ts, CELL_NULL, event->utid, fence});

@@ -201,6 +201,7 @@ static void write_waits(const struct writer *writer)
         row_set(row, WAIT_TS, wait->ts);
         row_set(row, WAIT_DUR, wait->end_ts - wait->ts);
     }
+    table_sort(&writer->store->tables[TABLE_GPU_WAIT], WAIT_TS);
 }
 
 void gpus_write(struct gpus *gpus)

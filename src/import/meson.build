@@ -5,5 +5,7 @@ library_sources += files(
   'chrome_flows.c',
   'chrome_values.c',
   'importer.c',
+  'kineto.c',
+  'kineto_waits.c',
   'process_dump.c',
 )

@@ -1,0 +1,49 @@
+/* The sections of the report's text, and the phrases that they share. */
+#pragma once
+
+#include "analysis/page.h"
+#include "analysis/report.h"
+#include "analysis/top.h"
+
+void text_write_gpus(struct page *page, const struct report *report);
+void text_write_gpu_processes(struct page *page, const struct report *report);
+
+/* Under a GPU's heading. `share` is how many GPUs share the screen. */
+void text_write_work(struct page *page, const struct report *report, const struct report_gpu *gpu, size_t share);
+void text_write_counters(struct page *page, const struct report_gpu *gpu, size_t share);
+
+void text_write_cpu_heading(struct page *page, const struct report *report);
+void text_write_cpus(struct page *page, const struct report *report);
+void text_write_cpu_processes(struct page *page, const struct report *report);
+
+/* For a trace with no timed GPU jobs. */
+void text_write_advice(struct page *page, const struct report *report);
+
+static inline const char *or_unnamed(const char *name)
+{
+    return name && *name ? name : "(unnamed)";
+}
+
+static inline const char *plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* Every trace has slivers of unknown time at its start. */
+static inline bool is_worth_saying(int64_t unknown_ns, int64_t whole)
+{
+    return unknown_ns > whole / 20;
+}
+
+const char *without_folders(const char *path);
+
+void write_more(struct page *page, size_t count, size_t shown);
+
+/* Starts a line whose text stands clear of its label. */
+void write_label(struct page *page, const char *label);
+
+/* Such as "1800 MHz 62.0%, 800 MHz 30.1%, 2 more", as shares of `whole`. Unknown time takes one of `limit` places. */
+void describe_levels(char *text, size_t size, const residency *levels, bool while_busy, int64_t whole, size_t limit);
+
+/* Two cells: the name and the pid. */
+void add_owner(struct grid *grid, const struct report_process *process);

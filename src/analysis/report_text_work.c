@@ -1,0 +1,120 @@
+/* The text's render stages, kernels and counters. */
+#include <ctype.h>
+
+#include "analysis/report_text.h"
+
+enum { MAX_WORK = 8 };
+
+static size_t rows_for(const struct page *page, size_t most, size_t share)
+{
+    return max_u64(page_rows(page, most) / share, 1);
+}
+
+static void write_stages(struct page *page, const struct report *report, const work_list *stages, size_t limit)
+{
+    static const struct grid_column columns[] = {
+        {"stage", GRID_NAME}, {"", GRID_BAR}, {"self"}, {"total"}, {"count"}, {"mean"}};
+    struct grid grid = {columns, COUNT_OF(columns)};
+    for (size_t i = 0; i < min_u64(stages->count, limit); i++) {
+        const struct report_work *stage = &stages->items[i];
+        grid_text(&grid, STYLE_PLAIN, "%s", or_unnamed(stage->name));
+        grid_bar(&grid, stage->self_ns, report->window.ns);
+        grid_text(&grid, STYLE_STRONG, "%s", show_share(stage->self_ns, report->window.ns).text);
+        grid_figure(&grid, show_duration(stage->total_ns));
+        grid_figure(&grid, show_count(stage->count));
+        grid_figure(&grid, show_duration(stage->mean_ns));
+    }
+    page_grid(page, &grid);
+    write_more(page, stages->count, limit);
+}
+
+/* What tells C++ kernels apart comes after a return type and many namespaces, so those are left out. */
+static void shorten_kernel_name(struct str name, char *text, size_t size)
+{
+    const struct str anonymous = STR("(anonymous namespace)::");
+    size_t used = 0;
+    if (str_starts_with(name, STR("void ")))
+        name = str_skip(name, 5);
+    while (name.size && used + 1 < size) {
+        if (str_starts_with(name, anonymous)) {
+            name = str_skip(name, anonymous.size);
+        } else if (str_starts_with(name, STR("::"))) {
+            while (used && (isalnum((unsigned char)text[used - 1]) || text[used - 1] == '_'))
+                used--;
+            name = str_skip(name, 2);
+        } else {
+            text[used++] = *name.data;
+            name = str_skip(name, 1);
+        }
+    }
+    text[used] = '\0';
+}
+
+static void write_kernels(struct page *page, const struct report *report, const work_list *kernels, size_t limit)
+{
+    static const struct grid_column columns[] = {{"kernel", GRID_NAME}, {"GPU"}, {"total"}, {"count"}, {"mean"}};
+    struct grid grid = {columns, COUNT_OF(columns)};
+    for (size_t i = 0; i < min_u64(kernels->count, limit); i++) {
+        const struct report_work *kernel = &kernels->items[i];
+        char name[sizeof(grid.cells[0].text)];
+        shorten_kernel_name(str_from(or_unnamed(kernel->name)), name, sizeof(name));
+        grid_text(&grid, STYLE_PLAIN, "%s", name);
+        grid_text(&grid, STYLE_STRONG, "%s", show_share(kernel->total_ns, report->window.ns).text);
+        grid_figure(&grid, show_duration(kernel->total_ns));
+        grid_figure(&grid, show_count(kernel->count));
+        grid_figure(&grid, show_duration(kernel->mean_ns));
+    }
+    page_grid(page, &grid);
+    write_more(page, kernels->count, limit);
+}
+
+void text_write_work(struct page *page, const struct report *report, const struct report_gpu *gpu, size_t share)
+{
+    if (gpu->stages.count) {
+        page_end_line(page);
+        write_stages(page, report, &gpu->stages, rows_for(page, MAX_WORK, share));
+    }
+    if (gpu->kernels.count) {
+        page_end_line(page);
+        write_kernels(page, report, &gpu->kernels, rows_for(page, MAX_WORK, share));
+    }
+}
+
+static void write_left_out(struct page *page, size_t more, size_t zero, size_t untimed, int64_t unsampled)
+{
+    const int64_t counts[] = {(int64_t)more, (int64_t)zero, (int64_t)untimed, unsampled};
+    const char *const words[] = {"more", "always zero", "not sampled over this time", "declared but never sampled"};
+    size_t written = 0;
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        if (counts[i] == 0)
+            continue;
+        page_write(page, STYLE_FAINT, "%s%s %s", written++ ? ", " : "counters not shown: ", show_count(counts[i]).text,
+                   words[i]);
+    }
+    if (written)
+        page_end_line(page);
+}
+
+/* Counters have no common measure to rank them by, so they keep the driver's order. */
+void text_write_counters(struct page *page, const struct report_gpu *gpu, size_t share)
+{
+    static const struct grid_column columns[] = {
+        {"counter", GRID_NAME}, {"mean"}, {"when not 0"}, {"max"}, {"unit", GRID_NAME}};
+    struct grid grid = {columns, COUNT_OF(columns)};
+    size_t limit = rows_for(page, GRID_MAX_ROWS, share), count = 0, zero = 0, untimed = 0;
+    vector_each(counter, &gpu->counters) {
+        untimed += counter->sampled_ns == 0;
+        zero += counter->sampled_ns > 0 && counter->nonzero_ns == 0;
+        if (counter->nonzero_ns == 0 || count++ >= limit)
+            continue;
+        grid_text(&grid, STYLE_PLAIN, "%s", or_unnamed(counter->name));
+        grid_text(&grid, STYLE_STRONG, "%s", show_real(counter->mean).text);
+        grid_figure(&grid, show_real(counter->nonzero_mean));
+        grid_figure(&grid, show_real(counter->max));
+        grid_text(&grid, STYLE_PLAIN, "%s", counter->unit ? counter->unit : "");
+    }
+    if (count && gpu->engines.count)
+        page_end_line(page);
+    page_grid(page, &grid);
+    write_left_out(page, count - min_u64(count, limit), zero, untimed, gpu->unsampled_counters);
+}

@@ -1,0 +1,110 @@
+/* The GPUs' time by the name of the work: render stages, and the kernels, copies and fills of compute streams. */
+#include "analysis/report.h"
+
+struct work_pass {
+    struct report *report;
+    struct map index_of; /* by ugpu and name */
+};
+
+static struct report_work *work_named(struct work_pass *pass, work_list *list, int64_t ugpu, int64_t name)
+{
+    uint32_t index = map_get(&pass->index_of, (uint64_t)ugpu, (uint64_t)name);
+    if (unlikely(index == MAP_MISSING)) {
+        index = (uint32_t)list->count;
+        map_put(&pass->index_of, (uint64_t)ugpu, (uint64_t)name, index);
+        vector_push(list, (struct report_work){.name = text_or_null(pass->report->store, name)});
+    }
+    return &list->items[index];
+}
+
+/* Returns its time in the window. One with no end counts, but takes no time. */
+static int64_t add_work(struct work_pass *pass, work_list *list, int64_t ugpu, int64_t name, int64_t ts, int64_t dur)
+{
+    const struct window *window = &pass->report->window;
+    int64_t ns = window_overlap(window, ts, time_after(ts, max_i64(dur, 0)));
+    bool begins_inside = window_contains(window, ts);
+    if (!begins_inside && ns == 0)
+        return 0;
+    struct report_work *work = work_named(pass, list, ugpu, name);
+    work->total_ns = time_after(work->total_ns, ns);
+    work->count += begins_inside;
+    if (begins_inside && dur >= 0) {
+        work->timed_count++;
+        work->timed_ns += dur;
+    }
+    return ns;
+}
+
+static int compare_work(const void *left, const void *right)
+{
+    const struct report_work *a = left, *b = right;
+    if (a->self_ns != b->self_ns)
+        return COMPARE(b->self_ns, a->self_ns);
+    return a->name && b->name ? strcmp(a->name, b->name) : COMPARE(!a->name, !b->name);
+}
+
+static void finish_list(work_list *list)
+{
+    vector_each(work, list) {
+        work->self_ns = max_i64(work->total_ns - work->inner_ns, 0);
+        work->mean_ns = work->timed_count ? figure_from(work->timed_ns / work->timed_count) : UNKNOWN;
+    }
+    vector_sort(list, compare_work);
+}
+
+static bool is_included(const struct report *report, int64_t upid, int64_t utid)
+{
+    return !report->owners.selected || owners_include(&report->owners, owners_find(&report->owners, upid, utid));
+}
+
+static void add_stage(struct work_pass *pass, const struct table *slices, uint32_t slice, int64_t ugpu)
+{
+    work_list *list = &pass->report->gpus.items[ugpu].stages;
+    int64_t ns = add_work(pass, list, ugpu, table_get(slices, SLICE_NAME, slice), table_get(slices, SLICE_TS, slice),
+                          table_get(slices, SLICE_DUR, slice));
+    int64_t parent = table_get(slices, SLICE_PARENT_ID, slice);
+    if (ns == 0 || parent == CELL_NULL)
+        return;
+    struct report_work *outer = work_named(pass, list, ugpu, table_get(slices, SLICE_NAME, (uint32_t)parent));
+    outer->inner_ns = time_after(outer->inner_ns, ns);
+}
+
+void report_add_stages(struct report *report)
+{
+    struct work_pass pass = {report};
+    const struct table *slices = store_table(report->store, TABLE_SLICE);
+    struct scan scan = {store_table(report->store, TABLE_GPU_STAGE), 3, {STAGE_SLICE_ID, STAGE_UGPU, STAGE_UPID}};
+    while (scan_next(&scan)) {
+        for (uint32_t i = 0; i < scan.count; i++) {
+            int64_t slice = scan.cells[0][i], ugpu = scan.cells[1][i];
+            if (is_row_of(slices, slice) && (uint64_t)ugpu < report->gpus.count &&
+                is_included(report, scan.cells[2][i], CELL_NULL))
+                add_stage(&pass, slices, (uint32_t)slice, ugpu);
+        }
+    }
+    map_free(&pass.index_of);
+    vector_each(gpu, &report->gpus)
+        finish_list(&gpu->stages);
+}
+
+void report_add_kernels(struct report *report)
+{
+    bool has_streams = false;
+    vector_each(engine, &report->engines)
+        has_streams |= engine->is_stream;
+    struct work_pass pass = {report};
+    const struct table *jobs = store_table(report->store, TABLE_GPU_JOB);
+    struct scan scan = {jobs, 4, {JOB_ENGINE_ID, JOB_NAME, JOB_TS, JOB_DUR}};
+    while (has_streams && scan_next(&scan)) {
+        for (uint32_t i = 0, job = scan.first; i < scan.count; i++, job++) {
+            const struct report_engine *engine = &report->engines.items[scan.cells[0][i]];
+            if (engine->is_stream && scan.cells[2][i] != CELL_NULL &&
+                is_included(report, table_get(jobs, JOB_UPID, job), table_get(jobs, JOB_UTID, job)))
+                add_work(&pass, &report->gpus.items[engine->ugpu].kernels, engine->ugpu, scan.cells[1][i],
+                         scan.cells[2][i], scan.cells[3][i]);
+        }
+    }
+    map_free(&pass.index_of);
+    vector_each(gpu, &report->gpus)
+        finish_list(&gpu->kernels);
+}

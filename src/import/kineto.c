@@ -1,0 +1,214 @@
+#include "import/kineto.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum role { ROLE_JOB, ROLE_CALL, ROLE_SYNC, ROLE_HOST };
+
+/* Early versions of PyTorch wrote the names with capitals. */
+static const struct {
+    const char *name;
+    enum role role;
+} categories[] = {
+    {"cpu_op", ROLE_HOST},          {"cuda_runtime", ROLE_CALL}, {"kernel", ROLE_JOB},       {"gpu_memcpy", ROLE_JOB},
+    {"gpu_memset", ROLE_JOB},       {"cuda_driver", ROLE_CALL},  {"hip_runtime", ROLE_CALL}, {"cuda_sync", ROLE_SYNC},
+    {"user_annotation", ROLE_HOST}, {"Operator", ROLE_HOST},     {"Runtime", ROLE_CALL},     {"Kernel", ROLE_JOB},
+    {"Memcpy", ROLE_JOB},           {"Memset", ROLE_JOB},
+};
+_Static_assert(COUNT_OF(categories) == KINETO_CATEGORY_COUNT, "each category has an id");
+
+/* In call_of_correlation: a file that was merged from several processes' may use a number twice. */
+#define AMBIGUOUS (MAP_MISSING - 1)
+
+static struct store *store_of(const struct kineto *kineto)
+{
+    return kineto->import->machine->store;
+}
+
+static uint32_t upid_of(const struct kineto *kineto, uint32_t utid)
+{
+    return threads_upid(kineto->import->machine->threads, utid);
+}
+
+void kineto_init(struct kineto *kineto, struct import *import)
+{
+    *kineto = (struct kineto){.import = import,
+                              .first_job = import->gpus->jobs.count,
+                              .start_ts = INT64_MAX,
+                              .end_ts = INT64_MIN,
+                              .upid = NO_ID};
+    for (size_t i = 0; i < COUNT_OF(categories); i++)
+        kineto->categories[i] = store_intern(store_of(kineto), categories[i].name);
+}
+
+void kineto_free(struct kineto *kineto)
+{
+    vector_free(&kineto->correlations);
+    vector_free(&kineto->calls);
+    vector_free(&kineto->syncs);
+    vector_free(&kineto->devices);
+    vector_free(&kineto->engines);
+    map_free(&kineto->engine_of_stream);
+    map_free(&kineto->call_of_correlation);
+    map_free(&kineto->sync_of_correlation);
+}
+
+static void widen(struct kineto *kineto, const struct kineto_event *event)
+{
+    kineto->start_ts = min_i64(kineto->start_ts, event->ts);
+    kineto->end_ts = max_i64(kineto->end_ts, event->ts + event->dur);
+}
+
+/* Streams are numbered per process, so two files share no engine. */
+static uint32_t get_engine(struct kineto *kineto, int64_t device, int64_t stream)
+{
+    uint32_t engine = map_get(&kineto->engine_of_stream, (uint64_t)device, (uint64_t)stream);
+    if (engine != MAP_MISSING)
+        return engine;
+    struct gpus *gpus = kineto->import->gpus;
+    char name[32];
+    snprintf(name, sizeof(name), "stream %" PRId64, stream);
+    engine = gpu_engine_get(gpus, &(struct gpu_engine){.ugpu = gpu_by_number(gpus, device),
+                                                       .name = store_intern(store_of(kineto), name),
+                                                       .instance = gpus->machine->file,
+                                                       .kind = ENGINE_STREAM});
+    map_put(&kineto->engine_of_stream, (uint64_t)device, (uint64_t)stream, engine);
+    vector_push(&kineto->engines, engine);
+    return engine;
+}
+
+/* Other programs have a category called "kernel" too, but no streams. */
+static void add_job(struct kineto *kineto, const struct kineto_event *event)
+{
+    if (event->stream == CELL_NULL)
+        return;
+    uint32_t engine = get_engine(kineto, event->device == CELL_NULL ? 0 : event->device, event->stream);
+    struct gpu_job *job = gpu_job_add_measured(kineto->import->gpus, engine, event->ts, event->ts + event->dur);
+    job->name = event->name;
+    job->slice = event->slice;
+    vector_push(&kineto->correlations, event->correlation);
+    widen(kineto, event);
+}
+
+static void note_process(struct kineto *kineto, uint32_t utid)
+{
+    uint32_t upid = upid_of(kineto, utid);
+    kineto->has_many_processes |= kineto->upid != NO_ID && kineto->upid != upid;
+    kineto->upid = upid;
+}
+
+/* A runtime call shares its number with the driver call inside it. The outer one is the program's. */
+static void add_call(struct kineto *kineto, const struct kineto_event *event)
+{
+    if (event->correlation == CELL_NULL)
+        return;
+    note_process(kineto, event->utid);
+    struct kineto_call call = {event->ts,   event->ts + event->dur, event->correlation, event->name, event->utid,
+                               event->slice};
+    uint32_t index = map_get(&kineto->call_of_correlation, (uint64_t)call.correlation, 0);
+    struct kineto_call *other = index < AMBIGUOUS ? &kineto->calls.items[index] : NULL;
+    if (other && upid_of(kineto, other->utid) == upid_of(kineto, call.utid)) {
+        if (call.ts < other->ts || (call.ts == other->ts && call.end_ts > other->end_ts))
+            *other = call;
+        return;
+    }
+    map_put(&kineto->call_of_correlation, (uint64_t)call.correlation, 0,
+            index == MAP_MISSING ? (uint32_t)kineto->calls.count : AMBIGUOUS);
+    vector_push(&kineto->calls, call);
+}
+
+static void add_sync(struct kineto *kineto, const struct kineto_event *event)
+{
+    map_put(&kineto->sync_of_correlation, (uint64_t)event->correlation, 0, (uint32_t)kineto->syncs.count);
+    vector_push(&kineto->syncs, {event->stream, event->device});
+}
+
+static void add_host_event(struct kineto *kineto, const struct kineto_event *event)
+{
+    note_process(kineto, event->utid);
+    if (str_starts_with(store_text(store_of(kineto), event->name), STR("ProfilerStep#")))
+        widen(kineto, event);
+}
+
+void kineto_add(struct kineto *kineto, const struct kineto_event *event)
+{
+    static void (*const handlers[])(struct kineto *, const struct kineto_event *) = {
+        [ROLE_JOB] = add_job, [ROLE_CALL] = add_call, [ROLE_SYNC] = add_sync, [ROLE_HOST] = add_host_event};
+    for (size_t i = 0; i < COUNT_OF(categories) && event->dur >= 0; i++) {
+        if (event->category == kineto->categories[i]) {
+            handlers[categories[i].role](kineto, event);
+            return;
+        }
+    }
+}
+
+void kineto_name_device(struct kineto *kineto, int64_t number, string_id name)
+{
+    vector_push(&kineto->devices, {number, name});
+}
+
+const struct kineto_call *kineto_launch_of(const struct kineto *kineto, size_t place)
+{
+    uint32_t index = map_get(&kineto->call_of_correlation, (uint64_t)kineto->correlations.items[place], 0);
+    return index < AMBIGUOUS ? &kineto->calls.items[index] : NULL;
+}
+
+/* Work that was launched before the profiler began has no call. */
+static void link_launches(struct kineto *kineto)
+{
+    for (size_t i = 0; i < kineto->correlations.count; i++) {
+        struct gpu_job *job = &kineto->import->gpus->jobs.items[kineto->first_job + i];
+        const struct kineto_call *launch = kineto_launch_of(kineto, i);
+        if (launch) {
+            job->queued_ts = launch->ts;
+            job->utid = launch->utid;
+            job->launch_slice = launch->slice;
+        } else if (!kineto->has_many_processes) {
+            job->upid = kineto->upid;
+        }
+    }
+}
+
+/* ROCm's builds keep CUDA's names for the categories. */
+static bool is_hip(const struct kineto *kineto)
+{
+    if (kineto->calls.count)
+        return strstr(store_text(store_of(kineto), kineto->calls.items[0].name).data, "hip") != NULL;
+    return kineto->devices.count &&
+           str_starts_with(store_text(store_of(kineto), kineto->devices.items[0].name), STR("AMD"));
+}
+
+/* ROCm's events number the CPUs among the devices and its list does not, so a name holds only if all share it. */
+static void name_gpus(const struct kineto *kineto, bool numbers_agree)
+{
+    struct table *table = &store_of(kineto)->tables[TABLE_GPU];
+    bool all_alike = kineto->devices.count > 0;
+    vector_each(device, &kineto->devices) {
+        all_alike &= device->name == kineto->devices.items[0].name;
+        uint32_t ugpu = map_get(&kineto->import->gpus->ugpu_by_number, (uint64_t)device->number, 0);
+        if (numbers_agree && ugpu != MAP_MISSING && cell_string(table_get(table, GPU_NAME, ugpu)) == STRING_NONE)
+            table_set(table, GPU_NAME, ugpu, device->name);
+    }
+    vector_each(engine, &kineto->engines) {
+        uint32_t ugpu = kineto->import->gpus->engines.items[*engine].ugpu;
+        if (all_alike && cell_string(table_get(table, GPU_NAME, ugpu)) == STRING_NONE)
+            table_set(table, GPU_NAME, ugpu, kineto->devices.items[0].name);
+    }
+}
+
+void kineto_finish(struct kineto *kineto)
+{
+    if (kineto->start_ts > kineto->end_ts)
+        return;
+    struct store *store = store_of(kineto);
+    table_set(&store->tables[TABLE_TRACE_FILE], FILE_PROFILED_START_TS, kineto->import->machine->file,
+              kineto->start_ts);
+    table_set(&store->tables[TABLE_TRACE_FILE], FILE_PROFILED_END_TS, kineto->import->machine->file, kineto->end_ts);
+
+    bool hip = is_hip(kineto);
+    vector_each(engine, &kineto->engines)
+        kineto->import->gpus->engines.items[*engine].driver = store_intern(store, hip ? "hip" : "cuda");
+    name_gpus(kineto, !hip);
+    link_launches(kineto);
+    kineto_find_waits(kineto);
+}

@@ -1,0 +1,65 @@
+/*
+ * PyTorch's profiler, Kineto, writes Chrome JSON. Its kernels, copies and fills are jobs, and each is tied to the call
+ * that launched it by a number that they share. The JSON importer shows every whole slice to this.
+ */
+#pragma once
+
+#include "import/importer.h"
+
+struct kineto_event {
+    int64_t ts, dur;
+    int64_t correlation, stream, device; /* its arguments, or CELL_NULL */
+    string_id name, category;
+    uint32_t utid;
+    slice_handle slice;
+};
+
+enum { KINETO_CATEGORY_COUNT = 14 };
+
+/* A call to the CUDA or HIP runtime or driver. */
+struct kineto_call {
+    int64_t ts, end_ts, correlation;
+    string_id name;
+    uint32_t utid;
+    slice_handle slice;
+};
+
+/* What a call synchronised with, where the profiler was asked to say. */
+struct kineto_sync {
+    int64_t stream, device;
+};
+
+struct kineto_device {
+    int64_t number;
+    string_id name;
+};
+
+struct kineto {
+    struct import *import;
+    string_id categories[KINETO_CATEGORY_COUNT];
+    size_t first_job;
+    VECTOR(int64_t) correlations; /* of the jobs from first_job on */
+    VECTOR(struct kineto_call) calls;
+    VECTOR(struct kineto_sync) syncs;
+    VECTOR(struct kineto_device) devices;
+    struct map engine_of_stream, call_of_correlation, sync_of_correlation;
+    VECTOR(uint32_t) engines;
+    int64_t start_ts, end_ts; /* of the steps and jobs */
+    uint32_t upid;            /* of the host's events */
+    bool has_many_processes;
+};
+
+void kineto_init(struct kineto *kineto, struct import *import);
+void kineto_free(struct kineto *kineto);
+
+/* Events and devices may come in any order. */
+void kineto_add(struct kineto *kineto, const struct kineto_event *event);
+void kineto_name_device(struct kineto *kineto, int64_t number, string_id name);
+
+void kineto_finish(struct kineto *kineto);
+
+/* For its parts. */
+
+/* The call that launched the job at this place in `correlations`, or NULL. */
+const struct kineto_call *kineto_launch_of(const struct kineto *kineto, size_t place);
+void kineto_find_waits(struct kineto *kineto);
