@@ -214,7 +214,8 @@ def test_layers_of_compression_share_one_limit(save):
     inner = zstd(comments)
     inner += zstd(os.urandom(1000).hex().encode() + b"\n")
     assert len(comments) < 1000 * len(inner)
-    path = save(zstd(zstd(trace().encode()) + inner * 1200))
+    # A trace.dat is unpacked whole before it is decoded, which keeps this quick.
+    path = save(zstd(zstd(b"\x17\x08\x44tracing6\0") + inner * 1200))
     assert "more than 1000 times its size" in run(path, status=1).stderr
 
 

@@ -46,7 +46,7 @@ void filter_write(struct filter *filter, const void *bytes, size_t size)
     filter_check_expansion(filter->bytes_read, filter->bytes_written);
     struct expansion *all = filter->expansion;
     if (filter->from)
-        filter_check_expansion(all->given, all->made += size);
+        filter_check_expansion(all->given, atomic_fetch_add(&all->made, size) + size);
     else
         all->given += size;
     input_append(filter->to, bytes, size);
