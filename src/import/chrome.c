@@ -60,7 +60,10 @@ static void take_complete(struct chrome *chrome, const struct chrome_event *even
         chrome_count(chrome, PROBLEM_JSON_EVENT_INVALID, event);
         return;
     }
-    add_slice(chrome, event, track_of(chrome, thread), max_i64(event->dur, -1));
+    slice_handle slice = add_slice(chrome, event, track_of(chrome, thread), max_i64(event->dur, -1));
+    kineto_add(&chrome->kineto, &(struct kineto_event){event->ts, event->dur, event->wanted[JSON_ARG_CORRELATION],
+                                                       event->wanted[JSON_ARG_STREAM], event->wanted[JSON_ARG_DEVICE],
+                                                       event->name, event->category, thread->utid, slice});
 }
 
 static void take_instant(struct chrome *chrome, const struct chrome_event *event, struct chrome_thread *thread)
@@ -135,6 +138,17 @@ static void note_progress(void *context, uint64_t bytes)
     import->progress(import->progress_context, bytes);
 }
 
+static void name_devices(struct chrome *chrome)
+{
+    struct str devices = json_top_value(chrome->reader, "deviceProperties", &chrome->text);
+    for (struct json_walk walk = json_walk(devices); json_next(&walk);) {
+        int64_t number;
+        struct str name = json_to_text(json_member(walk.value, "name"), &chrome->name);
+        if (name.size && json_to_integer(json_member(walk.value, "id"), &number))
+            kineto_name_device(&chrome->kineto, number, string_pool_intern(chrome->strings.pool, name));
+    }
+}
+
 static bool run(void *state, void *reader, struct import *import, struct error *error)
 {
     struct chrome *chrome = state;
@@ -145,12 +159,15 @@ static bool run(void *state, void *reader, struct import *import, struct error *
     chrome->no_name = store_intern(machine->store, "[No name]");
     chrome->lanes.tracks = machine->tracks;
     chrome->strings.pool = machine->store->strings;
+    kineto_init(&chrome->kineto, import);
     vector_each(thread, &machine->threads->threads)
         chrome->ids_are_reused |= thread->predecessor != NO_ID && thread->start_ts != CELL_NULL;
 
     if (!json_read_events(reader, &(struct json_sink){chrome, take_events, note_progress, import->problems}, error))
         return false;
     chrome_finish_async(chrome);
+    name_devices(chrome);
+    kineto_finish(&chrome->kineto);
     return true;
 }
 
@@ -158,6 +175,7 @@ static void free_state(void *state)
 {
     struct chrome *chrome = state;
     vector_free(&chrome->async);
+    kineto_free(&chrome->kineto);
     lanes_free(&chrome->lanes);
     map_free(&chrome->root_names);
     vector_free(&chrome->name);

@@ -3,6 +3,7 @@
 
 #include "format/json/json.h"
 #include "import/importer.h"
+#include "import/kineto.h"
 #include "model/lanes.h"
 #include "model/slices.h"
 #include "model/threads.h"
@@ -37,6 +38,8 @@ struct chrome {
     VECTOR(struct chrome_async) async;
     struct lanes lanes;
     struct map root_names; /* of the open asynchronous slices, by cookie */
+
+    struct kineto kineto;
 
     byte_buffer name, text;
     struct string_cache strings;
