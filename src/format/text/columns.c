@@ -205,7 +205,9 @@ bool line_head_parse(struct str line, struct line_head *head)
     for (; (colon = find_byte(colon, limit, ':')) < limit; colon++) {
         struct str before = str_between(line.data, colon);
         int decimals = colon + 1 < end && colon[1] == ' ' ? drop_time(&before, head) : -1;
-        if (decimals < 0 || !drop_byte(&before, ' ') || !columns_parse(trim_end(before), &head->columns))
+        /* Some kernels leave no space between the flags and the time. */
+        bool is_apart = decimals >= 0 && (drop_byte(&before, ' ') || ends_with(before, STR("..")));
+        if (!is_apart || !columns_parse(trim_end(before), &head->columns))
             continue;
         /* perf's columns are so few that prose could pass for them, were it not for the time. */
         if (head->columns.layout == LAYOUT_PERF && decimals < 6)
