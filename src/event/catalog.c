@@ -5,9 +5,13 @@
 static const struct event_field lost_fields[] = {[NOTICE_LOST_COUNT] = {"count", FIELD_INT}};
 
 static const struct event_field process_fields[] = {
-    [NOTICE_PROCESS_PID] = {"pid", FIELD_INT},          [NOTICE_PROCESS_PPID] = {"ppid", FIELD_INT},
-    [NOTICE_PROCESS_UID] = {"uid", FIELD_INT},          [NOTICE_PROCESS_NAME] = {"name", FIELD_NAME},
+    [NOTICE_PROCESS_PID] = {"pid", FIELD_INT},
+    [NOTICE_PROCESS_PPID] = {"ppid", FIELD_INT},
+    [NOTICE_PROCESS_UID] = {"uid", FIELD_INT},
+    [NOTICE_PROCESS_NAME] = {"name", FIELD_NAME},
     [NOTICE_PROCESS_CMDLINE] = {"cmdline", FIELD_NAME},
+    [NOTICE_PROCESS_START_TS] = {"start_ts", FIELD_INT},
+    [NOTICE_PROCESS_IS_KTHREAD] = {"is_kthread", FIELD_INT},
 };
 
 static const struct event_field thread_fields[] = {

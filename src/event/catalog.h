@@ -19,7 +19,15 @@ enum {
 };
 
 enum { NOTICE_LOST_COUNT };
-enum { NOTICE_PROCESS_PID, NOTICE_PROCESS_PPID, NOTICE_PROCESS_UID, NOTICE_PROCESS_NAME, NOTICE_PROCESS_CMDLINE };
+enum {
+    NOTICE_PROCESS_PID,
+    NOTICE_PROCESS_PPID,
+    NOTICE_PROCESS_UID,
+    NOTICE_PROCESS_NAME,
+    NOTICE_PROCESS_CMDLINE,
+    NOTICE_PROCESS_START_TS,
+    NOTICE_PROCESS_IS_KTHREAD
+};
 enum { NOTICE_THREAD_TID, NOTICE_THREAD_TGID, NOTICE_THREAD_NAME }; /* also for NOTICE_SAVED_THREAD */
 
 extern const struct event_type notice_lost, notice_overwritten, notice_process, notice_thread, notice_saved_thread;

@@ -2,6 +2,7 @@
 #include "model/cpu_models.h"
 #include "model/thread_state.h"
 #include "model/threads.h"
+#include "store/args.h"
 
 struct tasks {
     struct machine *machine;
@@ -143,6 +144,14 @@ static void on_listed_process(void *model, const struct kernel_event *event)
         process->cmdline = event_name(event, NOTICE_PROCESS_CMDLINE);
     if (event_has(event, NOTICE_PROCESS_UID))
         process->uid = event_int(event, NOTICE_PROCESS_UID);
+    if (event_has(event, NOTICE_PROCESS_START_TS) && process->start_ts == CELL_NULL)
+        process->start_ts = event_int(event, NOTICE_PROCESS_START_TS);
+    if (event_has(event, NOTICE_PROCESS_IS_KTHREAD) && !process->arg_set) {
+        struct store *store = ((struct tasks *)model)->machine->store;
+        process->arg_set = CELL_NULL;
+        args_add(store, &process->arg_set, store_intern(store, "is_kthread"), ARG_BOOL,
+                 event_int(event, NOTICE_PROCESS_IS_KTHREAD));
+    }
 }
 
 static void on_listed_thread(void *model, const struct kernel_event *event)

@@ -79,6 +79,11 @@ static void decode_process(struct proto_decoder *decoder, struct str process, in
         event_set(event, NOTICE_PROCESS_PPID, (int32_t)field.value);
     if (wire_find(process, TREE_PROCESS_UID, &field))
         event_set(event, NOTICE_PROCESS_UID, (uint32_t)field.value);
+    if (wire_find(process, TREE_PROCESS_START, &field) && field.value <= TS_MAX)
+        event_set(event, NOTICE_PROCESS_START_TS,
+                  index_trace_time(decoder->index, CLOCK_NUMBER_BOOT, (int64_t)field.value));
+    if (wire_find(process, TREE_PROCESS_IS_KTHREAD, &field))
+        event_set(event, NOTICE_PROCESS_IS_KTHREAD, field.value != 0);
     set_names(decoder, process, event);
     event_commit(batch, event);
     if (wire_get_int(process, TREE_PROCESS_CMDLINE_IS_COMM))
