@@ -16,4 +16,5 @@ library_sources += files(
   'drivers/drm_sched.c',
   'drivers/fence_waits.c',
   'drivers/vblank.c',
+  'drivers/virtio_gpu.c',
 )

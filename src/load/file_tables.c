@@ -3,6 +3,15 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+/* The numbers of system calls depend on it, so it cannot wait for the other facts. */
+static void note_architecture(struct machine *machine, const struct source *source)
+{
+    vector_each(fact, &source->file.facts) {
+        if (fact->name == store_intern(machine->store, "system_machine"))
+            table_set(&machine->store->tables[TABLE_MACHINE], MACHINE_ARCH, machine->id, fact->text);
+    }
+}
+
 void file_tables_begin(struct machine *machine, const source_list *sources)
 {
     struct store *store = machine->store;
@@ -12,6 +21,7 @@ void file_tables_begin(struct machine *machine, const source_list *sources)
         row_set(row, FILE_NAME, store_intern(store, source->name));
         row_set(row, FILE_TRACE_TYPE, store_intern(store, source->format->name));
         row_set(row, FILE_MACHINE_ID, machine->id);
+        note_architecture(machine, source);
         const struct format *format = source->format;
         vector_push(&store->arg_sources,
                     {source->reader, format->decoder_new, format->read_args, format->decoder_free});

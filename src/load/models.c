@@ -9,7 +9,7 @@
 static const struct model_type *const types[] = {
     &sched_model,           &task_model,           &ring_buffer_model, &cpu_power_model, &atrace_model,
     &thread_slices_model,   &binder_model,         &interrupts_model,  &workqueue_model, &suspend_model,
-    &device_counters_model, &process_memory_model, &gpu_model,
+    &device_counters_model, &process_memory_model, &syscalls_model,    &v4l2_model,      &gpu_model,
 };
 
 void models_start(struct models *models, struct store *store, struct event_catalog *catalog)

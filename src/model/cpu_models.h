@@ -8,4 +8,4 @@ extern const struct model_type thread_slices_model;
 
 /* In kernel/. */
 extern const struct model_type binder_model, interrupts_model, workqueue_model, suspend_model, device_counters_model,
-    process_memory_model;
+    process_memory_model, syscalls_model, v4l2_model;

@@ -19,6 +19,9 @@ library_sources += files(
   'kernel/interrupts.c',
   'kernel/process_memory.c',
   'kernel/suspend.c',
+  'kernel/syscall_names.c',
+  'kernel/syscalls.c',
+  'kernel/v4l2.c',
   'kernel/vendor_markers.c',
   'kernel/workqueue.c',
 )

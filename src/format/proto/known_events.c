@@ -321,6 +321,15 @@ const struct known_event known_events[] = {
     {556, "timer_cancel", "timer:u"},
     {557, "timer_expire_entry", "timer:u now:u function:u baseclk:u"},
     {558, "timer_expire_exit", "timer:u"},
+    /* v4l2 */
+    {422, "v4l2_qbuf",
+     "bytesused:u field:u flags:u index:u minor:i sequence:u timecode_flags:u timecode_frames:u timecode_hours:u "
+     "timecode_minutes:u timecode_seconds:u timecode_type:u timecode_userbits0:u timecode_userbits1:u "
+     "timecode_userbits2:u timecode_userbits3:u timestamp:i type:u"},
+    {423, "v4l2_dqbuf",
+     "bytesused:u field:u flags:u index:u minor:i sequence:u timecode_flags:u timecode_frames:u timecode_hours:u "
+     "timecode_minutes:u timecode_seconds:u timecode_type:u timecode_userbits0:u timecode_userbits1:u "
+     "timecode_userbits2:u timecode_userbits3:u timestamp:i type:u"},
     /* virtio_gpu */
     {468, "virtio_gpu_cmd_queue", "ctx_id:u dev:i fence_id:u flags:u name:s num_free:u seqno:u type:u vq:u"},
     {469, "virtio_gpu_cmd_response", "ctx_id:u dev:i fence_id:u flags:u name:s num_free:u seqno:u type:u vq:u"},
