@@ -40,6 +40,8 @@ struct fenceline_open_options {
     void *progress_context;
     /* Lets one empty file open, with a warning. SQL on it fails with that same text if it reads the trace's tables. */
     bool allow_empty;
+    /* A file from `protoc -o` that names kernel events which a Perfetto trace gives by number; or NULL. */
+    const char *descriptors_path;
 };
 
 /* Loads the files as one trace. The path "-" is standard input. The files stay open, and must not change. */

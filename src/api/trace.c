@@ -73,6 +73,7 @@ struct fenceline_trace *fenceline_open(const char *const *paths, size_t path_cou
     api_copy_options(&chosen, sizeof(chosen), options);
     struct opening opening = {{paths, path_count, chosen.threads, chosen.progress, chosen.progress_context}};
     opening.request.allow_empty = chosen.allow_empty;
+    opening.request.descriptors_path = chosen.descriptors_path;
     if (api_call(open_trace, &opening, error))
         return opening.trace;
     fenceline_close(opening.trace);

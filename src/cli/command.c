@@ -79,6 +79,7 @@ struct fenceline_trace *command_load(const struct invocation *invocation)
         .progress = isatty(STDERR_FILENO) ? show_progress : NULL,
         .progress_context = &progress,
         .allow_empty = invocation->allow_empty,
+        .descriptors_path = invocation->descriptors_path,
     };
     struct fenceline_error error;
     struct fenceline_trace *trace = fenceline_open(invocation->paths, invocation->path_count, &options, &error);

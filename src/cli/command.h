@@ -5,7 +5,7 @@
 
 enum status { STATUS_DONE, STATUS_FAILED, STATUS_USAGE };
 
-/* A command's own option, besides --threads and --help. */
+/* A command's own option, besides --threads, --descriptors and --help. */
 struct command_option {
     const char *name;       /* without the dashes; NULL ends a list */
     char letter;            /* or 0 */
@@ -20,6 +20,7 @@ struct invocation {
     const char *const *paths;
     size_t path_count;
     unsigned threads;
+    const char *descriptors_path;
     bool allow_empty;
     /* For each of the command's options its last value, "" if it takes none, or NULL if it was not given. */
     const char *values[MAX_COMMAND_OPTIONS];

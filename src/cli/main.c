@@ -13,7 +13,7 @@ static const struct command *const commands[] = {&report_command, &query_command
 enum { COMMAND_COUNT = sizeof(commands) / sizeof(commands[0]) };
 
 /* getopt's codes. A command's own option without a letter has FIRST_OWN_OPTION plus its index. */
-enum { OPTION_PATH = 1, OPTION_HELP = 'h', OPTION_THREADS = 256, OPTION_VERSION, FIRST_OWN_OPTION };
+enum { OPTION_PATH = 1, OPTION_HELP = 'h', OPTION_THREADS = 256, OPTION_VERSION, OPTION_DESCRIPTORS, FIRST_OWN_OPTION };
 
 static void print_overview(FILE *out)
 {
@@ -43,11 +43,13 @@ static void print_help(const struct command *command)
     for (const struct command_option *option = command->options; option->name; option++)
         print_option(option);
     print_option(&(struct command_option){"threads", 0, "N", "load on N threads (default: one for each core)"});
+    print_option(&(struct command_option){"descriptors", 0, "FILE",
+                                          "name a Perfetto trace's kernel events from protoc's output"});
     print_option(&(struct command_option){"help", 'h', NULL, "show this"});
 }
 
 struct grammar {
-    struct option longs[MAX_COMMAND_OPTIONS + 4];
+    struct option longs[MAX_COMMAND_OPTIONS + 5];
     char shorts[MAX_COMMAND_OPTIONS * 2 + 4];
 };
 
@@ -56,12 +58,13 @@ static void describe_options(const struct command *command, struct grammar *gram
     *grammar = (struct grammar){
         .longs = {{"help", no_argument, NULL, OPTION_HELP},
                   {"version", no_argument, NULL, OPTION_VERSION},
-                  {"threads", required_argument, NULL, OPTION_THREADS}},
+                  {"threads", required_argument, NULL, OPTION_THREADS},
+                  {"descriptors", required_argument, NULL, OPTION_DESCRIPTORS}},
         .shorts = "-:h",
     };
     for (int i = 0; command->options[i].name; i++) {
         const struct command_option *option = &command->options[i];
-        grammar->longs[3 + i] = (struct option){option->name, option->value_name ? required_argument : no_argument,
+        grammar->longs[4 + i] = (struct option){option->name, option->value_name ? required_argument : no_argument,
                                                 NULL, FIRST_OWN_OPTION + i};
         char *end = strchr(grammar->shorts, '\0');
         end[0] = option->letter;
@@ -104,6 +107,8 @@ static enum status run_command(const struct command *command, int count, char **
         } else if (code == OPTION_THREADS) {
             if (!parse_threads(optarg, &invocation.threads))
                 return command_misused(command, "--threads takes a number from 1 up, not '%s'", optarg);
+        } else if (code == OPTION_DESCRIPTORS) {
+            invocation.descriptors_path = optarg;
         } else if (code == ':') {
             return command_misused(command, "%s needs a value", words[optind - 1]);
         } else if (code == '?') {

@@ -31,11 +31,12 @@ struct trace_file {
     const struct event_catalog *catalog;
     struct string_pool *strings;
     struct workers *workers;
+    struct str descriptors; /* the user's FileDescriptorSet, padded; or empty */
 
     struct problems problems;
     VECTOR(struct file_fact) facts;
     VECTOR(struct input *)
-        embedded;       /* traces that lay inside it, as parts or sealed spills; the loader takes them over */
+    embedded;           /* traces that lay inside it, as parts or sealed spills; the loader takes them over */
     uint32_t cpu_count; /* 0 if the file does not say */
 };
 

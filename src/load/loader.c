@@ -1,5 +1,6 @@
 #include "load/loader.h"
 
+#include "format/proto/descriptor_set.h"
 #include "import/importer.h"
 #include "load/file_tables.h"
 #include "load/merge.h"
@@ -17,6 +18,7 @@ struct loader {
 
     /* Only while loading. */
     const struct load_request *request;
+    byte_buffer descriptors;
     size_t outer_count, embedded_count;
     struct workers *workers;
     struct models models;
@@ -61,6 +63,7 @@ static bool open_new_sources(struct loader *loader, struct error *error)
                                   .file = {trace->input, &loader->catalog, loader->strings, loader->workers},
                                   .start_ts = INT64_MAX,
                                   .end_ts = INT64_MIN};
+        source->file.descriptors = (struct str){loader->descriptors.items, loader->descriptors.count};
         vector_push(&loader->sources, source);
         if (!source_open(source, error))
             return false;
@@ -172,6 +175,9 @@ static bool load(void *context, struct error *error)
     struct loader *loader = context;
     loader->strings = string_pool_new();
     loader->workers = workers_new(loader->request->threads);
+    const char *descriptors_path = loader->request->descriptors_path;
+    if (descriptors_path && !descriptor_set_load(descriptors_path, &loader->descriptors, error))
+        return false;
     event_catalog_init(&loader->catalog);
     start_afresh(loader); /* Readers bind the events that the models ask for. */
     for (size_t i = 0; i < loader->request->path_count; i++) {
@@ -228,5 +234,6 @@ void loader_free(struct loader *loader)
     unwrapped_free(&loader->unwrapped);
     string_pool_free(loader->strings);
     free(loader->why_empty);
+    vector_free(&loader->descriptors);
     free(loader);
 }

@@ -10,7 +10,8 @@ struct load_request {
     unsigned threads;
     bool (*progress)(void *context, uint64_t bytes_done, uint64_t bytes_total); /* optional; false cancels */
     void *progress_context;
-    bool allow_empty; /* One empty file gives a store with no files. */
+    bool allow_empty;             /* One empty file gives a store with no files. */
+    const char *descriptors_path; /* or NULL */
 };
 
 struct loader;

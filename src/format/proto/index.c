@@ -18,6 +18,7 @@ void index_init(struct proto_index *index, struct trace_file *file)
 {
     index->file = file;
     schemas_init(&index->schemas, file->catalog, file->strings);
+    schemas_add_set(&index->schemas, file->descriptors);
 }
 
 static struct extent extent_of(const struct packet *packet, struct str bytes)

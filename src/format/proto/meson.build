@@ -1,6 +1,7 @@
 library_sources += files(
   'args.c',
   'bundle.c',
+  'descriptor_set.c',
   'events.c',
   'index.c',
   'interning.c',

@@ -1,5 +1,6 @@
 #include "format/proto/schema.h"
 
+#include "format/proto/descriptor_set.h"
 #include "format/proto/tags.h"
 
 /* Fields with higher numbers are shown under their numbers. */
@@ -166,6 +167,8 @@ static void add_described_field(struct schemas *schemas, struct draft *draft, st
     if (number > MAX_FIELD_NUMBER)
         return;
     struct schema_field *field = draft_field(draft, (uint32_t)number);
+    if (field->key.size)
+        return;
     field->key = arena_copy(&schemas->memory, wire_get_bytes(description, MESSAGE_FIELD_NAME));
     field->type = (uint8_t)value_type_of(wire_get_int(description, MESSAGE_FIELD_TYPE));
     const struct event_type *type = schemas->catalog->types[draft->type];
@@ -174,20 +177,45 @@ static void add_described_field(struct schemas *schemas, struct draft *draft, st
         bind_field(field, type, (size_t)slot);
 }
 
-void schemas_add_descriptor(struct schemas *schemas, struct str descriptor)
+/* A known event keeps its name and its fields, and gains those that it lacks. */
+static void add_described(struct schemas *schemas, uint32_t number, struct str name, struct str system,
+                          struct str message)
 {
-    uint32_t number = (uint32_t)wire_get_int(descriptor, DESCRIPTOR_NUMBER);
-    struct str message = wire_get_bytes(descriptor, DESCRIPTOR_MESSAGE), name = wire_get_bytes(message, MESSAGE_NAME);
-    if (schemas_find(schemas, number) || name.size == 0)
-        return;
+    const struct event_schema *known = schemas_find(schemas, number);
     struct draft draft;
-    draft_start(&draft, name);
-    draft.type = find_type(schemas, string_pool_intern(schemas->strings, name),
-                           wire_get_bytes(descriptor, DESCRIPTOR_GROUP), message);
+    if (known) {
+        draft_start(&draft, string_pool_get(schemas->strings, known->name));
+        draft.type = known->type;
+        draft.field_limit = known->field_limit;
+        memcpy(draft.fields, known->fields, known->field_limit * sizeof(known->fields[0]));
+    } else {
+        draft_start(&draft, name);
+        draft.type = find_type(schemas, string_pool_intern(schemas->strings, name), system, message);
+    }
     struct wire_field field;
     for (struct wire wire = wire_of(message); wire_next(&wire, &field);) {
         if (field.tag == MESSAGE_FIELD)
             add_described_field(schemas, &draft, wire_bytes(&field));
     }
     add_draft(schemas, number, &draft);
+}
+
+void schemas_add_descriptor(struct schemas *schemas, struct str descriptor)
+{
+    uint32_t number = (uint32_t)wire_get_int(descriptor, DESCRIPTOR_NUMBER);
+    struct str message = wire_get_bytes(descriptor, DESCRIPTOR_MESSAGE), name = wire_get_bytes(message, MESSAGE_NAME);
+    if (!schemas_find(schemas, number) && name.size)
+        add_described(schemas, number, name, wire_get_bytes(descriptor, DESCRIPTOR_GROUP), message);
+}
+
+static void add_from_set(void *schemas, uint32_t number, struct str name, struct str message)
+{
+    if (number != FTRACE_GENERIC && name.size)
+        add_described(schemas, number, name, STR(""), message);
+}
+
+void schemas_add_set(struct schemas *schemas, struct str set)
+{
+    if (set.size)
+        descriptor_set_each_event(set, add_from_set, schemas);
 }

@@ -44,6 +44,9 @@ void schemas_free(struct schemas *schemas);
 /* Adds a bundle's GenericEventDescriptor, unless its number is known. */
 void schemas_add_descriptor(struct schemas *schemas, struct str descriptor);
 
+/* Adds the events of a FileDescriptorSet, which may be empty. */
+void schemas_add_set(struct schemas *schemas, struct str set);
+
 /* The declared type for a GenericFtraceEvent with this name, or EVENT_UNDECLARED. */
 uint16_t schemas_type_of_generic(const struct schemas *schemas, string_id name, struct str generic);
 
