@@ -41,3 +41,8 @@ def test_free_text_is_no_problem_but_a_malformed_marker_is(save):
     path = save(markers("Begin of the test", "Every frame", "C|100|depth|many", "B|me|draw"))
     assert problems(path) == {"systrace_parse_failure": 2}
     assert query(path, "SELECT count(*) FROM ftrace_event WHERE name = 'print'") == [(4,)]
+
+
+def test_a_marker_is_read_with_no_space_between_flags_and_time(save):
+    path = save(trace(marker(1, "B|100|a"), "app-100 [000] d...316.000002: tracing_mark_write: B|100|b\n"))
+    assert query(path, "SELECT name, ts FROM slice") == [("a", 1000), ("b", 316_000_002_000)]

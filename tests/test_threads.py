@@ -1,6 +1,7 @@
 """Threads and processes: births, names, deaths, and ids that are used again."""
 
 from harness import query
+from writers import proto
 from writers.ftrace import line, marker, switch, trace
 
 IDLE = ("swapper/0", 0)
@@ -65,3 +66,10 @@ def test_a_pid_from_inside_a_container_does_not_overrule_the_kernel(save):
     path = save(trace(marker(1, "B|2|draw", tid=501, tgid=500), marker(2, "E|2", tid=501, tgid=500)))
     assert query(path, THREADS.format(501)) == [(501, "app", None, None, 500)]
     assert query(path, "SELECT dur FROM slice") == [(1000,)]
+
+
+def test_a_listing_gives_a_processs_start_and_whether_it_is_the_kernels(save):
+    listed = [{1: 5, 3: "kswapd0", 7: 0, 8: 1}, {1: 6, 3: "app", 7: 700, 8: 0}, {1: 7, 3: "old"}]
+    assert query(save(proto.packet({2: {1: listed}}, ts=1000)),
+                 "SELECT start_ts, EXTRACT_ARG(arg_set_id, 'is_kthread') FROM process WHERE pid > 0 ORDER BY pid") \
+        == [(0, 1), (700, 0), (None, None)]

@@ -7,7 +7,6 @@
 const struct known_event known_events[] = {
     /* binder */
     {50, "binder_transaction", "debug_id:i target_node:i to_proc:i to_thread:i reply:i code:u flags:u"},
-    {51, "binder_transaction_received", "debug_id:i"},
     {52, "binder_set_priority", "proc:i thread:i old_prio:u new_prio:u desired_prio:u"},
     {53, "binder_lock", "tag:s"},
     {54, "binder_locked", "tag:s"},
@@ -140,7 +139,6 @@ const struct known_event known_events[] = {
     {25, "softirq_exit", "vec:u"},
     {26, "softirq_raise", "vec:u"},
     {36, "irq_handler_entry", "irq:i name:s handler:u"},
-    {37, "irq_handler_exit", "irq:i ret:i"},
     /* kgsl */
     {509, "kgsl_gpu_frequency", "gpu_freq:u gpu_id:u"},
     {534, "kgsl_adreno_cmdbatch_queued", "id:u timestamp:u queued:u flags:u prio:u"},
@@ -215,7 +213,6 @@ const struct known_event known_events[] = {
     /* mm_event */
     {328, "mm_event_record", "avg_lat:u count:u max_lat:u type:u"},
     /* oom */
-    {326, "oom_score_adj_update", "comm:s oom_score_adj:i pid:i"},
     {334, "mark_victim", "pid:i"},
     /* panel */
     {428, "dsi_cmd_fifo_status", "header:u payload:u"},
@@ -245,7 +242,6 @@ const struct known_event known_events[] = {
     {615, "psci_domain_idle_enter", "cpu_id:u state:u s2idle:u"},
     /* raw_syscalls */
     {329, "sys_enter", "id:i args:u"},
-    {330, "sys_exit", "id:i ret:i"},
     /* regulator */
     {60, "regulator_disable", "name:s"},
     {61, "regulator_disable_complete", "name:s"},
@@ -304,7 +300,6 @@ const struct known_event known_events[] = {
     {235, "task_newtask", "pid:i comm:s clone_flags:u oom_score_adj:i"},
     {236, "task_rename", "pid:i oldcomm:s newcomm:s oom_score_adj:i"},
     /* thermal */
-    {341, "thermal_temperature", "id:i temp:i temp_prev:i thermal_zone:s"},
     {342, "cdev_update", "target:u type:s"},
     /* thermal_exynos */
     {506, "thermal_exynos_acpm_bulk",
@@ -346,8 +341,6 @@ const struct known_event known_events[] = {
     {608, "mm_vmscan_memcg_reclaim_end", "nr_reclaimed:u"},
     /* workqueue */
     {56, "workqueue_activate_work", "work:u function:k"},
-    {57, "workqueue_execute_end", "work:u function:k"},
-    {58, "workqueue_execute_start", "work:u function:k"},
     {59, "workqueue_queue_work", "work:u function:k - req_cpu:i cpu:i workqueue:s"},
 };
 
