@@ -80,6 +80,17 @@ slice_handle slices_next(struct slices *slices, uint32_t track, int64_t ts)
     return add_mark(slices, &(struct slice_mark){ts, track}, DUR_FIND_NEXT);
 }
 
+void slices_move(struct slices *slices, slice_handle mark, uint32_t track)
+{
+    table_set(&slices->marks, MARK_TRACK, mark, track);
+}
+
+void slices_widen_bounds(struct slices *slices, int64_t ts)
+{
+    slices->start_ts = min_i64(slices->start_ts, ts);
+    slices->end_ts = max_i64(slices->end_ts, ts);
+}
+
 void slices_take_bounds(struct slices *slices, int64_t *start_ts, int64_t *end_ts)
 {
     *start_ts = slices->start_ts;

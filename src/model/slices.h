@@ -59,6 +59,12 @@ slice_handle slices_add(struct slices *slices, const struct slice_mark *mark, in
 slice_handle slices_enclosing(struct slices *slices, uint32_t track, int64_t ts);
 slice_handle slices_next(struct slices *slices, uint32_t track, int64_t ts);
 
+/* For a mark whose track is known only later. */
+void slices_move(struct slices *slices, slice_handle mark, uint32_t track);
+
+/* Counts a time that has no mark into the stretch of the marks. */
+void slices_widen_bounds(struct slices *slices, int64_t ts);
+
 /* The stretch of the marks since the last call. The start is the later if there were none. */
 void slices_take_bounds(struct slices *slices, int64_t *start_ts, int64_t *end_ts);
 
