@@ -51,6 +51,13 @@ const struct view views[] = {
      {{"scope", "TEXT", "t.type", "The same as `type`."},
       {"context_id", "INTEGER", "extract_arg(t.dimension_arg_set_id, 'context_id')", "Its GPU context."}}},
 
+    {"state_track", "Tracks of a program's states.", TABLE_TRACK, TRACK "dimension_arg_set_id" ORIGIN,
+     "WHERE type IN ('global_state_track_event', 'thread_state_track_event', 'process_state_track_event')"},
+    {"thread_state_track", "The state tracks of threads.", TABLE_TRACK, TRACK "utid" ORIGIN,
+     "WHERE type = 'thread_state_track_event'"},
+    {"process_state_track", "The state tracks of processes.", TABLE_TRACK, TRACK "upid" ORIGIN,
+     "WHERE type = 'process_state_track_event'"},
+
     {"counter_track", "Tracks of counter values.", TABLE_TRACK,
      "id name parent_id type dimension_arg_set_id source_arg_set_id machine_id unit description" ORIGIN,
      "WHERE is_counter = 1"},

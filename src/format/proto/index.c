@@ -146,6 +146,10 @@ static void add_context(struct proto_index *index, const struct packet *packet, 
     case PACKET_PROCESS_TREE:
         add_process_tree(index, packet, wire_bytes(field));
         break;
+    case PACKET_TRACK_DESCRIPTOR:
+        vector_push(&index->track_descriptors,
+                    {wire_copy(&index->kept_bytes, wire_bytes(field)), survey_place(packet->survey, field->data)});
+        break;
     case PACKET_SYSTEM_INFO:
         index_add_system_info(index, wire_bytes(field));
         break;
@@ -310,6 +314,8 @@ void index_free(struct proto_index *index)
     vector_free(&index->bundles);
     vector_free(&index->streams);
     vector_free(&index->trees);
+    vector_free(&index->track_descriptors);
+    arena_free(&index->kept_bytes);
     vector_free(&index->sequences);
     vector_free(&index->readings);
     vector_free(&index->cpu_has_bundles);

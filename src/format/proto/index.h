@@ -48,6 +48,11 @@ struct process_tree {
     int64_t ts;
 };
 
+struct kept_message {
+    struct str bytes;
+    int64_t place;
+};
+
 struct sequence {
     uint32_t generation, default_clock;
     bool has_bundles;
@@ -68,6 +73,8 @@ struct proto_index {
     VECTOR(struct bundle) bundles; /* those with events, in the file's order */
     VECTOR(struct bundle_stream) streams;
     VECTOR(struct process_tree) trees;
+    VECTOR(struct kept_message) track_descriptors; /* which may follow the events that need them */
+    struct arena kept_bytes;
 
     /* Only for building. */
     uint64_t position;

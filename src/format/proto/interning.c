@@ -20,18 +20,22 @@ struct str interning_keep(struct interning *interning, struct str bytes)
     return wire_copy(&interning->bytes, bytes);
 }
 
+void interning_put(struct interning *interning, generation_id generation, uint32_t field, uint64_t iid,
+                   struct interned entry)
+{
+    if (interning_find(interning, generation, field, iid))
+        return;
+    vector_push(&interning->entries, entry);
+    map_put(&interning->entry_by_id, (uint64_t)generation << 32 | field, iid, (uint32_t)interning->entries.count - 1);
+}
+
 void interning_add(struct interning *interning, generation_id generation, struct str interned_data)
 {
     struct wire wire = wire_of(interning_keep(interning, interned_data));
     for (struct wire_field field; wire_next(&wire, &field);) {
-        if (wire_type(&field) != WIRE_BYTES)
-            continue;
-        uint64_t iid = wire_get_int(wire_bytes(&field), INTERNED_STRING_ID);
-        if (interning_find(interning, generation, wire_number(&field), iid))
-            continue;
-        vector_push(&interning->entries, {wire_bytes(&field)});
-        map_put(&interning->entry_by_id, (uint64_t)generation << 32 | wire_number(&field), iid,
-                (uint32_t)interning->entries.count - 1);
+        if (wire_type(&field) == WIRE_BYTES)
+            interning_put(interning, generation, wire_number(&field),
+                          wire_get_int(wire_bytes(&field), INTERNED_STRING_ID), (struct interned){wire_bytes(&field)});
     }
 }
 

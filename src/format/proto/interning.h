@@ -29,6 +29,8 @@ generation_id interning_begin(struct interning *interning, uint32_t sequence_id,
 
 /* Adds the entries of an InternedData. Within a generation, an id keeps its first meaning. */
 void interning_add(struct interning *interning, generation_id generation, struct str interned_data);
+void interning_put(struct interning *interning, generation_id generation, uint32_t field, uint64_t iid,
+                   struct interned entry);
 
 /* A padded copy that lives as long as the entries. */
 struct str interning_keep(struct interning *interning, struct str bytes);

@@ -6,6 +6,7 @@ library_sources += files(
   'index.c',
   'interning.c',
   'known_events.c',
+  'message_types.c',
   'packet_args.c',
   'process_tree.c',
   'proto_format.c',

@@ -44,7 +44,8 @@ void read_packet_args(const struct proto_packets *packets, struct packet_cursor 
 {
     uint64_t position = ref & ((UINT64_C(1) << PACKET_REF_POSITION_BITS) - 1);
     struct stored_packet packet = {.detail = (ref >> PACKET_REF_POSITION_BITS) % PACKET_REF_DETAILS,
-                                   .interning = &packets->interning};
+                                   .interning = &packets->interning,
+                                   .types = &packets->types};
     if (!packets->find_reader || !load_packet(packets->index, cursor, position, &packet.body))
         return;
     packet_args_reader *read = NULL;

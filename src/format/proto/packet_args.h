@@ -3,6 +3,7 @@
 
 #include "format/proto/index.h"
 #include "format/proto/interning.h"
+#include "format/proto/message_types.h"
 
 /* A reference is this flag, a few bits for its maker's own use, and the packet's position. */
 #define PACKET_REF_FLAG (UINT64_C(1) << 47)
@@ -20,6 +21,7 @@ struct stored_packet {
     unsigned detail;
     const struct interning *interning;
     generation_id generation;
+    const struct message_types *types;
 };
 
 /* The message that the packet's sequence had interned under this field of InternedData. `data` is NULL if none. */
@@ -29,12 +31,19 @@ static inline struct str stored_packet_interned(const struct stored_packet *pack
     return entry ? entry->message : (struct str){0};
 }
 
+/* The text in field 2 of such a message. `data` is NULL if there is no such message. */
+static inline struct str stored_packet_text(const struct stored_packet *packet, uint32_t field, uint64_t iid)
+{
+    return wire_get_bytes(stored_packet_interned(packet, field, iid), INTERNED_STRING_TEXT);
+}
+
 typedef void packet_args_reader(const struct stored_packet *packet, struct arg_visitor visitor);
 
 /* What the importer works from, and what it leaves for queries. */
 struct proto_packets {
     const struct proto_index *index;
     struct interning interning;
+    struct message_types types;
     packet_args_reader *(*find_reader)(uint32_t field); /* gives NULL for a field that has none */
 };
 

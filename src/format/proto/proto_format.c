@@ -127,7 +127,7 @@ static bool open_reader(void *context, struct trace_file *file, struct error *er
 {
     struct proto_reader *reader = context;
     index_init(&reader->index, file);
-    reader->packets.index = &reader->index;
+    reader->packets = (struct proto_packets){&reader->index, .types = {file->strings}};
     reader->opening = NEW(struct opening);
     reader->opening->walk.cache.input = file->input;
     if (!error_guard(build_index, reader, error)) {
@@ -150,6 +150,7 @@ static void close_reader(void *context)
     end_opening(reader);
     index_free(&reader->index);
     interning_free(&reader->packets.interning);
+    message_types_free(&reader->packets.types);
     vector_free(&reader->chunks);
 }
 

@@ -27,6 +27,7 @@ static ALWAYS_INLINE unsigned field_holds(const struct wire_field *field)
     case PACKET_FTRACE_STATS:
     case PACKET_SYSTEM_INFO:
     case PACKET_DEFAULTS:
+    case PACKET_TRACK_DESCRIPTOR:
     case PACKET_SERVICE_EVENT:
         return HOLDS_CONTEXT | HOLDS_OTHER;
     case PACKET_INTERNED_DATA:

@@ -45,6 +45,13 @@ static ALWAYS_INLINE struct str wire_bytes(const struct wire_field *field)
     return (struct str){field->data, field->value};
 }
 
+static inline double wire_real(uint64_t fixed64)
+{
+    double value;
+    memcpy(&value, &fixed64, sizeof(value));
+    return value;
+}
+
 /* A copy with its padding. */
 static inline struct str wire_copy(struct arena *arena, struct str message)
 {

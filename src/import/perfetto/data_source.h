@@ -13,6 +13,7 @@ struct packet_sequence {
     uint32_t index;           /* counts from 0, for a source's own vector of state */
     generation_id generation; /* changes when the sequence clears its state */
     bool is_valid;            /* it has cleared its state, and lost no packet since */
+    bool has_first_packet;    /* its very first is in the trace */
     struct str defaults;      /* its TracePacketDefaults, or empty; they stay at this address */
 
     /* The importer's own. */

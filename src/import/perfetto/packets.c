@@ -52,7 +52,6 @@ static bool needs_no_source(uint32_t tag)
     case PACKET_CHROME_METADATA:
     case PACKET_DEFAULTS:
     case PACKET_SERVICE_EVENT:
-    case PACKET_EXTENSION_DESCRIPTOR:
     case PACKET_TRACE_UUID:
     case PACKET_RANGE_OF_INTEREST:
     case PACKET_CHROME_TRIGGER:
@@ -79,7 +78,8 @@ static ALWAYS_INLINE void read_head_field(const struct wire_field *field, struct
                        (field->value & SEQUENCE_FLAG_NEEDS_STATE ? HEAD_NEEDS_STATE : 0);
     } else if (field->tag == PACKET_CLOCK_ID) {
         head->clock = (uint32_t)field->value;
-    } else if (field->tag == PACKET_STATE_CLEARED || field->tag == PACKET_PREVIOUS_DROPPED) {
+    } else if (field->tag == PACKET_STATE_CLEARED || field->tag == PACKET_PREVIOUS_DROPPED ||
+               field->tag == PACKET_FIRST_ON_SEQUENCE) {
         head->flags |= HEAD_CHANGES_STATE;
     }
 }

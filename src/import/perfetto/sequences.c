@@ -40,6 +40,7 @@ static void change_state(struct sequences *sequences, const struct trace_packet 
     for (struct wire wire = wire_of(packet->body); wire_next(&wire, &field);) {
         if (field.tag == PACKET_SEQUENCE_FLAGS || field.tag == PACKET_STATE_CLEARED)
             cleared |= field.value & SEQUENCE_FLAG_STATE_CLEARED;
+        sequence->has_first_packet |= field.tag == PACKET_FIRST_ON_SEQUENCE && field.value;
         dropped |= field.tag == PACKET_PREVIOUS_DROPPED && field.value;
     }
     if (cleared) {

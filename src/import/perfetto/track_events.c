@@ -1,0 +1,403 @@
+/* Track events, which programs write with Perfetto's SDK: slices, instants, flows, counters and states. */
+#include "import/perfetto/track_events.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "format/proto/repeated.h"
+
+enum {
+    HAS_TRACK = 1 << 0,
+    HAS_NAME_IID = 1 << 1,
+    HAS_NAME_TEXT = 1 << 2,
+    HAS_CATEGORY_IID = 1 << 3,
+    HAS_CATEGORY_TEXT = 1 << 4,
+    HAS_CATEGORIES = 1 << 5, /* more than one, or packed */
+    HAS_VALUE = 1 << 6,
+    HAS_ARGS = 1 << 7,
+    HAS_FLOWS = 1 << 8,
+    HAS_OLD_FLOWS = 1 << 9,
+    HAS_EXTRA_VALUES = 1 << 10,
+    HAS_LEGACY = 1 << 11,
+    HAS_LEGACY_TIMES = 1 << 12,
+    IS_DAMAGED = 1 << 13,
+};
+
+/* What a worker makes of an event. A text is its offset in the payload, above its size. */
+struct summary {
+    uint64_t track_uuid, name, category;
+    double value;
+    uint32_t flags, type;
+};
+
+static uint64_t text_at(struct str payload, const struct wire_field *field)
+{
+    return (uint64_t)(field->data - payload.data) << 32 | field->value;
+}
+
+/* The flag for a field that is read later, from the payload. */
+static uint32_t flag_of(const struct wire_field *field)
+{
+    switch (wire_number(field)) {
+    case EVENT_CATEGORY_IIDS:
+        return HAS_CATEGORIES;
+    case EVENT_FLOWS:
+    case EVENT_ENDING_FLOWS:
+        return HAS_FLOWS;
+    case EVENT_OLD_FLOWS:
+    case EVENT_OLD_ENDING_FLOWS:
+        return HAS_OLD_FLOWS;
+    case EVENT_EXTRA_VALUES:
+    case EVENT_EXTRA_REAL_VALUES:
+        return HAS_EXTRA_VALUES;
+    case EVENT_EXTRA_TRACKS:
+    case EVENT_EXTRA_REAL_TRACKS:
+        return 0;
+    case EVENT_LEGACY >> 3:
+        return HAS_LEGACY;
+    case EVENT_DELTA_US >> 3:
+    case EVENT_ABSOLUTE_US >> 3:
+    case EVENT_THREAD_DELTA_US >> 3:
+    case EVENT_THREAD_ABSOLUTE_US >> 3:
+    case EVENT_INSTRUCTIONS_DELTA >> 3:
+    case EVENT_INSTRUCTIONS_ABSOLUTE >> 3:
+        return HAS_LEGACY_TIMES;
+    default:
+        return HAS_ARGS;
+    }
+}
+
+static void summarize(uint32_t number, struct str payload, void *prepared)
+{
+    struct summary summary = {0};
+    struct wire wire = wire_of(number == FIELD_TRACK_EVENT ? payload : (struct str){0});
+    for (struct wire_field field; wire_next(&wire, &field);) {
+        if (field.tag == EVENT_TYPE) {
+            summary.type = (uint32_t)field.value;
+        } else if (field.tag == EVENT_TRACK_UUID) {
+            summary.track_uuid = field.value;
+            summary.flags |= HAS_TRACK;
+        } else if (field.tag == EVENT_NAME_IID || field.tag == EVENT_NAME) {
+            summary.name = field.tag == EVENT_NAME ? text_at(payload, &field) : field.value;
+            summary.flags &= ~(uint32_t)(HAS_NAME_IID | HAS_NAME_TEXT);
+            summary.flags |= field.tag == EVENT_NAME ? HAS_NAME_TEXT : HAS_NAME_IID;
+        } else if (field.tag == WIRE_INT(EVENT_CATEGORY_IIDS) || field.tag == EVENT_CATEGORY) {
+            summary.category = field.tag == EVENT_CATEGORY ? text_at(payload, &field) : field.value;
+            summary.flags |= summary.flags & (HAS_CATEGORY_IID | HAS_CATEGORY_TEXT) ? HAS_CATEGORIES : 0;
+            summary.flags |= field.tag == EVENT_CATEGORY ? HAS_CATEGORY_TEXT : HAS_CATEGORY_IID;
+        } else if (field.tag == EVENT_VALUE || field.tag == EVENT_REAL_VALUE) {
+            summary.value = field.tag == EVENT_VALUE ? (double)(int64_t)field.value : wire_real(field.value);
+            summary.flags |= HAS_VALUE;
+        } else {
+            summary.flags |= flag_of(&field);
+        }
+    }
+    summary.flags |= wire_is_done(&wire) ? 0 : IS_DAMAGED;
+    *(struct summary *)prepared = summary;
+}
+
+static string_id intern_text(struct track_events *self, const struct trace_packet *packet, uint64_t text)
+{
+    return string_cache_intern_padded(&self->strings,
+                                      (struct str){packet->payload.data + (text >> 32), (uint32_t)text});
+}
+
+static string_id join_categories(struct track_events *self, const struct trace_packet *packet)
+{
+    enum { MAX_CATEGORY_BYTES = 4096 };
+    self->text.count = 0;
+    struct repeated iids = repeated_of(packet->payload, EVENT_CATEGORY_IIDS, WIRE_VARINT);
+    for (uint64_t iid; self->text.count < MAX_CATEGORY_BYTES && repeated_next(&iids, &iid);) {
+        struct str category = packet_interned(packet, INTERNED_CATEGORIES, iid);
+        if (category.data)
+            add_to_list(&self->text, wire_get_bytes(category, INTERNED_STRING_TEXT));
+    }
+    struct wire wire = wire_of(packet->payload);
+    for (struct wire_field field; wire_next(&wire, &field);) {
+        if (field.tag == EVENT_CATEGORY)
+            add_to_list(&self->text, wire_bytes(&field));
+    }
+    return self->text.count ? string_cache_intern(&self->strings, (struct str){self->text.items, self->text.count})
+                            : STRING_NONE;
+}
+
+static string_id category_of(struct track_events *self, const struct trace_packet *packet,
+                             const struct summary *summary)
+{
+    if (unlikely(summary->flags & HAS_CATEGORIES))
+        return join_categories(self, packet);
+    if (!(summary->flags & HAS_CATEGORY_IID))
+        return summary->flags & HAS_CATEGORY_TEXT ? intern_text(self, packet, summary->category) : STRING_NONE;
+    string_id category = packet_interned_text(packet, INTERNED_CATEGORIES, summary->category);
+    if (likely(category != STRING_NONE))
+        return category;
+    char unknown[32];
+    snprintf(unknown, sizeof(unknown), "unknown(%" PRIu64 ")", summary->category);
+    return string_cache_intern(&self->strings, str_from(unknown));
+}
+
+static string_id name_of(struct track_events *self, const struct track_event *event, const struct summary *summary)
+{
+    if (summary->flags & HAS_NAME_TEXT)
+        return intern_text(self, event->packet, summary->name);
+    uint64_t iid = summary->name || !event->legacy ? summary->name : event->legacy->name_iid;
+    if (!iid)
+        return STRING_NONE;
+    string_id name = packet_interned_text(event->packet, INTERNED_EVENT_NAMES, iid);
+    if (unlikely(name == STRING_NONE))
+        packet_problem(event->packet, PROBLEM_TRACK_EVENT_NAME_UNKNOWN);
+    return name;
+}
+
+static struct event_sequence *find_sequence(struct track_events *self, const struct trace_packet *packet)
+{
+    struct event_sequence *sequence = vector_at(&self->sequences, packet->sequence->index);
+    if (unlikely(sequence->defaults_seen != packet->sequence->defaults.data)) {
+        sequence->defaults_seen = packet->sequence->defaults.data;
+        sequence->defaults = wire_get_bytes(packet->sequence->defaults, DEFAULTS_TRACK_EVENT);
+        sequence->default_uuid = wire_get_int(sequence->defaults, EVENT_TRACK_UUID);
+    }
+    return sequence;
+}
+
+static bool find_track(struct track_events *self, struct track_event *event, const struct summary *summary)
+{
+    struct event_sequence *sequence = event->sequence;
+    uint64_t uuid = summary->flags & HAS_TRACK ? summary->track_uuid : sequence->default_uuid;
+    if (unlikely(!uuid)) {
+        bool wants_default = summary->flags & HAS_TRACK && summary->type && !(event->legacy && event->legacy->has_tid);
+        if ((sequence->has_thread && !wants_default) || (event->legacy && event->legacy->has_pid))
+            return legacy_event_find_thread(self, event);
+    }
+    if (sequence->last_uuid != uuid || !sequence->last_track) {
+        sequence->last_track = described_tracks_meet(&self->tracks, uuid, event->packet) + 1;
+        sequence->last_uuid = uuid;
+    }
+    event->described = sequence->last_track - 1;
+    const struct described_track *track = &self->tracks.all.items[event->described];
+    if (track->scope == SCOPE_THREAD) {
+        event->utid = track->owner;
+        event->upid = threads_upid(self->machine->threads, track->owner);
+    } else if (track->scope == SCOPE_PROCESS) {
+        event->upid = track->owner;
+    }
+    return true;
+}
+
+bool event_choose_track(struct track_events *self, struct track_event *event)
+{
+    if (event->described == NO_ID) {
+        event->mark.track = tracks_of_thread(self->machine->tracks, self->machine->file, event->utid);
+        return true;
+    }
+    struct described_track *track = &self->tracks.all.items[event->described];
+    if (unlikely(track->kind != KIND_SLICES)) {
+        packet_problem(event->packet, PROBLEM_TRACK_EVENT_INVALID);
+        return false;
+    }
+    if (unlikely(track->track == NO_ID))
+        described_tracks_add_row(&self->tracks, track, event->mark.name, event->packet);
+    event->mark.track = track->track;
+    event->is_shared = track->is_shared;
+    event->member = track->uuid;
+    return true;
+}
+
+/* An event that is not on its thread's track still tells who wrote it. Returns a reference's detail. */
+static unsigned note_writer(struct track_events *self, const struct track_event *event)
+{
+    struct event_sequence *sequence = event->sequence;
+    uint32_t utid = event->utid != NO_ID ? event->utid : sequence_utid(self, sequence, event->mark.ts);
+    if (utid == NO_ID || (event->upid != NO_ID && threads_upid(self->machine->threads, utid) != event->upid))
+        return 0;
+    generation_id generation = event->packet->sequence->generation;
+    if (sequence->noted_generation != generation) {
+        sequence->noted_generation = generation;
+        sequence->noted_count = 0;
+    }
+    if (sequence->noted_count == 0 || sequence->noted_utid != utid) {
+        if (sequence->noted_count == PACKET_REF_DETAILS - 1)
+            return 0;
+        sequence->noted_utid = utid;
+        interning_put(&event->packet->packets->interning, generation, INTERNED_SEQUENCE_THREADS,
+                      ++sequence->noted_count, (struct interned){.text = utid});
+    }
+    return sequence->noted_count;
+}
+
+static void add_flows(struct track_events *self, const struct track_event *event, slice_handle slice, uint32_t number,
+                      enum flow_phase phase)
+{
+    struct repeated ids =
+        repeated_of(event->packet->payload, number, number >= EVENT_FLOWS ? WIRE_FIXED64 : WIRE_VARINT);
+    for (uint64_t id; repeated_next(&ids, &id);)
+        flows_add(self->machine->store, &(struct flow_point){event->mark.ts, id, self->machine->file, phase, slice});
+}
+
+static void add_all_flows(struct track_events *self, const struct track_event *event, slice_handle slice)
+{
+    if (event->legacy)
+        legacy_event_add_flow(self, event, slice);
+    if (!event->has_flows && !event->has_old_flows)
+        return;
+    add_flows(self, event, slice, event->has_flows ? EVENT_FLOWS : EVENT_OLD_FLOWS, FLOW_STEP);
+    add_flows(self, event, slice, event->has_flows ? EVENT_ENDING_FLOWS : EVENT_OLD_ENDING_FLOWS, FLOW_END);
+}
+
+void event_add_slice(struct track_events *self, struct track_event *event, int64_t dur)
+{
+    struct slices *slices = self->machine->slices;
+    struct slice_mark *mark = &event->mark;
+    bool is_off_thread = event->utid == NO_ID || event->leaves_thread;
+    unsigned detail = is_off_thread && dur != SLICE_ENDS ? note_writer(self, event) : 0;
+    if (event->has_args || detail)
+        mark->arg_set = packet_arg_set(event->packet, detail);
+    if (!is_off_thread && (event->clocks.ts != CELL_NULL || event->clocks.instructions != CELL_NULL)) {
+        mark->thread = &event->clocks;
+        if (dur == 0 && event->clocks.dur == CELL_NULL && event->clocks.ts != CELL_NULL)
+            event->clocks.dur = 0;
+        if (dur == 0 && event->clocks.instruction_delta == CELL_NULL && event->clocks.instructions != CELL_NULL)
+            event->clocks.instruction_delta = 0;
+    }
+    slice_handle slice = dur == SLICE_ENDS     ? slices_end(slices, mark)
+                         : dur == SLICE_BEGINS ? slices_begin(slices, mark)
+                                               : slices_add(slices, mark, dur);
+    if (event->is_shared) {
+        track_groups_add(&self->groups, mark->track, event->member, mark->ts, dur == SLICE_ENDS ? -1 : dur != 0, slice);
+        if (dur > 0)
+            track_groups_add(&self->groups, mark->track, event->member, mark->ts + dur, -1, NO_MARK);
+    }
+    add_all_flows(self, event, slice);
+}
+
+static void add_event(struct track_events *self, struct track_event *event, const struct summary *summary)
+{
+    if (summary->type == EVENT_TYPE_COUNTER && summary->flags & HAS_VALUE) {
+        event_add_value(self, event, summary->value);
+    } else if (summary->type == EVENT_TYPE_STATE) {
+        event_add_state(self, event);
+    } else if (event->legacy && event->legacy->phase) {
+        legacy_event_add(self, event);
+    } else if (summary->type < EVENT_TYPE_BEGIN || summary->type > EVENT_TYPE_INSTANT) {
+        packet_problem(event->packet, PROBLEM_TRACK_EVENT_INVALID);
+    } else if (event_choose_track(self, event)) {
+        static const int64_t durations[] = {
+            [EVENT_TYPE_BEGIN] = SLICE_BEGINS, [EVENT_TYPE_END] = SLICE_ENDS, [EVENT_TYPE_INSTANT] = 0};
+        event_add_slice(self, event, durations[summary->type]);
+    }
+}
+
+static void take_event(struct track_events *self, const struct trace_packet *packet)
+{
+    const struct summary *summary = packet->prepared;
+    struct legacy_event legacy;
+    struct track_event event = {
+        .packet = packet,
+        .sequence = find_sequence(self, packet),
+        .mark = {packet->ts},
+        .clocks = {CELL_NULL, CELL_NULL, CELL_NULL, CELL_NULL},
+        .described = NO_ID,
+        .utid = NO_ID,
+        .upid = NO_ID,
+        .has_args = summary->flags & HAS_ARGS,
+        .has_flows = summary->flags & HAS_FLOWS,
+        .has_old_flows = summary->flags & HAS_OLD_FLOWS,
+    };
+    bool has_ts = packet->has_ts;
+    if (unlikely(summary->flags & IS_DAMAGED))
+        packet_problem(packet, PROBLEM_PACKET_DAMAGED);
+    if (unlikely(summary->flags & HAS_LEGACY_TIMES) && !legacy_event_read_times(&event, &has_ts))
+        return;
+    if (unlikely(!has_ts)) {
+        if (!packet->ts_is_lost)
+            packet_problem(packet, PROBLEM_TRACK_EVENT_TIME_INVALID);
+        return;
+    }
+    if (summary->flags & HAS_LEGACY) {
+        legacy_event_read(wire_get_bytes(packet->payload, EVENT_LEGACY), &legacy);
+        event.legacy = &legacy;
+    }
+    event.mark.name = name_of(self, &event, summary);
+    event.mark.category = category_of(self, packet, summary);
+    if (!find_track(self, &event, summary))
+        return;
+    if (unlikely(summary->flags & HAS_LEGACY_TIMES))
+        legacy_event_add_thread_counters(self, &event);
+    if (summary->flags & HAS_EXTRA_VALUES)
+        event_add_extra_values(self, &event);
+    add_event(self, &event, summary);
+}
+
+/* Before there were tracks, a packet described its sequence's thread or process by itself. */
+static void take_descriptor(struct track_events *self, const struct trace_packet *packet)
+{
+    struct described_tasks *tasks = &self->tracks.tasks;
+    struct event_sequence *sequence = find_sequence(self, packet);
+    struct task_descriptor task = {packet->payload};
+    if (packet->field == FIELD_TRACK_DESCRIPTOR) {
+        described_tracks_take(&self->tracks, packet);
+        task = track_descriptor_thread(packet->payload);
+        if (task.plain.data)
+            sequence_set_thread(sequence, packet, task);
+    } else if (packet->field == FIELD_THREAD_DESCRIPTOR) {
+        sequence_set_thread(sequence, packet, task);
+        if (sequence->has_thread)
+            described_tasks_name_thread(tasks, sequence_utid(self, sequence, packet->ts), task);
+    } else {
+        described_tasks_name_process(tasks, threads_process_at(tasks->threads, descriptor_pid(task), packet->ts), task);
+    }
+}
+
+static void take(void *state, const struct trace_packet *packet)
+{
+    if (likely(packet->field == FIELD_TRACK_EVENT))
+        take_event(state, packet);
+    else if (packet->field == FIELD_EXTENSION_DESCRIPTOR)
+        message_types_add_files(&packet->packets->types, wire_get_bytes(packet->payload, EXTENSION_FILES));
+    else
+        take_descriptor(state, packet);
+}
+
+static void start(void *state, struct import *import, struct proto_packets *packets)
+{
+    struct track_events *self = state;
+    self->machine = import->machine;
+    self->types = &packets->types;
+    self->strings.pool = import->file->strings;
+    described_tracks_start(&self->tracks, import, packets->index);
+}
+
+static void finish(void *state, struct import *import)
+{
+    struct track_events *self = state;
+    track_groups_finish(&self->groups, import->machine);
+    event_states_finish(self);
+    event_args_add_types(self->types, import->machine->store);
+}
+
+static void free_state(void *state)
+{
+    struct track_events *self = state;
+    described_tracks_free(&self->tracks);
+    track_groups_free(&self->groups);
+    vector_free(&self->sequences);
+    vector_free(&self->text);
+    vector_free(&self->totals);
+    vector_free(&self->states);
+    vector_free(&self->current_states);
+    map_free(&self->total_by_track);
+    map_free(&self->async_names);
+}
+
+const struct data_source track_event_source = {
+    .fields = {FIELD_TRACK_EVENT, FIELD_TRACK_DESCRIPTOR, FIELD_THREAD_DESCRIPTOR, FIELD_PROCESS_DESCRIPTOR,
+               FIELD_EXTENSION_DESCRIPTOR},
+    .size = sizeof(struct track_events),
+    .start = start,
+    .take = take,
+    .finish = finish,
+    .free = free_state,
+    .prepared_size = sizeof(struct summary),
+    .prepare = summarize,
+    .read_args = read_track_event_args,
+};
