@@ -137,6 +137,20 @@ def test_the_report_ranks_kernels_by_time(save):
     assert_fits_a_screen(text)
 
 
+@pytest.mark.parametrize("name, shown", [
+    ("std::enable_if<((8)>(0)), void>::type vllm::norm<c10::Half, 8>(int*)", "norm<Half, 8>(int*)"),
+    ("void (anonymous namespace)::fill(int)", "fill(int)"),
+    ("Memcpy HtoD (Pinned -> Device)", "Memcpy HtoD (Pinned -> Device)"),
+])
+def test_a_kernels_name_loses_its_return_type_and_namespaces(save, name, shown):
+    assert f"{shown} 100% 5.00 µs 1 5.00 µs" in words(run("report", save(profile(kernel(0, 5, 1, name)))).stdout)
+
+
+def test_the_text_names_the_stream_that_was_waited_for(save):
+    text = run("report", save(profile(*TWO_STREAMS, call(20, 3, "cudaStreamSynchronize", 22)))).stdout
+    assert "backlog stream 7: waited on 44.0% of the time" in words(text)
+
+
 def test_a_profile_without_gpu_work_says_how_to_record_it(save):
     text = run("report", save(profile(step(0, 1000)))).stdout
     assert "ProfilerActivity.CUDA" in text and "trace-cmd" not in text

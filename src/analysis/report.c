@@ -130,6 +130,7 @@ bool report_compute(struct report *report, struct store *store, struct report_re
     report_add_kernels(report);
     report_add_counters(report);
     report_add_cpus(report);
+    report_add_slices(report);
     report_add_displays(report);
     finish_processes(report);
 
@@ -158,6 +159,7 @@ void report_free(struct report *report)
     vector_free(&report->engines);
     vector_free(&report->cpus);
     vector_free(&report->processes);
+    vector_free(&report->slices);
     vector_free(&report->displays);
     vector_free(&report->problems);
     window_free(&report->window);

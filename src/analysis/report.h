@@ -34,7 +34,7 @@ struct report_engine {
     VECTOR(struct report_share) shares; /* largest first */
 };
 
-/* The stages or kernels of one name. */
+/* The stages, kernels or slices of one name. */
 struct report_work {
     wide_sum timed_ns; /* the whole lengths of the `timed_count` that began in the window and have an end */
     const char *name;
@@ -95,6 +95,7 @@ struct report {
     VECTOR(struct report_engine) engines; /* by id */
     VECTOR(struct report_cpu) cpus;
     VECTOR(struct report_process) processes; /* by GPU time, then CPU time; one may have NO_OWNER */
+    work_list slices;                        /* only if there is nothing else to show */
     VECTOR(struct report_display) displays;
     VECTOR(struct report_problem) problems;
 
@@ -122,6 +123,7 @@ void report_add_stages(struct report *report);
 void report_add_kernels(struct report *report);
 void report_add_counters(struct report *report);
 void report_add_cpus(struct report *report);
+void report_add_slices(struct report *report);
 void report_add_displays(struct report *report);
 
 /* The owner's index in `processes`, to which it is added if need be. */

@@ -199,6 +199,8 @@ void report_write_json(const struct report *report, FILE *out)
     write_gpus(&json, report);
     write_cpus(&json, report);
     write_processes(&json, report);
+    if (report->slices.count)
+        write_work(&json, "slices", &report->slices, true);
     write_displays(&json, report);
     write_problems(&json, report);
     json_end(&json);

@@ -21,9 +21,10 @@ static void write_title(struct page *page, const struct report *report)
 {
     const struct table *files = store_table(report->store, TABLE_TRACE_FILE);
     char span[PAGE_COLUMNS] = ": no time was recorded";
+    int64_t start = report->window.start;
+    start -= report->window.ns >= NS_PER_SECOND / 1000 ? start % 1000 : 0; /* Nanoseconds would be noise. */
     if (report->window.ns)
-        snprintf(span, sizeof(span), ": %s from %s", show_duration(report->window.ns).text,
-                 show_timestamp(report->window.start).text);
+        snprintf(span, sizeof(span), ": %s from %s", show_duration(report->window.ns).text, show_timestamp(start).text);
     if (is_one_file(report, files))
         page_name(page, STYLE_STRONG, without_folders(store_text(report->store, table_get(files, FILE_NAME, 0)).data),
                   PAGE_COLUMNS - strlen(span));
@@ -80,6 +81,7 @@ static void write_sections(struct page *page, const struct report *report)
     if (!report->has_runs) {
         text_write_cpus(page, report);
         text_write_cpu_processes(page, report);
+        text_write_slices(page, report);
     }
     write_problems(page, report);
     if (!report->has_runs)

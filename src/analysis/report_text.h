@@ -12,6 +12,7 @@ void text_write_gpu_processes(struct page *page, const struct report *report);
 void text_write_work(struct page *page, const struct report *report, const struct report_gpu *gpu, size_t share);
 void text_write_counters(struct page *page, const struct report_gpu *gpu, size_t share);
 
+void text_write_slices(struct page *page, const struct report *report);
 void text_write_cpu_heading(struct page *page, const struct report *report);
 void text_write_cpus(struct page *page, const struct report *report);
 void text_write_cpu_processes(struct page *page, const struct report *report);

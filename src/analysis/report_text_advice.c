@@ -5,11 +5,15 @@ enum recorder { RECORDER_CHROME, RECORDER_KERNEL, RECORDER_ATRACE, RECORDER_PERF
 
 static bool has_android_threads(const struct report *report)
 {
+    /* Android keeps the end of a long name, which may cut a package's first letter. */
+    static const char *const parts[] = {"surfaceflinger", "atrace", "adbd", "binder", "ndroid."};
     const struct table *threads = report->owners.threads;
     for (uint32_t utid = 0; utid < threads->row_count; utid++) {
         struct str name = store_text(report->store, table_get(threads, THREAD_NAME, utid));
-        if (str_equal(name, STR("surfaceflinger")) || str_equal(name, STR("atrace")) || str_equal(name, STR("adbd")))
-            return true;
+        for (size_t i = 0; i < COUNT_OF(parts) && name.size; i++) {
+            if (strcasestr(name.data, parts[i]))
+                return true;
+        }
     }
     return false;
 }
@@ -40,20 +44,6 @@ static void write_command(struct page *page, const char *line)
     page_end_line(page);
 }
 
-/* The report may have nothing else to show for such a trace. */
-static void write_slices(struct page *page, const struct report *report)
-{
-    uint32_t count = store_table(report->store, TABLE_SLICE)->row_count;
-    if (count == 0 || report->has_sched || report->has_counters)
-        return;
-    page_end_line(page);
-    page_write(page, STYLE_PLAIN,
-               "The trace has %s slice%s. To see which took longest, give `fenceline query`:", show_count(count).text,
-               plural(count));
-    page_end_line(page);
-    write_command(page, "  SELECT name, count(*), sum(dur) FROM slice GROUP BY 1 ORDER BY 3 DESC LIMIT 10");
-}
-
 void text_write_advice(struct page *page, const struct report *report)
 {
     static const char *const advice[] = {
@@ -75,5 +65,4 @@ void text_write_advice(struct page *page, const struct report *report)
         write_command(page, "  sudo trace-cmd record -i -e gpu_scheduler -e amdgpu -e dma_fence \\");
         write_command(page, "    -e drm:drm_vblank_event -e sched sleep 5");
     }
-    write_slices(page, report);
 }

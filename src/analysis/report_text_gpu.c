@@ -62,6 +62,18 @@ static void write_waiting(struct page *page, const struct report *report, const 
     }
 }
 
+/* Where the trace shows nothing but waits, the busiest engine need not be the one that threads wait for. */
+static const struct report_engine *pick_backlog(const struct report *report, const struct report_gpu *gpu,
+                                                const struct report_engine *busiest)
+{
+    if (busiest->queued.ns != UNKNOWN || busiest->runnable.ns != UNKNOWN)
+        return busiest;
+    const struct report_engine *most = busiest;
+    vector_each(id, &gpu->engines)
+        most = report->engines.items[*id].waited.ns > most->waited.ns ? &report->engines.items[*id] : most;
+    return most->waited.ns > 0 ? most : NULL;
+}
+
 static void write_gpu(struct page *page, const struct report *report, size_t ugpu, size_t share)
 {
     const struct report_gpu *gpu = &report->gpus.items[ugpu];
@@ -84,8 +96,10 @@ static void write_gpu(struct page *page, const struct report *report, size_t ugp
     page_end_line(page);
 
     write_engines(page, report, &top);
-    if (top.count)
-        write_waiting(page, report, &report->engines.items[top.indexes[0]]);
+    const struct report_engine *backlog =
+        top.count ? pick_backlog(report, gpu, &report->engines.items[top.indexes[0]]) : NULL;
+    if (backlog)
+        write_waiting(page, report, backlog);
     if (untimed) {
         write_label(page, "not counted");
         page_write(page, STYLE_PLAIN, "%s job%s whose start or end the trace does not show", show_count(untimed).text,

@@ -1,4 +1,4 @@
-/* The text's render stages, kernels and counters. */
+/* The text's render stages, kernels, slices and counters. */
 #include <ctype.h>
 
 #include "analysis/report_text.h"
@@ -10,10 +10,11 @@ static size_t rows_for(const struct page *page, size_t most, size_t share)
     return max_u64(page_rows(page, most) / share, 1);
 }
 
-static void write_stages(struct page *page, const struct report *report, const work_list *stages, size_t limit)
+static void write_nested(struct page *page, const struct report *report, const char *heading, const work_list *stages,
+                         size_t limit)
 {
-    static const struct grid_column columns[] = {
-        {"stage", GRID_NAME}, {"", GRID_BAR}, {"self"}, {"total"}, {"count"}, {"mean"}};
+    const struct grid_column columns[] = {
+        {heading, GRID_NAME}, {"", GRID_BAR}, {"self"}, {"total"}, {"count"}, {"mean"}};
     struct grid grid = {columns, COUNT_OF(columns)};
     for (size_t i = 0; i < min_u64(stages->count, limit); i++) {
         const struct report_work *stage = &stages->items[i];
@@ -28,16 +29,33 @@ static void write_stages(struct page *page, const struct report *report, const w
     write_more(page, stages->count, limit);
 }
 
+#define ANONYMOUS STR("(anonymous namespace)::")
+
+/* The type ends at the last space, outside all brackets, before the parameters. "Memset (Device)" has none. */
+static struct str without_return_type(struct str name)
+{
+    size_t start = 0;
+    int64_t angles = 0, parentheses = 0;
+    for (size_t i = 0; i < name.size; i++) {
+        char letter = name.data[i];
+        bool outside = angles == 0 && parentheses == 0;
+        if (outside && letter == '(' && !str_starts_with(str_skip(name, i), ANONYMOUS))
+            return i > start ? str_skip(name, start) : name;
+        start = outside && letter == ' ' ? i + 1 : start;
+        parentheses += (letter == '(') - (letter == ')');
+        angles += parentheses ? 0 : (letter == '<') - (letter == '>');
+    }
+    return str_starts_with(name, STR("void ")) ? str_skip(name, 5) : name;
+}
+
 /* What tells C++ kernels apart comes after a return type and many namespaces, so those are left out. */
 static void shorten_kernel_name(struct str name, char *text, size_t size)
 {
-    const struct str anonymous = STR("(anonymous namespace)::");
     size_t used = 0;
-    if (str_starts_with(name, STR("void ")))
-        name = str_skip(name, 5);
+    name = without_return_type(name);
     while (name.size && used + 1 < size) {
-        if (str_starts_with(name, anonymous)) {
-            name = str_skip(name, anonymous.size);
+        if (str_starts_with(name, ANONYMOUS)) {
+            name = str_skip(name, ANONYMOUS.size);
         } else if (str_starts_with(name, STR("::"))) {
             while (used && (isalnum((unsigned char)text[used - 1]) || text[used - 1] == '_'))
                 used--;
@@ -72,11 +90,19 @@ void text_write_work(struct page *page, const struct report *report, const struc
 {
     if (gpu->stages.count) {
         page_end_line(page);
-        write_stages(page, report, &gpu->stages, rows_for(page, MAX_WORK, share));
+        write_nested(page, report, "stage", &gpu->stages, rows_for(page, MAX_WORK, share));
     }
     if (gpu->kernels.count) {
         page_end_line(page);
         write_kernels(page, report, &gpu->kernels, rows_for(page, MAX_WORK, share));
+    }
+}
+
+void text_write_slices(struct page *page, const struct report *report)
+{
+    if (report->slices.count) {
+        page_end_line(page);
+        write_nested(page, report, "slice on a thread", &report->slices, page_rows(page, MAX_WORK));
     }
 }
 

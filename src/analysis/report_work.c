@@ -1,4 +1,4 @@
-/* The GPUs' time by the name of the work: render stages, and the kernels, copies and fills of compute streams. */
+/* Time by the name of the work: render stages, the kernels, copies and fills of compute streams, and slices. */
 #include "analysis/report.h"
 
 struct work_pass {
@@ -57,9 +57,8 @@ static bool is_included(const struct report *report, int64_t upid, int64_t utid)
     return !report->owners.selected || owners_include(&report->owners, owners_find(&report->owners, upid, utid));
 }
 
-static void add_stage(struct work_pass *pass, const struct table *slices, uint32_t slice, int64_t ugpu)
+static void add_slice(struct work_pass *pass, work_list *list, int64_t ugpu, const struct table *slices, uint32_t slice)
 {
-    work_list *list = &pass->report->gpus.items[ugpu].stages;
     int64_t ns = add_work(pass, list, ugpu, table_get(slices, SLICE_NAME, slice), table_get(slices, SLICE_TS, slice),
                           table_get(slices, SLICE_DUR, slice));
     int64_t parent = table_get(slices, SLICE_PARENT_ID, slice);
@@ -79,7 +78,7 @@ void report_add_stages(struct report *report)
             int64_t slice = scan.cells[0][i], ugpu = scan.cells[1][i];
             if (is_row_of(slices, slice) && (uint64_t)ugpu < report->gpus.count &&
                 is_included(report, scan.cells[2][i], CELL_NULL))
-                add_stage(&pass, slices, (uint32_t)slice, ugpu);
+                add_slice(&pass, &report->gpus.items[ugpu].stages, ugpu, slices, (uint32_t)slice);
         }
     }
     map_free(&pass.index_of);
@@ -107,4 +106,22 @@ void report_add_kernels(struct report *report)
     map_free(&pass.index_of);
     vector_each(gpu, &report->gpus)
         finish_list(&gpu->kernels);
+}
+
+void report_add_slices(struct report *report)
+{
+    if (report->has_runs || report->has_sched || report->has_counters)
+        return;
+    struct work_pass pass = {report};
+    const struct table *tracks = store_table(report->store, TABLE_TRACK);
+    struct scan scan = {store_table(report->store, TABLE_SLICE), 2, {SLICE_TRACK_ID, SLICE_DUR}};
+    while (scan_next(&scan)) {
+        for (uint32_t i = 0; i < scan.count; i++) {
+            int64_t utid = table_get(tracks, TRACK_UTID, (uint32_t)scan.cells[0][i]);
+            if (scan.cells[1][i] > 0 && utid != CELL_NULL && is_included(report, CELL_NULL, utid))
+                add_slice(&pass, &report->slices, 0, scan.table, scan.first + i);
+        }
+    }
+    map_free(&pass.index_of);
+    finish_list(&report->slices);
 }
