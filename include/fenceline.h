@@ -104,6 +104,10 @@ void fenceline_session_close(struct fenceline_session *session);
 /* Makes the running query fail soon. Safe from any thread, and from a signal handler. */
 void fenceline_session_interrupt(struct fenceline_session *session);
 
+/* Lets INCLUDE PERFETTO MODULE NAME.a.b run FOLDER/a/b.sql. A NULL `name` means the folder's own. */
+bool fenceline_session_add_package(struct fenceline_session *session, const char *folder, const char *name,
+                                   struct fenceline_error *error);
+
 /* The bytes that the first statement takes, with its semicolon, or 0 if it has not ended. */
 size_t fenceline_statement_size(const char *sql);
 

@@ -4,6 +4,7 @@
 #include "api/trace.h"
 #include "export/rows.h"
 #include "load/loader.h"
+#include "sql/dialect/module.h"
 
 struct fenceline_session {
     struct sql_session sql;
@@ -47,6 +48,23 @@ void fenceline_session_close(struct fenceline_session *session)
 void fenceline_session_interrupt(struct fenceline_session *session)
 {
     sql_session_interrupt(&session->sql);
+}
+
+struct adding {
+    struct dialect *dialect;
+    const char *folder, *name;
+};
+
+static bool add_package(void *context, struct error *error)
+{
+    const struct adding *adding = context;
+    return modules_add_package(adding->dialect, adding->folder, adding->name, error);
+}
+
+bool fenceline_session_add_package(struct fenceline_session *session, const char *folder, const char *name,
+                                   struct fenceline_error *error)
+{
+    return api_call(add_package, &(struct adding){session->sql.dialect, folder, name}, error);
 }
 
 size_t fenceline_statement_size(const char *sql)

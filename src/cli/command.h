@@ -13,7 +13,7 @@ struct command_option {
     const char *help;
 };
 
-enum { MAX_COMMAND_OPTIONS = 16 };
+enum { MAX_COMMAND_OPTIONS = 16, MAX_GIVEN_OPTIONS = 256 };
 
 struct invocation {
     const struct command *command;
@@ -24,6 +24,12 @@ struct invocation {
     bool allow_empty;
     /* For each of the command's options its last value, "" if it takes none, or NULL if it was not given. */
     const char *values[MAX_COMMAND_OPTIONS];
+    /* All of them in their order, for an option that may be repeated. */
+    struct given_option {
+        int option;
+        const char *value;
+    } given[MAX_GIVEN_OPTIONS];
+    size_t given_count;
 };
 
 struct command {

@@ -76,8 +76,10 @@ static void set_option(struct invocation *invocation, int code)
 {
     const struct command_option *options = invocation->command->options;
     for (int i = 0; options[i].name; i++) {
-        if (code == FIRST_OWN_OPTION + i || code == options[i].letter)
+        if (code == FIRST_OWN_OPTION + i || code == options[i].letter) {
             invocation->values[i] = optarg ? optarg : "";
+            invocation->given[invocation->given_count++] = (struct given_option){i, invocation->values[i]};
+        }
     }
 }
 
@@ -115,6 +117,8 @@ static enum status run_command(const struct command *command, int count, char **
             return optopt > 0 && optopt < OPTION_THREADS
                        ? command_misused(command, "unknown option -%c", optopt)
                        : command_misused(command, "unknown option %s", words[optind - 1]);
+        } else if (invocation.given_count == MAX_GIVEN_OPTIONS) {
+            return command_misused(command, "more than %d options", MAX_GIVEN_OPTIONS);
         } else {
             set_option(&invocation, code);
         }

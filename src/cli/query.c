@@ -1,13 +1,15 @@
 /* `fenceline query`: SQL from an option or a file, or else a shell. */
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "shell.h"
 
-enum { SQL, SQL_FILE, FORMAT, RAW, PERF_FILE };
+enum { SQL, SQL_FILE, FORMAT, RAW, PERF_FILE, SQL_PACKAGE };
 
 static const struct command_option options[] = {
     [SQL] = {"sql", 'Q', "SQL", "run these statements, and print the last one's rows"},
@@ -15,6 +17,7 @@ static const struct command_option options[] = {
     [FORMAT] = {"format", 0, "FORMAT", "table (the default), csv or json"},
     [RAW] = {"raw", 0, NULL, "in CSV, do not guard text that a spreadsheet would run"},
     [PERF_FILE] = {"perf-file", 0, "FILE", "write the nanoseconds spent loading and querying"},
+    [SQL_PACKAGE] = {"add-sql-package", 0, "DIR", "let SQL include the modules in DIR, or DIR@NAME; may be repeated"},
     {0},
 };
 
@@ -24,6 +27,27 @@ static enum status write_times(const char *path, int64_t load_ns, int64_t query_
     if (file)
         fprintf(file, "%" PRId64 ",%" PRId64 "\n", load_ns, query_ns);
     return file && fclose(file) == 0 ? STATUS_DONE : command_fail("cannot write %s: %s", path, strerror(errno));
+}
+
+/* A folder's own name may have an '@' in it. */
+static bool add_package(struct fenceline_session *session, const char *value, struct fenceline_error *error)
+{
+    const char *mark = strrchr(value, '@');
+    if (!mark || strchr(mark, '/') || access(value, F_OK) == 0)
+        return fenceline_session_add_package(session, value, NULL, error);
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof(folder), "%.*s", (int)(mark - value), value);
+    return fenceline_session_add_package(session, folder, mark + 1, error);
+}
+
+static bool add_packages(const struct invocation *invocation, struct fenceline_session *session,
+                         struct fenceline_error *error)
+{
+    for (size_t i = 0; i < invocation->given_count; i++) {
+        if (invocation->given[i].option == SQL_PACKAGE && !add_package(session, invocation->given[i].value, error))
+            return false;
+    }
+    return true;
 }
 
 /* With no `sql`, runs the shell. */
@@ -42,7 +66,7 @@ static enum status load_and_query(const struct invocation *invocation, struct ru
     int64_t loaded = runner_now_ns();
 
     enum status status;
-    if (runner->session)
+    if (runner->session && add_packages(invocation, runner->session, &error))
         status = sql ? runner_run(runner, sql) : shell_run(runner);
     else
         status = command_fail("%s", error.message);

@@ -17,6 +17,7 @@ struct shell {
     unsigned nested_files;
     char *pending; /* the lines of a statement that has not ended */
     size_t pending_size;
+    size_t lines_read; /* from the current file; the runner has the line that `pending` starts on */
 };
 
 /* A signal handler can reach only globals. */
@@ -64,9 +65,15 @@ static enum status dot_read(struct shell *shell, const char *path)
     FILE *file = fopen(path, "re");
     if (!file)
         return command_fail("cannot read SQL from %s: %s", path, strerror(errno));
+    const char *outer_file = shell->runner->file;
+    size_t outer_lines = shell->lines_read;
+    shell->runner->file = path;
+    shell->lines_read = 0;
     shell->nested_files++;
     enum status status = run_file(shell, file);
     shell->nested_files--;
+    shell->runner->file = outer_file;
+    shell->lines_read = outer_lines;
     fclose(file);
     return status;
 }
@@ -146,6 +153,8 @@ static enum status run_ended(struct shell *shell)
             shell->pending_size = 0;
             return STATUS_FAILED;
         }
+        for (const char *at = rest; (at = strchr(at, '\n')); at++)
+            shell->runner->line++;
         rest[size] = next;
     }
     shell->pending_size -= (size_t)(rest - shell->pending);
@@ -156,6 +165,9 @@ static enum status run_ended(struct shell *shell)
 static enum status take_line(struct shell *shell, const char *line)
 {
     const char *first = line + strspn(line, " \t");
+    shell->lines_read++;
+    if (shell->pending_size == 0)
+        shell->runner->line = shell->lines_read;
     if (shell->pending_size == 0 && *first == '.')
         return run_dot_command(shell, first);
 
@@ -213,6 +225,8 @@ static void converse(struct shell *shell, struct line_editor *editor)
         bool continues = shell->pending_size > 0;
         enum line_result result = line_editor_read(editor, continues ? "      ...> " : "fenceline> ", continues, &line);
         interrupted = false;
+        if (!continues)
+            shell->lines_read = 0;
         if (result == LINE_READ)
             take_line(shell, line);
         else

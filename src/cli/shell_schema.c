@@ -70,7 +70,10 @@ enum status schema_print_columns(struct fenceline_session *session, const char *
     static const char sql[] =
         WITH_TABLES "SELECT table_name, -1, table_name || ': ' || table_doc FROM fenceline_column"
                     " UNION SELECT table_name, rowid, printf('  %-21s %-8s %s', name, type, doc) FROM fenceline_column"
-                    " UNION SELECT name, -1, replace(sql, char(10), ' ') || ';' FROM own ORDER BY 1, 2";
+                    " UNION SELECT name, -1, iif(sql LIKE 'CREATE VIRTUAL TABLE % USING perfetto_table(%)',"
+                    "  'CREATE PERFETTO TABLE ' || name || '(' || (SELECT group_concat(c.name || ' ' || c.type, ', ')"
+                    "   FROM pragma_table_info(own.name) c) || ')', replace(sql, char(10), ' ')) || ';'"
+                    " FROM own ORDER BY 1, 2";
     struct fenceline_error error;
     struct listing listing = {table};
     if (!for_each_row(session, sql, print_line, &listing, &error))

@@ -1,52 +1,58 @@
 #include "sql/functions.h"
 
-#include "sql/vtab.h"
+#include "sql/functions/function.h"
 
-struct extraction {
-    sqlite3_context *call;
-    sqlite3_value **values;
-    struct str key;
+struct binding {
+    struct sql_session *session;
+    const struct function *function;
 };
 
-static bool return_if_wanted(void *context, const struct arg *arg)
+static bool run_body(void *context, struct error *error)
 {
-    const struct extraction *extraction = context;
-    if (!str_equal(arg->key, extraction->key))
-        return true;
-    if (arg->type == ARG_STRING)
-        sqlite3_result_text64(extraction->call, arg->text.size ? arg->text.data : "", arg->text.size, SQLITE_TRANSIENT,
-                              SQLITE_UTF8);
-    else if (arg->type == ARG_REAL)
-        sqlite3_result_double(extraction->call, arg->real);
-    else if (arg->type != ARG_NULL)
-        sqlite3_result_int64(extraction->call, arg->integer);
-    return false;
+    const struct invoked *call = context;
+    const struct function *function = ((struct binding *)sqlite3_user_data(call->context))->function;
+    return function->body(call, error) || error_prefix(error, function->name);
 }
 
-static bool extract(void *context, struct error *error)
+static void invoke(sqlite3_context *context, int count, sqlite3_value **values)
 {
-    struct extraction *extraction = context;
-    struct sql_session *session = sqlite3_user_data(extraction->call);
-    int64_t set;
-    if (!vtab_integer(extraction->values[0], &set))
-        return error_set(error, "EXTRACT_ARG: the first argument must be an arg_set_id");
-    extraction->key = vtab_text(extraction->values[1]);
-    args_visit(&session->args, set, (struct arg_visitor){return_if_wanted, extraction, extraction->key});
-    return true;
-}
-
-static void extract_arg(sqlite3_context *call, int count, sqlite3_value **values)
-{
-    (void)count;
-    if (sqlite3_value_type(values[0]) == SQLITE_NULL || sqlite3_value_type(values[1]) == SQLITE_NULL)
-        return;
+    const struct binding *binding = sqlite3_user_data(context);
+    for (int i = 0; i < count && !binding->function->takes_null; i++) {
+        if (sqlite3_value_type(values[i]) == SQLITE_NULL)
+            return;
+    }
     struct error error;
-    if (!error_guard(extract, &(struct extraction){call, values}, &error))
-        sqlite3_result_error(call, error.message, -1);
+    if (!error_guard(run_body, &(struct invoked){binding->session, context, count, values}, &error))
+        sqlite3_result_error(context, error.message, -1);
 }
 
 bool functions_register(struct sql_session *session)
 {
-    int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS;
-    return sqlite3_create_function(session->db, "extract_arg", 2, flags, session, extract_arg, NULL, NULL) == SQLITE_OK;
+    static const struct function *const lists[] = {trace_functions, text_functions, regexp_functions};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (const struct function *function = lists[i]; function->name; function++) {
+            struct binding *binding = NEW(struct binding);
+            *binding = (struct binding){session, function};
+            if (sqlite3_create_function_v2(session->db, function->name, function->count, FUNCTION_FLAGS, binding,
+                                           invoke, NULL, NULL, free) != SQLITE_OK)
+                return false;
+        }
+    }
+    return window_functions_register(session->db);
+}
+
+void function_return_text(const struct invoked *call, struct str text)
+{
+    sqlite3_result_text64(call->context, text.size ? text.data : "", text.size, SQLITE_TRANSIENT, SQLITE_UTF8);
+}
+
+void function_return_built(sqlite3_context *context, sqlite3_str *text)
+{
+    int status = sqlite3_str_errcode(text), size = sqlite3_str_length(text);
+    char *built = sqlite3_str_finish(text);
+    if (status != SQLITE_OK)
+        sqlite3_result_error_code(context, status);
+    else
+        sqlite3_result_text(context, built ? built : "", size, SQLITE_TRANSIENT);
+    sqlite3_free(built);
 }

@@ -1,4 +1,4 @@
-/* The SQL functions that Fenceline adds to SQLite's. */
+/* The SQL functions that Fenceline adds to SQLite's: Perfetto's, and those of newer SQLites. */
 #pragma once
 
 #include "sql/session.h"

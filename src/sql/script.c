@@ -1,6 +1,10 @@
 #include "sql/script.h"
 
+#include <stdio.h>
+
 #include "sql/dialect/create.h"
+#include "sql/dialect/macro.h"
+#include "sql/dialect/module.h"
 
 const char *script_skip_blank(const char *sql)
 {
@@ -38,6 +42,11 @@ int script_step(struct sql_session *session, sqlite3_stmt *statement, struct err
     if (status == SQLITE_ROW || status == SQLITE_DONE)
         return status == SQLITE_ROW;
     sql_session_fail(session, error);
+    if (statement == session->dialect->last_statement && !session->interrupted && !session->read_empty_trace) {
+        error_escape(error);
+        size_t size = strlen(error->message);
+        snprintf(error->message + size, sizeof(error->message) - size, "%s", session->dialect->last_place.message);
+    }
     return -1;
 }
 
@@ -46,17 +55,21 @@ static bool run_in_sqlite(struct statement *statement, sqlite3_stmt **last)
     sqlite3_stmt *prepared;
     if (!statement_prepare_rest(statement, &prepared))
         return false;
+    struct dialect *dialect = statement->session->dialect;
     if (last) {
+        dialect->last_statement = prepared;
+        dialect->last_place.message[0] = '\0';
+        statement_add_place(&(struct statement){statement->session, &dialect->last_place, statement->text}, "at",
+                            statement->next.text.data);
         *last = prepared;
         return true;
     }
-    int stepped;
-    while ((stepped = script_step(statement->session, prepared, statement->error)) > 0) {
-    }
-    if (stepped < 0)
-        statement_fail_in_sqlite(statement, statement->next.text.data);
+    int status = SQLITE_ROW;
+    while (status == SQLITE_ROW && !statement->session->interrupted)
+        status = sqlite3_step(prepared);
+    bool ran = status == SQLITE_DONE || statement_fail_in_sqlite(statement, statement->next.text.data);
     sqlite3_finalize(prepared);
-    return stepped == 0;
+    return ran;
 }
 
 static bool run_create(struct statement *statement, bool replace)
@@ -64,7 +77,8 @@ static bool run_create(struct statement *statement, bool replace)
     static const struct {
         const char *kind;
         bool (*create)(struct statement *statement, bool replace);
-    } kinds[] = {{"TABLE", create_table}, {"VIEW", create_view}};
+    } kinds[] = {
+        {"TABLE", create_table}, {"VIEW", create_view}, {"FUNCTION", create_function}, {"INDEX", create_index}};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         if (parse_accept(statement, kinds[i].kind))
             return kinds[i].create(statement, replace);
@@ -87,6 +101,18 @@ static bool accept_words(struct statement *statement, struct str words)
 static bool run_statement(struct statement *statement, sqlite3_stmt **last)
 {
     statement->next = token_at(statement->text.bytes.items);
+    if (accept_words(statement, STR("CREATE PERFETTO MACRO")))
+        return create_macro(statement, false);
+    if (accept_words(statement, STR("CREATE OR REPLACE PERFETTO MACRO")))
+        return create_macro(statement, true);
+    if (!macros_expand(statement))
+        return false;
+
+    statement->next = token_at(statement->text.bytes.items);
+    if (accept_words(statement, STR("INCLUDE PERFETTO")))
+        return parse_expect(statement, "MODULE") && include_module(statement);
+    if (accept_words(statement, STR("DROP PERFETTO")))
+        return parse_expect(statement, "INDEX") && drop_index(statement);
     if (accept_words(statement, STR("CREATE PERFETTO")))
         return run_create(statement, false);
     if (accept_words(statement, STR("CREATE OR REPLACE PERFETTO")))

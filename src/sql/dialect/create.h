@@ -5,5 +5,6 @@
 
 bool create_table(struct statement *statement, bool replace);
 bool create_view(struct statement *statement, bool replace);
+bool create_function(struct statement *statement, bool replace);
 bool create_index(struct statement *statement, bool replace);
 bool drop_index(struct statement *statement);

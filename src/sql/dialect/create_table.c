@@ -148,10 +148,11 @@ static bool publish_packed(struct making *making)
     struct dialect *dialect = making->statement->session->dialect;
     for (size_t i = 0; i < making->table->schema.column_count; i++)
         making->table->columns[i].type = packed_type(&making->columns[i]);
+    making->table->number = dialect->tables.count;
     vector_push(&dialect->tables, making->table);
     dialect->making_table = true;
     bool made = statement_execute(making->statement, making->name.at, "CREATE VIRTUAL TABLE \"%w\" USING %s(%lld)",
-                                  making->name.text, USER_TABLE_MODULE, (long long)dialect->tables.count - 1);
+                                  making->name.text, USER_TABLE_MODULE, (long long)making->table->number);
     dialect->making_table = false;
     if (made)
         making->table = NULL;

@@ -9,6 +9,19 @@ struct dialect {
     sqlite3_module table_module;
     bool making_table;
     VECTOR(struct user_index) indexes;
+
+    /* What is replaced stays in these two, since a running statement may be using it. The last of a name counts. */
+    VECTOR(struct macro *) macros;
+    VECTOR(struct routine *) routines;
+    unsigned call_depth;
+
+    VECTOR(struct module) modules;
+    unsigned include_depth;
+    struct arena names;
+
+    /* A script's last statement runs after the script has gone, so the lines that show its place are kept. */
+    const sqlite3_stmt *last_statement;
+    struct error last_place;
 };
 
 /* Sets the session's `dialect`, and registers what its statements rely on. */

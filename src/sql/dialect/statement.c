@@ -82,6 +82,20 @@ static FILE *open_end_of(struct error *error)
     return fmemopen(error->message + size, sizeof(error->message) - 1 - size, "w");
 }
 
+void error_escape(struct error *error)
+{
+    enum { CAUSE_COLUMNS = 500 };
+    struct error cause = *error;
+    error->message[0] = '\0';
+    FILE *out = open_end_of(error);
+    if (!out) {
+        error_set(error, "out of memory");
+        return;
+    }
+    escape_terminal(out, str_from(cause.message), CAUSE_COLUMNS);
+    fclose(out);
+}
+
 /* Returns the columns taken. A tab takes one. */
 static size_t write_code(FILE *out, struct str code, size_t max_columns)
 {
@@ -109,7 +123,7 @@ static void write_line_with_caret(FILE *out, const char *line, const char *at)
     fprintf(out, "\n    %*s^", (int)column, "");
 }
 
-void error_add_place(struct error *error, const char *relation, struct place place)
+static void add_place(struct error *error, const char *relation, struct place place)
 {
     FILE *out = open_end_of(error);
     if (!out)
@@ -125,28 +139,26 @@ void error_add_place(struct error *error, const char *relation, struct place pla
     fclose(out);
 }
 
+void statement_add_place(const struct statement *statement, const char *relation, const char *at)
+{
+    if (statement->session->interrupted || statement->session->read_empty_trace)
+        return;
+    struct piece piece = sql_text_locate(&statement->text, (size_t)(at - statement->text.bytes.items));
+    add_place(statement->error, relation, piece.origin);
+    if (piece.call.source)
+        add_place(statement->error, "in the macro called at", piece.call);
+}
+
 bool statement_fail(const struct statement *statement, const char *at, const char *format, ...)
 {
-    enum { CAUSE_COLUMNS = 500 };
     if (statement->session->interrupted || statement->session->read_empty_trace)
         return sql_session_fail(statement->session, statement->error);
-    struct error cause, *error = statement->error;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(cause.message, sizeof(cause.message), format, arguments);
+    vsnprintf(statement->error->message, sizeof(statement->error->message), format, arguments);
     va_end(arguments);
-    error->message[0] = '\0';
-    FILE *out = open_end_of(error);
-    if (!out)
-        return error_set(error, "out of memory");
-    escape_terminal(out, str_from(cause.message), CAUSE_COLUMNS);
-    fclose(out);
-
-    struct piece piece = sql_text_locate(&statement->text, (size_t)(at - statement->text.bytes.items));
-    if (piece.origin.source)
-        error_add_place(error, "at", piece.origin);
-    if (piece.call.source)
-        error_add_place(error, "in the macro called at", piece.call);
+    error_escape(statement->error);
+    statement_add_place(statement, "at", at);
     return false;
 }
 

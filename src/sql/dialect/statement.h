@@ -50,8 +50,11 @@ struct statement {
 
 void statement_free(struct statement *statement);
 
-/* Adds lines that show a place to an error. `relation` is "at", or the like. */
-void error_add_place(struct error *error, const char *relation, struct place place);
+/* Makes one short line of the message, so that text from a query or a trace cannot pass for a place. */
+void error_escape(struct error *error);
+
+/* Adds lines to the error that show where `at` was written. `relation` is "at", or the like. */
+void statement_add_place(const struct statement *statement, const char *relation, const char *at);
 
 /* Sets the error, with a caret under `at`, which points into the statement's text. Returns false. */
 PRINTF_LIKE(3) bool statement_fail(const struct statement *statement, const char *at, const char *format, ...);

@@ -104,7 +104,8 @@ bool suggest_nearest(struct sql_session *session, const struct unknown_name *unk
         consider_names_in(&search, sql, unknown->kind == UNKNOWN_COLUMN);
     if (unknown->kind == UNKNOWN_TABLE)
         consider_rows(&search,
-                      "SELECT name FROM pragma_module_list UNION SELECT name FROM (SELECT * FROM sqlite_schema"
+                      "SELECT name FROM pragma_module_list WHERE name <> 'perfetto_table'"
+                      " UNION SELECT name FROM (SELECT * FROM sqlite_schema"
                       " UNION ALL SELECT * FROM sqlite_temp_schema) WHERE type IN ('table', 'view')",
                       STR(""));
     return nearest[0];

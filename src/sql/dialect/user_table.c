@@ -36,6 +36,27 @@ struct user_table *user_table_find(const struct dialect *dialect, const char *na
     return NULL;
 }
 
+struct renaming {
+    struct user_table *table;
+    const char *name;
+};
+
+static bool rename_table(void *context, struct error *error)
+{
+    (void)error;
+    const struct renaming *renaming = context;
+    renaming->table->schema.name = arena_copy(&renaming->table->names, str_from(renaming->name)).data;
+    return true;
+}
+
+static bool take_name(struct user_table *table, const char *name)
+{
+    struct error ignored;
+    return strcmp(table->schema.name, name) == 0 ||
+           error_guard(rename_table, &(struct renaming){table, name}, &ignored);
+}
+
+/* It takes the name that it is connected under, since a renaming may have been rolled back. */
 static int user_connect(sqlite3 *db, void *context, int count, const char *const *words, sqlite3_vtab **vtab,
                         char **message)
 {
@@ -48,6 +69,8 @@ static int user_connect(sqlite3 *db, void *context, int count, const char *const
         return SQLITE_ERROR;
     }
     struct user_table *table = session->dialect->tables.items[number];
+    if (!take_name(table, words[2]))
+        return SQLITE_NOMEM;
     int status = store_vtab_connect(session, &table->schema, table->store, &table->rows, vtab);
     if (status == SQLITE_OK)
         table->vtab = *vtab;
@@ -79,6 +102,12 @@ static int user_disconnect(sqlite3_vtab *vtab)
     return store_vtab_module.xDisconnect(vtab);
 }
 
+static int user_rename(sqlite3_vtab *vtab, const char *name)
+{
+    struct user_table **table = owner_of(vtab);
+    return !table || take_name(*table, name) ? SQLITE_OK : SQLITE_NOMEM;
+}
+
 static int user_destroy(sqlite3_vtab *vtab)
 {
     struct user_table **table = owner_of(vtab);
@@ -97,6 +126,7 @@ bool user_tables_register(struct sql_session *session)
     module->xCreate = user_create;
     module->xConnect = user_connect;
     module->xDisconnect = user_disconnect;
+    module->xRename = user_rename;
     module->xDestroy = user_destroy;
     return sqlite3_create_module(session->db, USER_TABLE_MODULE, module, session) == SQLITE_OK;
 }
@@ -105,10 +135,6 @@ void user_tables_free(struct dialect *dialect)
 {
     vector_each(table, &dialect->tables)
         user_table_free(*table);
-    vector_each(index, &dialect->indexes) {
-        free(index->name);
-        free(index->table);
-    }
     vector_free(&dialect->tables);
     vector_free(&dialect->indexes);
 }

@@ -1,0 +1,6 @@
+/* The functions that older Perfetto queries call in place of statements: create_function() and its kin. */
+#pragma once
+
+#include "sql/session.h"
+
+bool legacy_register(struct sql_session *session);
