@@ -20,7 +20,7 @@ struct track_now {
 
 /* One of several marks at one time. */
 struct tie {
-    int64_t track, rank;
+    int64_t track, dur, rank;
     slice_handle mark;
 };
 
@@ -33,6 +33,8 @@ struct nesting {
     uint32_t *ids;      /* by mark */
     int64_t *durations; /* by slice; ends come too late to go into packed rows one by one */
     VECTOR(struct tie) ties, sorted_ties;
+    const uint32_t *order; /* of the marks by time, or NULL if they are in it */
+    int64_t *paired_ranks; /* by mark; see rank_pairs() */
     bool has_thread_clocks;
 };
 
@@ -58,8 +60,11 @@ static uint32_t open_slice(struct nesting *nesting, slice_handle mark, int64_t t
 {
     struct track_now *track = &nesting->tracks[track_id];
     int64_t end = dur < 0 ? STILL_OPEN : ts + dur;
-    while (track->stack.count && !encloses(vector_last(&track->stack), ts, end))
-        track->stack.count--;
+    bool overlaps = false;
+    for (; track->stack.count && !encloses(vector_last(&track->stack), ts, end); track->stack.count--)
+        overlaps |= vector_last(&track->stack)->end > ts;
+    if (unlikely(overlaps))
+        problems_add(nesting->problems, PROBLEM_SLICE_OVERLAPS, 1, ts);
 
     struct row row = table_append(nesting->slices);
     row_set(row, SLICE_TS, ts);
@@ -186,12 +191,60 @@ static int64_t tie_rank(int64_t dur)
     return dur >= 0 ? -dur : dur == DUR_FIND_ENCLOSING ? 1 : INT64_MIN;
 }
 
+static void rank_pair(struct nesting *nesting, slice_handle end, struct track_now *track)
+{
+    int64_t ts = cell_of(nesting, end, MARK_TS), name = cell_of(nesting, end, MARK_NAME);
+    for (size_t above = 0; above < min_u64(track->stack.count, MAX_SEARCH); above++) {
+        struct enclosing *open = vector_last(&track->stack) - above;
+        if (name != STRING_NONE && name != cell_of(nesting, open->mark, MARK_NAME))
+            continue;
+        nesting->paired_ranks[open->mark] = open->ts - ts;
+        if (open->ts == ts)
+            nesting->paired_ranks[end] = 0;
+        memmove(open, open + 1, above * sizeof(*open));
+        track->stack.count--;
+        return;
+    }
+}
+
+/*
+ * Where a beginning ties with a whole slice, only its end tells which of them is the outer one. Few traces have such
+ * ties, so this pass, which ranks each beginning as if it were a whole slice, waits for the first.
+ */
+static void rank_pairs(struct nesting *nesting)
+{
+    uint32_t track_count = nesting->store->tables[TABLE_TRACK].row_count, count = nesting->marks->row_count;
+    nesting->paired_ranks = NEW_ARRAY(int64_t, count);
+    struct track_now *tracks = NEW_ARRAY(struct track_now, track_count);
+    for (uint32_t at = 0; at < count; at++) {
+        slice_handle mark = nesting->order ? nesting->order[at] : at;
+        int64_t dur = cell_of(nesting, mark, MARK_DUR);
+        struct track_now *track = &tracks[cell_of(nesting, mark, MARK_TRACK)];
+        nesting->paired_ranks[mark] = tie_rank(dur);
+        if (dur == DUR_BEGIN)
+            vector_push(&track->stack, {.mark = mark, .ts = cell_of(nesting, mark, MARK_TS)});
+        else if (dur == DUR_CUT)
+            track->stack.count = 0;
+        else if (dur == DUR_END)
+            rank_pair(nesting, mark, track);
+    }
+    for (uint32_t track = 0; track < track_count; track++)
+        vector_free(&tracks[track].stack);
+    free(tracks);
+}
+
 /* Whole slices are usually written when they end, so of two that begin together, the inner one comes first. */
 static void order_track_ties(struct nesting *nesting, struct tie *ties, size_t count)
 {
-    bool has_whole = false;
-    for (size_t i = 0; i < count; i++)
-        has_whole |= ties[i].rank < 0 && ties[i].rank != INT64_MIN;
+    bool has_whole = false, has_begin = false;
+    for (size_t i = 0; i < count; i++) {
+        has_whole |= ties[i].dur > 0;
+        has_begin |= ties[i].dur == DUR_BEGIN;
+    }
+    if (has_whole && has_begin && !nesting->paired_ranks)
+        rank_pairs(nesting);
+    for (size_t i = 0; has_whole && has_begin && i < count; i++)
+        ties[i].rank = nesting->paired_ranks[ties[i].mark];
     nesting->sorted_ties.count = 0;
     for (size_t i = 0; i < count; i++)
         vector_push(&nesting->sorted_ties, ties[i]);
@@ -205,11 +258,13 @@ static void take_tied_marks(struct nesting *nesting, int64_t ts)
 {
     struct tie *ties = nesting->ties.items;
     size_t count = nesting->ties.count;
-    bool in_order = true;
+    bool in_order = true, has_begin = false;
     for (size_t i = 0; i < count; i++) {
         ties[i].track = cell_of(nesting, ties[i].mark, MARK_TRACK);
-        ties[i].rank = tie_rank(cell_of(nesting, ties[i].mark, MARK_DUR));
-        in_order &= i == 0 || ties[i - 1].rank <= ties[i].rank;
+        ties[i].dur = cell_of(nesting, ties[i].mark, MARK_DUR);
+        ties[i].rank = tie_rank(ties[i].dur);
+        has_begin |= ties[i].dur == DUR_BEGIN;
+        in_order &= (i == 0 || ties[i - 1].rank <= ties[i].rank) && !(has_begin && ties[i].dur > 0);
     }
     if (!in_order) {
         vector_sort(&nesting->ties, compare_by_track);
@@ -224,8 +279,9 @@ static void take_tied_marks(struct nesting *nesting, int64_t ts)
         take_mark(nesting, in_order ? ties[i].mark : (slice_handle)ties[i].rank, ts);
 }
 
-static void take_marks(struct nesting *nesting, const uint32_t *order)
+static void take_marks(struct nesting *nesting)
 {
+    const uint32_t *order = nesting->order;
     uint32_t count = nesting->marks->row_count;
     int64_t next_ts = count ? cell_of(nesting, order ? order[0] : 0, MARK_TS) : 0;
     for (uint32_t at = 0; at < count; at++) {
@@ -257,9 +313,10 @@ uint32_t *nest_marks(const struct slices *slices, struct problems *problems)
         .tracks = NEW_ARRAY(struct track_now, track_count),
         .ids = NEW_ARRAY(uint32_t, marks->row_count),
         .durations = NEW_ARRAY(int64_t, marks->row_count),
+        .order = order,
         .has_thread_clocks = slices->has_thread_clocks,
     };
-    take_marks(&nesting, order);
+    take_marks(&nesting);
     table_write(nesting.slices, SLICE_DUR, nesting.durations);
 
     for (uint32_t track = 0; track < track_count; track++) {
@@ -268,6 +325,7 @@ uint32_t *nest_marks(const struct slices *slices, struct problems *problems)
     }
     vector_free(&nesting.ties);
     vector_free(&nesting.sorted_ties);
+    free(nesting.paired_ranks);
     free(nesting.tracks);
     free(nesting.durations);
     free(order);
