@@ -1,8 +1,6 @@
 /* Imports Chrome's JSON: finds each event's thread, makes its slice, or hands it to the part that knows its phase. */
 #include "import/chrome.h"
 
-_Static_assert(JSON_ABSENT == CELL_NULL, "thread clocks go into cells as they are");
-
 static void look_up_thread(struct chrome *chrome, const struct chrome_event *event, struct chrome_thread *thread)
 {
     struct threads *threads = chrome->machine->threads;
@@ -110,10 +108,12 @@ static void take_event(struct chrome *chrome, const struct chrome_event *event)
     case 'e':
     case 'n':
     case 'S':
-    case 'T':
     case 'p':
     case 'F':
         chrome_take_async(chrome, event, thread);
+        break;
+    case 'T':
+        (event->flags & CHROME_HAS_ID ? chrome_take_async : chrome_take_state)(chrome, event, thread);
         break;
     case 'C':
         chrome_take_counter(chrome, event, thread);
@@ -168,6 +168,7 @@ static bool run(void *state, void *reader, struct import *import, struct error *
     chrome_finish_async(chrome);
     name_devices(chrome);
     kineto_finish(&chrome->kineto);
+    chrome_finish_states(chrome);
     return true;
 }
 

@@ -41,6 +41,7 @@ struct chrome {
 
     struct kineto kineto;
 
+    bool has_states;
     byte_buffer name, text;
     struct string_cache strings;
 };
@@ -67,3 +68,7 @@ void chrome_finish_async(struct chrome *chrome);
 /* chrome_values.c: the phases whose meaning is in their arguments. */
 void chrome_take_counter(struct chrome *chrome, const struct chrome_event *event, const struct chrome_thread *thread);
 void chrome_take_metadata(struct chrome *chrome, const struct chrome_event *event, const struct chrome_thread *thread);
+
+/* chrome_states.c: the phase T without an id. */
+void chrome_take_state(struct chrome *chrome, const struct chrome_event *event, const struct chrome_thread *thread);
+void chrome_finish_states(struct chrome *chrome);

@@ -3,6 +3,7 @@ library_sources += files(
   'chrome.c',
   'chrome_async.c',
   'chrome_flows.c',
+  'chrome_states.c',
   'chrome_values.c',
   'importer.c',
   'kineto.c',

@@ -30,15 +30,27 @@ void json_args_free(void *context)
     free(cursor);
 }
 
-/* Empty if no object begins there. */
-static struct str load_object(struct cursor *cursor, uint64_t offset)
+/* How the name of the member of "args" that leads to this key begins. Empty if that is not known. */
+static struct str member_start(struct str key)
+{
+    if (!str_starts_with(key, STR("args.")))
+        return STR("");
+    key = str_skip(key, strlen("args."));
+    size_t size = 0, most = min_u64(key.size, JSON_MAX_SOUGHT);
+    while (size < most && key.data[size] != '.' && key.data[size] != '[')
+        size++;
+    return (struct str){key.data, size};
+}
+
+/* Empty if no object begins there, or if it has no key that begins with `sought`. */
+static struct str load_object(struct cursor *cursor, uint64_t offset, struct str sought)
 {
     struct str text = input_cache_read(&cursor->cache, offset, 1);
     while (text.size && text.data[0] == '{') {
-        struct json_scan scan = {text.data + text.size, cursor->use_avx2};
+        struct json_scan scan = {text.data + text.size, cursor->use_avx2, .sought = sought};
         const char *after = json_skip_container(&scan, text.data, NULL);
         if (after)
-            return str_between(text.data, after);
+            return sought.size && !scan.may_have_sought ? STR("") : str_between(text.data, after);
         size_t had = text.size;
         if (scan.fault != JSON_CUT || had >= JSON_MAX_VALUE_BYTES)
             break;
@@ -113,7 +125,9 @@ static void visit_name_and_category(struct cursor *cursor, struct str event)
 void json_args_read(void *context, uint64_t ref, struct arg_visitor visitor)
 {
     struct cursor *cursor = context;
-    struct str object = load_object(cursor, ref >> 1);
+    struct str object = load_object(cursor, ref >> 1, member_start(visitor.needed_key));
+    if (object.size == 0)
+        return;
     cursor->visitor = visitor;
     if (ref & 1) {
         visit_name_and_category(cursor, object);

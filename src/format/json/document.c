@@ -69,6 +69,7 @@ static void recover(struct json_document *document, enum json_fault fault)
                                                   : PROBLEM_JSON_TOO_LARGE;
         document->loss_offset = document->position;
         document->place = JSON_LOST;
+        document->may_be_event = false;
     }
     document->position++;
 }
@@ -129,6 +130,15 @@ static const char *read_key(struct json_scan *scan, const char *at, struct str *
     return *after == ':' ? json_skip_space(after + 1) : json_fail(scan, after);
 }
 
+/* Events may stand in no array at all, one to a line. */
+static void reread_as_event(struct json_document *document)
+{
+    document->position = document->object_start;
+    document->place = JSON_IN_EVENTS;
+    document->in_object = false;
+    json_window_load(&document->window, document->reader->file->input, document->position, WINDOW_BYTES);
+}
+
 static void step_in_object(struct json_document *document, const char *at)
 {
     if (*at == '}') {
@@ -140,9 +150,14 @@ static void step_in_object(struct json_document *document, const char *at)
     struct json_scan *scan = &document->decoder->scan;
     struct str key;
     const char *value = read_key(scan, at, &key);
+    if (value && document->may_be_event && str_equal(key, STR("ph"))) {
+        reread_as_event(document);
+        return;
+    }
     bool is_events = value && *value == '[' && str_equal(key, STR("traceEvents"));
     if (is_events || (value && *value == '"' && str_equal(key, STR("systemTraceEvents")))) {
         document->is_trace = true;
+        document->may_be_event = false;
         move_to(document, value + 1);
         if (is_events)
             document->place = JSON_IN_EVENTS;
@@ -159,13 +174,12 @@ static void step_in_object(struct json_document *document, const char *at)
     move_to(document, after);
 }
 
-/* Traces may follow one another, and events may stand in no array at all, one to a line. */
+/* Traces may follow one another. */
 static void step_outside(struct json_document *document, const char *at)
 {
-    struct chrome_event event;
-    if (*at == '{' && json_decode_event(document->decoder, at, document->position, &event) && event.phase) {
-        document->place = JSON_IN_EVENTS;
-    } else if (*at == '{' || *at == '[') {
+    if (*at == '{' || *at == '[') {
+        document->object_start = document->position;
+        document->may_be_event = true;
         document->in_object = *at == '{';
         document->place = document->in_object ? JSON_IN_OBJECT : JSON_IN_EVENTS;
         document->position++;

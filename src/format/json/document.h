@@ -24,6 +24,9 @@ struct json_document {
     bool in_object; /* so the file may not end here */
     bool is_trace;  /* it has shown an event, or a member that only traces have */
 
+    bool may_be_event; /* the outermost object */
+    uint64_t object_start;
+
     enum problem_id loss; /* why it is lost */
     uint64_t loss_offset;
 

@@ -99,6 +99,14 @@ static ALWAYS_INLINE void pick_wanted(const char *quote, int64_t *wanted)
 #undef X
 }
 
+static ALWAYS_INLINE void note_outer_string(struct json_scan *scan, const char *quote, int64_t *wanted)
+{
+    if (wanted)
+        pick_wanted(quote, wanted);
+    else if (scan->sought.size && quote[1] == scan->sought.data[0])
+        scan->may_have_sought |= memcmp(quote + 1, scan->sought.data, scan->sought.size) == 0;
+}
+
 /* A lost quote or bracket would otherwise swallow the events that follow, so each opening's place is checked. */
 static ALWAYS_INLINE bool string_may_follow(unsigned char byte)
 {
@@ -124,8 +132,10 @@ static ALWAYS_INLINE const char *skip_container(struct json_scan *scan, const ch
     for (const char *block = start + 1; block < scan->end; block += BLOCK_BYTES) {
         struct classes low = classify(block), high = classify(block + HALF_BLOCK_BYTES);
         uint64_t quotes = low.quotes | high.quotes << 32, backslashes = low.backslashes | high.backslashes << 32;
-        if (unlikely(backslashes | escape_carry))
+        if (unlikely(backslashes | escape_carry)) {
             quotes &= ~escaped_bytes(backslashes, &escape_carry);
+            scan->may_have_sought = true;
+        }
         in_string = between_quotes(quotes) ^ -(in_string >> 63);
         uint64_t openings = quotes & in_string, brackets = (low.brackets | high.brackets << 32) & ~in_string;
         for (uint64_t marks = openings | brackets; marks; marks &= marks - 1) {
@@ -133,8 +143,8 @@ static ALWAYS_INLINE const char *skip_container(struct json_scan *scan, const ch
             if (marks & -marks & openings) {
                 if (unlikely(!string_may_follow((unsigned char)at[-1])))
                     return json_fail(scan, at);
-                if (wanted && depth == 1)
-                    pick_wanted(at, wanted);
+                if (depth == 1)
+                    note_outer_string(scan, at, wanted);
             } else if (*at == open[depth - 1] + ('}' - '{')) {
                 if (--depth == 0)
                     return at + 1;

@@ -6,7 +6,7 @@
 
 #include "base/str.h"
 
-enum { JSON_MAX_DEPTH = 256, JSON_MAX_VALUE_BYTES = 64 << 20 };
+enum { JSON_MAX_DEPTH = 256, JSON_MAX_VALUE_BYTES = 64 << 20, JSON_MAX_SOUGHT = 32 };
 
 enum json_fault {
     JSON_FINE,
@@ -20,6 +20,10 @@ struct json_scan {
     const char *end;
     bool use_avx2;
     enum json_fault fault;
+
+    /* Optional, at most JSON_MAX_SOUGHT bytes. Skipping an object sets `may_have_sought` if a key may begin so. */
+    struct str sought;
+    bool may_have_sought;
 };
 
 /* Integer members of "args" that are picked out while it is skipped. A name has three letters or more. */
@@ -32,6 +36,7 @@ enum json_wanted_arg {
         JSON_WANTED_COUNT
 };
 
+/* The same as CELL_NULL, so that it can go into a table as it is. */
 #define JSON_ABSENT INT64_MIN
 
 bool json_may_use_avx2(void);

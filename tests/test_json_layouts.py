@@ -1,0 +1,127 @@
+"""The same events give the same rows however they are written, and damage costs only the events that it touches."""
+
+import gzip
+import json
+import os
+import random
+import zipfile
+
+import pytest
+from harness import problems, query, run
+from writers.chrome import trace, whole
+
+ROWS = "SELECT name, ts, dur, EXTRACT_ARG(arg_set_id, 'args.text') AS text FROM slice ORDER BY id"
+NAMES = "SELECT name FROM slice ORDER BY ts"
+PORTABLE = dict(os.environ, FENCELINE_NO_AVX2="1")
+DECOY = whole("decoy", 1, 1)
+PIECES = ["},{", '"', "\\", "\\\\", json.dumps(DECOY), "]}", "\n", "é😀", "plain", " " * 61]
+
+
+def random_events(rng, count):
+    events = []
+    for n in range(count):
+        name, text = ("".join(rng.choices(PIECES, k=rng.randint(1, 5))) for _ in range(2))
+        decoys = [DECOY] * (4500 if n == count // 2 else rng.randint(0, 3))
+        event = whole(name, n * 10, rng.randint(0, 9), args={"inner": decoys, "text": text}, extra=[DECOY])
+        events.append(dict(rng.sample(list(event.items()), len(event))))
+    return events
+
+
+def layouts(events):
+    lines = [json.dumps(event, ensure_ascii=False) for event in events]
+    yield json.dumps(events, separators=(",", ":"))
+    yield "\ufeff\n\n" + json.dumps({"traceEvents": events}, indent=2).replace("\n", "\r\n") + "\n\n"
+    yield json.dumps({"before": [DECOY] * 6000, "traceEvents": events, "after": [DECOY] * 6000},
+                     separators=(" , ", " : "))
+    yield "Saving the trace\n[\n" + "".join(line[:-1] + ",},\n" for line in lines)
+    yield "\n".join(lines)
+    yield "\n" + trace(*events[:100]) + " " * 600000 + json.dumps(events[100:])
+
+
+def test_any_layout_on_any_threads_gives_the_same_rows(save):
+    rng = random.Random(1)
+    events = random_events(rng, 2000)
+    expected = [(e["name"], e["ts"] * 1000, e["dur"] * 1000, e["args"]["text"]) for e in events]
+    rng.shuffle(events)
+    for text in layouts(events):
+        path = save(text)
+        assert query(path, ROWS, "--threads", 1) == expected
+        assert query(path, ROWS, "--threads", 5, env=PORTABLE) == expected
+        assert query("-", ROWS, "--threads", 3, stdin=gzip.compress(text.encode(), 1)) == expected
+        assert problems(path) == {}
+
+
+def test_a_long_first_event_needs_no_array(save):
+    path = save(json.dumps({"args": {"text": "x" * 600000}, **whole("a", 1, 1)}) + "\n" + json.dumps(whole("b", 2, 1)))
+    assert query(path, NAMES) == [("a",), ("b",)]
+
+
+def plain_lines(count):
+    return [json.dumps(whole(str(n), n, 1, args={"a": [n, {"b": "c"}]})) for n in range(count)]
+
+
+def test_a_lost_quote_or_bracket_costs_its_own_event_only(save):
+    rng, lines = random.Random(3), plain_lines(9000)
+    broken = sorted(rng.sample(range(1, 8990, 2), 300))
+    for n in broken:
+        at = rng.choice([at for at, byte in enumerate(lines[n]) if byte in '"{}[]'])
+        lines[n] = lines[n][:at] + lines[n][at + 1:]
+    text = "[" + ",\n".join(lines) + "]"
+    path, first = save(text), text.index(lines[broken[0]])
+    for threads in (1, 4):
+        assert query(path, NAMES, "--threads", threads) == [(str(n),) for n in range(9000) if n not in broken]
+    assert problems(path) == {"json_damaged": 300}
+    assert f"300, first at byte {first}" in run("query", path, "-Q", "SELECT 1").stderr
+
+
+def test_a_cut_file_warns_only_inside_an_event(save):
+    head = "[" + plain_lines(1)[0] + ","
+    last = r'{"ph":"X","ts":1.5e1,"dur":"1","name":"\"","t":true,"args":{"a":["\\"]}}'
+    for size in range(len(last) + 1):
+        sql = "SELECT count(*), (SELECT sum(value) FROM stats WHERE name = 'file_cut_off') AS cut FROM slice"
+        assert query(save(head + last[:size]), sql) == [(1 + (size == len(last)), 0 < size < len(last))]
+
+
+def test_an_object_that_is_not_closed_warns(save):
+    path = save(trace(whole("a", 1, 1))[:-2])
+    assert query(path, NAMES) == [("a",)]
+    assert problems(path) == {"file_cut_off": 1}
+
+
+def test_changed_bytes_give_the_same_rows_on_any_threads(save):
+    rng = random.Random(4)
+    data = bytearray(trace(*random_events(rng, 1500)).encode())
+    for _ in range(400):
+        data[rng.randrange(2000, len(data))] = rng.choice(b'"\\{}[],:\0 x9')
+    path = save(bytes(data))
+    sql = "SELECT ts, dur, hex(name), count(key) FROM slice LEFT JOIN args USING (arg_set_id) GROUP BY slice.id"
+    rows = query(path, sql, "--threads", 1)
+    assert len(rows) >= 1500 - 400
+    assert query(path, sql, "--threads", 4, env=PORTABLE) == rows
+
+
+def test_events_past_the_limits_are_skipped_and_counted(save):
+    def nested(name, depth):
+        return f'{{"ph":"i","ts":{depth},"name":"{name}","args":{{"a":{"[" * (depth - 1)}1{"]" * (depth - 1)}}}}}'
+
+    large = json.dumps(whole("large", 1, 1, args={"a": "x" * (64 << 20)}))
+    path = save("[" + ",".join([nested("deep", 257), nested("fits", 256), large, nested("last", 2)]) + "]")
+    assert query(path, NAMES) == [("last",), ("fits",)]
+    assert problems(path) == {"json_too_deep": 1, "json_too_large": 1}
+
+
+@pytest.mark.parametrize("text", ["[" * 100000, '[{"a":' * 100000, '{"name": "package"}', "[1, 2]", '[{"a": "ph"}]',
+                                  json.dumps([{"row": n} for n in range(40000)])], ids=range(6))
+def test_json_that_is_no_trace_is_refused(save, text):
+    assert " trace" in run("query", save(text, "data"), "-Q", "SELECT 1", status=1).stderr
+
+
+def test_an_empty_trace_is_a_trace(save):
+    assert query(save(trace()), NAMES) == []
+
+
+def test_other_json_in_an_archive_is_skipped(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("info.json", '{"version": 1}')
+        archive.writestr("trace.json", trace(whole("a", 1, 1)))
+    assert query(tmp_path / "a.zip", NAMES) == [("a",)]
