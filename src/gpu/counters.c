@@ -1,25 +1,34 @@
 #include "gpu/counters.h"
 
-#include "model/tracks.h"
+#include "store/args.h"
 
 static const struct track_type frequency_track = {"gpu_frequency", SCOPE_GPU, true, "gpufreq", "kHz", "gpu_frequency"};
 static const struct track_type memory_track = {"gpu_memory", SCOPE_GPU, true, "GPU Memory", "bytes"};
 static const struct track_type process_memory_track = {"process_gpu_memory", SCOPE_PROCESS, true, "GPU Memory",
                                                        "bytes"};
 
+uint32_t gpu_track_get(struct gpus *gpus, const struct track_key *key, uint32_t ugpu)
+{
+    struct store *store = gpus->machine->store;
+    struct table *tracks = &store->tables[TABLE_TRACK];
+    uint32_t tracks_before = tracks->row_count, track = tracks_get(gpus->machine->tracks, key);
+    if (track < tracks_before)
+        return track;
+    int64_t number = table_get(&store->tables[TABLE_GPU], GPU_GPU, ugpu), dimensions = CELL_NULL;
+    args_add(store, &dimensions, store_intern(store, "ugpu"), ARG_INT, ugpu);
+    args_add(store, &dimensions, store_intern(store, "gpu"), ARG_INT, number);
+    table_set(tracks, TRACK_UGPU, track, ugpu);
+    table_set(tracks, TRACK_GPU_ID, track, number);
+    table_set(tracks, TRACK_DIMENSION_ARG_SET_ID, track, dimensions);
+    return track;
+}
+
 static void count(struct gpus *gpus, const struct track_type *type, int64_t gpu_number, uint32_t upid, int64_t ts,
                   double value)
 {
-    struct machine *machine = gpus->machine;
-    struct table *tracks = &machine->store->tables[TABLE_TRACK];
-    uint32_t ugpu = gpu_by_number(gpus, gpu_number), tracks_before = tracks->row_count;
-    struct track_key key = {type, machine->file, type->scope == SCOPE_GPU ? ugpu : upid, .detail = ugpu};
-    uint32_t track = tracks_get(machine->tracks, &key);
-    if (track >= tracks_before) {
-        table_set(tracks, TRACK_UGPU, track, ugpu);
-        table_set(tracks, TRACK_GPU_ID, track, gpu_number);
-    }
-    tracks_add_value(machine->tracks, track, ts, value);
+    uint32_t ugpu = gpu_by_number(gpus, gpu_number);
+    struct track_key key = {type, gpus->machine->file, type->scope == SCOPE_GPU ? ugpu : upid, .detail = ugpu};
+    tracks_add_value(gpus->machine->tracks, gpu_track_get(gpus, &key, ugpu), ts, value);
 }
 
 void gpu_count_frequency(struct gpus *gpus, int64_t gpu_number, int64_t ts, double freq_khz)

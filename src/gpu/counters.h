@@ -2,6 +2,10 @@
 #pragma once
 
 #include "gpu/gpus.h"
+#include "model/tracks.h"
+
+/* As tracks_get(), and a new track is marked as the GPU's. */
+uint32_t gpu_track_get(struct gpus *gpus, const struct track_key *key, uint32_t ugpu);
 
 void gpu_count_frequency(struct gpus *gpus, int64_t gpu_number, int64_t ts, double freq_khz);
 

@@ -12,4 +12,7 @@ void gpus_time_jobs(struct gpus *gpus);
 /* Works out ready_ts from the dependencies. */
 void gpus_find_ready_times(struct gpus *gpus);
 
+/* On a GPU that has no jobs, makes one of each outermost render stage. */
+void gpus_add_stage_jobs(struct gpus *gpus);
+
 void gpus_write(struct gpus *gpus);

@@ -55,6 +55,7 @@ static void finish(void *model)
     }
     gpus_time_jobs(gpus);
     gpus_find_ready_times(gpus);
+    gpus_add_stage_jobs(gpus);
     gpus_write(gpus);
 }
 
@@ -66,6 +67,7 @@ static void free_model(void *model)
             started->driver->free(started->state);
         free(started->state);
     }
+    gpu_stages_free(&gpus->stages);
     gpus_free(gpus);
 }
 

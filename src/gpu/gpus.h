@@ -5,6 +5,7 @@
 #pragma once
 
 #include "gpu/gaps.h"
+#include "gpu/stages.h"
 #include "model/machine.h"
 #include "model/slices.h"
 #include "model/threads.h"
@@ -88,6 +89,7 @@ struct gpus {
     VECTOR(struct gpu_wait) waits;
     VECTOR(struct stray_end) stray_ends;
     struct gaps gaps;
+    struct gpu_stages stages;
 
     struct map ugpu_by_number, ugpu_by_device, engine_by_name, fence_by_key;
     VECTOR(uint32_t) open_waits; /* by utid: an index in `waits`, plus 1 */

@@ -57,9 +57,11 @@ static void write_facts(struct machine *machine, const struct source *source)
 static void write_cpus(struct machine *machine, uint64_t count)
 {
     struct store *store = machine->store;
+    uint32_t described = store->tables[TABLE_CPU].row_count; /* by an importer */
+    count = max_u64(count, described);
     table_set(&store->tables[TABLE_MACHINE], MACHINE_RAW_ID, machine->id, 0);
     table_set(&store->tables[TABLE_MACHINE], MACHINE_NUM_CPUS, machine->id, count ? (int64_t)count : CELL_NULL);
-    for (uint32_t cpu = 0; cpu < count; cpu++) {
+    for (uint32_t cpu = described; cpu < count; cpu++) {
         struct row row = table_append(&store->tables[TABLE_CPU]);
         row_set(row, CPU_CPU, cpu);
         row_set(row, CPU_MACHINE_ID, machine->id);

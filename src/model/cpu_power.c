@@ -13,6 +13,8 @@ static const struct track_type track_types[COUNTER_KINDS] = {
     [MOST_FREQUENCY] = {"cpu_max_frequency_limit", SCOPE_CPU, true, NULL, "kHz"},
 };
 
+const struct track_type *const cpu_frequency_track = &track_types[FREQUENCY];
+
 struct cpu_tracks {
     struct cached_track of[COUNTER_KINDS];
 };

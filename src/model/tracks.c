@@ -87,10 +87,37 @@ static void derive_counter_spans(struct store *store, struct table *spans)
     free(next_ts);
 }
 
+static void move_values_back(const struct tracks *tracks)
+{
+    bool any = false;
+    vector_each(key, &tracks->keys)
+        any |= key->type->looks_back;
+    if (!any)
+        return;
+    struct table *counter = &tracks->store->tables[TABLE_COUNTER];
+    int64_t *values = NEW_ARRAY(int64_t, counter->row_count), *later = NEW_ARRAY(int64_t, tracks->keys.count);
+    table_read(counter, COUNTER_VALUE, 0, counter->row_count, values);
+    for (uint32_t end = counter->row_count; end > 0;) {
+        uint32_t first = (end - 1) / BLOCK_ROWS * BLOCK_ROWS;
+        int64_t track_ids[BLOCK_ROWS];
+        table_read(counter, COUNTER_TRACK_ID, first, end - first, track_ids);
+        for (; end > first; end--) {
+            int64_t track = track_ids[end - 1 - first], value = values[end - 1];
+            if (tracks->keys.items[track].type->looks_back)
+                values[end - 1] = later[track];
+            later[track] = value;
+        }
+    }
+    table_write(counter, COUNTER_VALUE, values);
+    free(later);
+    free(values);
+}
+
 void tracks_finish(struct tracks *tracks)
 {
     struct store *store = tracks->store;
     table_sort(&store->tables[TABLE_COUNTER], COUNTER_TS);
+    move_values_back(tracks);
     store_derive_later(store, TABLE_COUNTER_SPAN, derive_counter_spans);
 
     int64_t *uris = NEW_ARRAY(int64_t, tracks->keys.count);

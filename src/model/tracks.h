@@ -15,6 +15,8 @@ struct track_type {
     const char *name; /* for tracks that are given none */
     const char *unit;
     const char *uri_stem; /* by default "counter" or "slice" */
+    /* A value describes the time since the one before, so it is moved there. The counter ends with a 0. */
+    bool looks_back;
 };
 
 struct track_key {

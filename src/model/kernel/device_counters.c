@@ -17,6 +17,8 @@ static const struct track_type track_types[] = {
     [CPU_RUNNING] = {"cpu_nr_running", SCOPE_CPU, true, "Nr Running"},
 };
 
+const struct track_type *const clock_frequency_track = &track_types[CLOCK_RATE];
+
 struct device_counters {
     struct machine *machine;
     struct map tracks;

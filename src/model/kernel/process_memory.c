@@ -11,6 +11,9 @@ enum counter { FILE_PAGES, ANON_PAGES, SWAP, SHARED_PAGES, UNRECLAIMABLE, OTHER_
 static const char *const names[COUNTER_KINDS] = {"mem.rss.file",      "mem.rss.anon", "mem.swap",     "mem.rss.shmem",
                                                  "mem.unreclaimable", "mem.unknown",  "oom_score_adj"};
 
+const struct track_type resident_memory_track = {"process_memory", SCOPE_PROCESS, true};
+const struct track_type oom_score_track = {"oom_score_adj", SCOPE_PROCESS, true};
+
 struct process_tracks {
     struct cached_track of[COUNTER_KINDS];
 };
@@ -31,8 +34,6 @@ struct process_memory {
 
 static uint32_t track_of(struct process_memory *memory, uint32_t file, uint32_t utid, enum counter counter)
 {
-    static const struct track_type of_process[] = {{"process_memory", SCOPE_PROCESS, true},
-                                                   {"oom_score_adj", SCOPE_PROCESS, true}};
     static const struct track_type of_thread[] = {{"process_memory_thread_fallback", SCOPE_THREAD, true},
                                                   {"oom_score_adj_thread_fallback", SCOPE_THREAD, true}};
     struct tracks *tracks = memory->machine->tracks;
@@ -42,7 +43,8 @@ static uint32_t track_of(struct process_memory *memory, uint32_t file, uint32_t 
         return tracks_get(tracks, &(struct track_key){&of_thread[is_score], file, utid, memory->names[counter]});
     struct cached_track *cached = &vector_at(&memory->processes, upid)->of[counter];
     if (unlikely(cached->file_plus_1 != file + 1)) {
-        struct track_key key = {&of_process[is_score], file, upid, memory->names[counter]};
+        struct track_key key = {is_score ? &oom_score_track : &resident_memory_track, file, upid,
+                                memory->names[counter]};
         *cached = (struct cached_track){file + 1, tracks_get(tracks, &key)};
     }
     return cached->track;
