@@ -163,10 +163,26 @@ static bool set_counter(struct atrace *atrace, struct marker *marker)
     return true;
 }
 
+/* The usual pid, of a few digits, is read in one pass. */
+static ALWAYS_INLINE bool take_pid(struct marker *marker)
+{
+    enum { SHORT_DIGITS = 9 };
+    struct str text = marker->rest;
+    size_t at = 0;
+    for (; at < min_u64(text.size, SHORT_DIGITS) && text.data[at] >= '0' && text.data[at] <= '9'; at++)
+        marker->pid = marker->pid * 10 + (text.data[at] - '0');
+    if (likely(at && (at == text.size || text.data[at] == '|'))) {
+        marker->rest = str_skip(text, at + 1);
+        return true;
+    }
+    marker->pid = 0;
+    return str_to_int(str_split(&marker->rest, '|'), &marker->pid) && marker->pid >= 0;
+}
+
 /* False only for text that is meant as a marker, and is malformed. */
 static bool apply(struct atrace *atrace, struct marker *marker)
 {
-    bool has_pid = str_to_int(str_split(&marker->rest, '|'), &marker->pid) && marker->pid >= 0;
+    bool has_pid = take_pid(marker);
     switch (marker->phase) {
     case 'B':
         return has_pid && begin_slice(atrace, marker);

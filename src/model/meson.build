@@ -15,6 +15,7 @@ library_sources += files(
   'threads.c',
   'tracks.c',
   'kernel/binder.c',
+  'kernel/binder_args.c',
   'kernel/device_counters.c',
   'kernel/interrupts.c',
   'kernel/process_memory.c',

@@ -3,44 +3,18 @@
  * thread that serves it, until that sends the reply. Either thread may be called while it waits, so each has a stack.
  * A one-way call is an instant at each end. A call that fails gets no reply: only binder_return tells of that.
  */
-#include <stdio.h>
-
 #include "model/cpu_models.h"
 #include "model/flows.h"
+#include "model/kernel/binder_args.h"
 #include "model/thread_slices.h"
 #include "model/threads.h"
-#include "store/args.h"
 
-#define BINDER_WORDS(X)                                                                                                \
-    X(CATEGORY, "binder")                                                                                              \
-    X(CALLING, "binder transaction")                                                                                   \
-    X(SERVING, "binder reply")                                                                                         \
-    X(ONE_WAY_SENT, "binder transaction async")                                                                        \
-    X(ONE_WAY_RECEIVED, "binder async rcv")                                                                            \
-    X(KEY_ID, "transaction id")                                                                                        \
-    X(KEY_NODE, "destination node")                                                                                    \
-    X(KEY_PROCESS, "destination process")                                                                              \
-    X(KEY_THREAD, "destination thread")                                                                                \
-    X(KEY_NAME, "destination name")                                                                                    \
-    X(KEY_IS_REPLY, "reply transaction?")                                                                              \
-    X(KEY_FLAGS, "flags")                                                                                              \
-    X(KEY_CODE, "code")                                                                                                \
-    X(KEY_SENDER, "calling tid")                                                                                       \
-    X(KEY_DATA_SIZE, "data size")                                                                                      \
-    X(KEY_OFFSETS_SIZE, "offsets size")
-#define AS_ENUM(word, text) word,
-#define AS_TEXT(word, text) text,
-enum word { BINDER_WORDS(AS_ENUM) WORD_COUNT };
-
-enum { FLAG_ONE_WAY = 1 };
+enum word { CATEGORY, CALLING, SERVING, ONE_WAY_SENT, ONE_WAY_RECEIVED, WORD_COUNT };
 
 /* A call or a reply on its way. Its slice gets the arguments when it arrives, as only then are all known. */
 struct message {
-    int32_t id, node, to_pid, to_tid;
-    uint32_t flags, code, sender_utid;
+    struct binder_facts facts;
     slice_handle slice; /* NO_ID for a reply to a call that the trace lacks, and once it has its arguments */
-    bool is_reply, has_sizes;
-    int64_t data_size, offsets_size;
 };
 
 struct frame {
@@ -60,53 +34,15 @@ struct binder {
     VECTOR(struct binder_thread) threads; /* by track */
     VECTOR(struct message) messages;
     VECTOR(uint32_t) free_messages;
-    struct map by_id, descriptions;
+    struct map by_id;
+    struct binder_args args;
 };
 
-/* The texts of flags and codes are Perfetto's, which queries compare. */
-static string_id describe(struct binder *binder, enum word key, uint32_t value)
-{
-    string_id known = map_get(&binder->descriptions, key, value);
-    if (known != MAP_MISSING)
-        return known;
-    char text[256];
-    if (key == KEY_CODE)
-        snprintf(text, sizeof(text), "0x%02x Java Layer Dependent", value);
-    else
-        snprintf(text, sizeof(text), "0x%02x %s%s%s%s%s", value, value ? "" : "No Flags Set",
-                 value & FLAG_ONE_WAY ? "this is a one-way call: async, no return; " : "",
-                 value & 0x04 ? "contents are the components root object; " : "",
-                 value & 0x08 ? "contents are a 32-bit status code; " : "",
-                 value & 0x10 ? "allow replies with file descriptors; " : "");
-    known = store_intern(binder->machine->store, text);
-    map_put(&binder->descriptions, key, value, known);
-    return known;
-}
-
-/* Gives the sender's slice its arguments, and returns them. `receiver` is a utid, or NO_ID. */
-static int64_t write_args(struct binder *binder, struct message *message, uint32_t receiver)
+static int64_t write_args(struct binder *binder, struct message *message)
 {
     if (message->slice == NO_ID)
         return CELL_NULL;
-    struct store *store = binder->machine->store;
-    const struct thread *threads = binder->machine->threads->threads.items;
-    const string_id *words = binder->words;
-    int64_t set = CELL_NULL;
-    args_add(store, &set, words[KEY_ID], ARG_INT, message->id);
-    args_add(store, &set, words[KEY_NODE], ARG_INT, message->node);
-    args_add(store, &set, words[KEY_PROCESS], ARG_INT, message->to_pid);
-    args_add(store, &set, words[KEY_IS_REPLY], ARG_BOOL, message->is_reply);
-    args_add(store, &set, words[KEY_FLAGS], ARG_STRING, describe(binder, KEY_FLAGS, message->flags));
-    args_add(store, &set, words[KEY_CODE], ARG_STRING, describe(binder, KEY_CODE, message->code));
-    args_add(store, &set, words[KEY_SENDER], ARG_UINT, threads[message->sender_utid].tid);
-    if (message->has_sizes) {
-        args_add(store, &set, words[KEY_DATA_SIZE], ARG_UINT, message->data_size);
-        args_add(store, &set, words[KEY_OFFSETS_SIZE], ARG_UINT, message->offsets_size);
-    }
-    if (receiver != NO_ID || message->is_reply)
-        args_add(store, &set, words[KEY_THREAD], ARG_INT, receiver != NO_ID ? threads[receiver].tid : message->to_tid);
-    if (receiver != NO_ID && threads[receiver].name != STRING_NONE)
-        args_add(store, &set, words[KEY_NAME], ARG_STRING, threads[receiver].name);
+    int64_t set = binder_args_add(&binder->args, &message->facts);
     slices_set_args(binder->machine->slices, message->slice, set);
     message->slice = NO_ID;
     return set;
@@ -192,21 +128,21 @@ static void on_sent(void *model, const struct kernel_event *event)
     if (!event_has(event, ID))
         return;
     uint32_t track = track_of(binder, event);
-    struct message message = {
-        .id = (int32_t)event_int(event, ID),
+    struct binder_route route = {
         .node = (int32_t)event_int(event, SENT_NODE),
         .to_pid = (int32_t)event_int(event, SENT_TO_PROC),
         .to_tid = (int32_t)event_int(event, SENT_TO_THREAD),
+        .from_tid = (int32_t)binder->machine->threads->threads.items[event->utid].tid,
         .flags = (uint32_t)event_int(event, SENT_FLAGS),
         .code = (uint32_t)event_int(event, SENT_CODE),
-        .sender_utid = event->utid,
         .is_reply = event_int(event, SENT_REPLY) != 0,
     };
-    binder->threads.items[track].has_replied = message.is_reply;
-    if (message.is_reply) {
+    struct message message = {{route, (int32_t)event_int(event, ID)}};
+    binder->threads.items[track].has_replied = route.is_reply;
+    if (route.is_reply) {
         abandon(binder, track, CALLING);
         message.slice = leave(binder, track, SERVING, event->ts);
-    } else if (message.flags & FLAG_ONE_WAY) {
+    } else if (route.flags & BINDER_ONE_WAY) {
         message.slice = add_instant(binder, track, ONE_WAY_SENT, event->ts, 0);
     } else {
         message.slice = enter(binder, track, CALLING, event->ts);
@@ -231,10 +167,10 @@ static void on_buffer(void *model, const struct kernel_event *event)
     uint32_t at = map_get(&binder->by_id, event_u64(event, ID), binder->machine->file);
     if (at == MAP_MISSING)
         return;
-    struct message *message = &binder->messages.items[at];
-    message->has_sizes = true;
-    message->data_size = event_int(event, BUFFER_DATA_SIZE);
-    message->offsets_size = event_int(event, BUFFER_OFFSETS_SIZE);
+    struct binder_facts *facts = &binder->messages.items[at].facts;
+    facts->has_sizes = true;
+    facts->data_size = event_int(event, BUFFER_DATA_SIZE);
+    facts->offsets_size = event_int(event, BUFFER_OFFSETS_SIZE);
 }
 
 static const struct event_field received_fields[] = {{"debug_id", FIELD_INT, 1}};
@@ -253,13 +189,17 @@ static void on_received(void *model, const struct kernel_event *event)
     struct message *message = &binder->messages.items[at];
     uint32_t track = track_of(binder, event);
     slice_handle from = message->slice;
-    int64_t args = write_args(binder, message, event->utid);
-    if (message->is_reply) {
+    struct binder_route *route = &message->facts.route;
+    const struct thread *receiver = &binder->machine->threads->threads.items[event->utid];
+    route->to_tid = (int32_t)receiver->tid;
+    route->to_name = receiver->name;
+    int64_t args = write_args(binder, message);
+    if (route->is_reply) {
         abandon(binder, track, SERVING);
         leave(binder, track, CALLING, event->ts);
         return;
     }
-    slice_handle to = message->flags & FLAG_ONE_WAY ? add_instant(binder, track, ONE_WAY_RECEIVED, event->ts, args)
+    slice_handle to = route->flags & BINDER_ONE_WAY ? add_instant(binder, track, ONE_WAY_RECEIVED, event->ts, args)
                                                     : enter(binder, track, SERVING, event->ts);
     flows_link(binder->machine->store, event->ts, from, to);
 }
@@ -303,7 +243,11 @@ static void on_return(void *model, const struct kernel_event *event)
 
 static void start(void *model, struct machine *machine)
 {
-    static const char *const texts[] = {BINDER_WORDS(AS_TEXT)};
+    static const char *const texts[] = {[CATEGORY] = "binder",
+                                        [CALLING] = "binder transaction",
+                                        [SERVING] = "binder reply",
+                                        [ONE_WAY_SENT] = "binder transaction async",
+                                        [ONE_WAY_RECEIVED] = "binder async rcv"};
     static const struct subscription subscriptions[] = {
         {&binder_transaction, on_sent},
         {&binder_transaction_alloc_buf, on_buffer},
@@ -313,6 +257,7 @@ static void start(void *model, struct machine *machine)
     };
     struct binder *binder = model;
     binder->machine = machine;
+    binder_args_init(&binder->args, machine->store);
     for (size_t word = 0; word < WORD_COUNT; word++)
         binder->words[word] = store_intern(machine->store, texts[word]);
     machine_subscribe(machine, subscriptions, COUNT_OF(subscriptions), model);
@@ -322,7 +267,7 @@ static void finish(void *model)
 {
     struct binder *binder = model;
     vector_each(message, &binder->messages)
-        write_args(binder, message, NO_ID);
+        write_args(binder, message);
 }
 
 static void release(void *model)
@@ -334,7 +279,7 @@ static void release(void *model)
     vector_free(&binder->messages);
     vector_free(&binder->free_messages);
     map_free(&binder->by_id);
-    map_free(&binder->descriptions);
+    binder_args_free(&binder->args);
 }
 
 const struct model_type binder_model = {sizeof(struct binder), start, finish, release};
