@@ -39,9 +39,10 @@ static void follow(struct store *store, uint32_t point, struct map *last_slices,
     bool is_end = phase == FLOW_END || phase == FLOW_BRANCH;
     uint32_t from = phase == FLOW_END ? map_remove(last_slices, (uint64_t)id, (uint64_t)scope)
                                       : map_get(last_slices, (uint64_t)id, (uint64_t)scope);
-    if (!is_end)
+    bool lacks_start = from == MAP_MISSING && (is_end || phase == FLOW_RELAY);
+    if (!is_end && !lacks_start)
         map_put(last_slices, (uint64_t)id, (uint64_t)scope, (uint32_t)slice);
-    if (is_end && from == MAP_MISSING)
+    if (lacks_start)
         problems_add(problems, PROBLEM_FLOW_WITHOUT_BEGIN, 1, table_get(points, POINT_TS, point));
     if (phase == FLOW_BEGIN || from == MAP_MISSING)
         return;

@@ -8,6 +8,7 @@ enum flow_phase {
     FLOW_STEP,   /* an arrow from the flow's last point, if it has one; the flow goes on from here */
     FLOW_END,    /* the same, and the flow is over */
     FLOW_BRANCH, /* the same, and the flow stays at its last point, from which more arrows may leave */
+    FLOW_RELAY,  /* like FLOW_STEP, but it cannot start the flow */
 };
 
 struct flow_point {

@@ -39,7 +39,7 @@ void slices_free(struct slices *slices);
 
 slice_handle slices_begin(struct slices *slices, const struct slice_mark *mark);
 
-/* Ends the innermost open slice on the track; if the mark has a name, the innermost with that name. */
+/* Ends the innermost open slice on the track; if the mark has a name or category, the innermost with those. */
 slice_handle slices_end(struct slices *slices, const struct slice_mark *mark);
 
 /* Says that a beginning has lost its end. The slice gets no duration, and encloses nothing. */
