@@ -296,7 +296,7 @@ static void add_flow_event(struct track_events *self, struct track_event *event,
 void legacy_event_add_flow(struct track_events *self, const struct track_event *event, slice_handle slice)
 {
     static const enum flow_phase phases[] = {
-        [LEGACY_FLOW_IN] = FLOW_BRANCH, [LEGACY_FLOW_OUT] = FLOW_BEGIN, [LEGACY_FLOW_IN_OUT] = FLOW_STEP};
+        [LEGACY_FLOW_IN] = FLOW_BRANCH, [LEGACY_FLOW_OUT] = FLOW_BEGIN, [LEGACY_FLOW_IN_OUT] = FLOW_RELAY};
     const struct legacy_event *legacy = event->legacy;
     if (legacy->has_bind_id && legacy->flow_direction && legacy->flow_direction < COUNT_OF(phases))
         flows_add(self->machine->store, &(struct flow_point){event->mark.ts, legacy->bind_id, self->machine->file,
@@ -351,7 +351,7 @@ void legacy_event_add(struct track_events *self, struct track_event *event)
     case 's':
     case 't':
     case 'f':
-        add_flow_event(self, event, phase == 's' ? FLOW_BEGIN : phase == 't' ? FLOW_STEP : FLOW_BRANCH);
+        add_flow_event(self, event, phase == 's' ? FLOW_BEGIN : phase == 't' ? FLOW_RELAY : FLOW_BRANCH);
         break;
     case 'M':
         take_metadata(self, event);

@@ -12,7 +12,8 @@ static const struct data_source *const sources[] = {
 struct record {
     struct packet_head head;
     uint32_t start, body_at, body_size, payload_at, payload_size;
-    uint8_t field; /* 0 if no source takes it */
+    uint8_t field;  /* 0 if no source takes it */
+    uint16_t words; /* of 8 bytes, to the next record */
 };
 
 struct task {
@@ -32,10 +33,22 @@ struct packet_import {
     void *states[COUNT_OF(sources)];
 };
 
-/* The index reads these, or they describe the recording and hold no events. */
-static bool needs_no_source(uint32_t tag)
+static bool holds_only_chrome_metadata(struct str bundle)
 {
-    switch (tag) {
+    struct wire wire = wire_of(bundle);
+    for (struct wire_field field; wire_next(&wire, &field);) {
+        if (field.tag != CHROME_BUNDLE_METADATA)
+            return false;
+    }
+    return true;
+}
+
+/* The index reads these, or they describe the recording and hold no events. */
+static bool needs_no_source(const struct wire_field *field)
+{
+    switch (field->tag) {
+    case PACKET_CHROME_EVENTS:
+        return holds_only_chrome_metadata(wire_bytes(field));
     case PACKET_FTRACE_EVENTS:
     case PACKET_PROCESS_TREE:
     case PACKET_CLOCK_SNAPSHOT:
@@ -110,7 +123,7 @@ static ALWAYS_INLINE void add_record(const struct packet_import *self, struct ta
             record.payload_at = (uint32_t)(field.data - base);
             record.payload_size = (uint32_t)field.value;
         } else {
-            is_unread |= !needs_no_source(field.tag);
+            is_unread |= !needs_no_source(&field);
         }
     }
     if (unlikely(!wire_is_done(&wire)))
@@ -122,6 +135,7 @@ static ALWAYS_INLINE void add_record(const struct packet_import *self, struct ta
     vector_reserve(&task->records, self->record_words[source]);
     struct record *added = (struct record *)(task->records.items + task->records.count);
     task->records.count += self->record_words[source];
+    record.words = (uint16_t)self->record_words[source];
     *added = record;
     if (source && sources[source]->prepare)
         sources[source]->prepare(record.field, (struct str){base + record.payload_at, record.payload_size}, added + 1);
@@ -164,7 +178,7 @@ static bool take_run(void *context, void *slot)
     for (size_t at = 0; at < task->records.count;) {
         const struct record *record = (const struct record *)(task->records.items + at);
         unsigned source = self->source_of_field[record->field];
-        at += self->record_words[source];
+        at += record->words;
         packet.field = record->field;
         packet.body = (struct str){task->bytes.items + record->body_at, record->body_size};
         packet.payload = (struct str){task->bytes.items + record->payload_at, record->payload_size};

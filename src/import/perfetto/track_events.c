@@ -149,7 +149,7 @@ static string_id name_of(struct track_events *self, const struct track_event *ev
     return name;
 }
 
-static struct event_sequence *find_sequence(struct track_events *self, const struct trace_packet *packet)
+static ALWAYS_INLINE struct event_sequence *find_sequence(struct track_events *self, const struct trace_packet *packet)
 {
     struct event_sequence *sequence = vector_at(&self->sequences, packet->sequence->index);
     if (unlikely(sequence->defaults_seen != packet->sequence->defaults.data)) {
@@ -287,22 +287,28 @@ static void add_event(struct track_events *self, struct track_event *event, cons
     }
 }
 
+/* An initialiser of this size compiles to a string instruction, which is slow to start. */
+static void start_event(struct track_events *self, struct track_event *event, const struct trace_packet *packet)
+{
+    const struct summary *summary = packet->prepared;
+    event->packet = packet;
+    event->sequence = find_sequence(self, packet);
+    event->legacy = NULL;
+    event->mark = (struct slice_mark){packet->ts};
+    event->clocks = (struct thread_clocks){CELL_NULL, CELL_NULL, CELL_NULL, CELL_NULL};
+    event->described = event->utid = event->upid = NO_ID;
+    event->has_args = summary->flags & HAS_ARGS;
+    event->has_flows = summary->flags & HAS_FLOWS;
+    event->has_old_flows = summary->flags & HAS_OLD_FLOWS;
+    event->leaves_thread = event->is_shared = false;
+}
+
 static void take_event(struct track_events *self, const struct trace_packet *packet)
 {
     const struct summary *summary = packet->prepared;
     struct legacy_event legacy;
-    struct track_event event = {
-        .packet = packet,
-        .sequence = find_sequence(self, packet),
-        .mark = {packet->ts},
-        .clocks = {CELL_NULL, CELL_NULL, CELL_NULL, CELL_NULL},
-        .described = NO_ID,
-        .utid = NO_ID,
-        .upid = NO_ID,
-        .has_args = summary->flags & HAS_ARGS,
-        .has_flows = summary->flags & HAS_FLOWS,
-        .has_old_flows = summary->flags & HAS_OLD_FLOWS,
-    };
+    struct track_event event;
+    start_event(self, &event, packet);
     bool has_ts = packet->has_ts;
     if (unlikely(summary->flags & IS_DAMAGED))
         packet_problem(packet, PROBLEM_PACKET_DAMAGED);
