@@ -1,6 +1,7 @@
 """INCLUDE PERFETTO MODULE: users' own folders, and the built-in modules."""
 
 import os
+import random
 
 import pytest
 from harness import query, run
@@ -85,6 +86,23 @@ def test_counter_intervals_keep_the_ends_of_a_run(save):
         ORDER BY ts""") == [
         (1, 1, 5, 5, None), (2, 3, 5, 5, 0), (5, 1, 5, 8, 0), (6, 1, 8, 8, 3), (7, 13, 8, None, 0),
         (20, 0, 1, None, None)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_counter_intervals_equal_a_naive_walk_of_shuffled_rows(save, seed):
+    choose = random.Random(seed)
+    samples = [(i, ts, choose.randrange(4), choose.choice([1, 1, 1, 2.5])) for i, ts in enumerate(
+        choose.sample(range(1000), 200))]
+    expected = []
+    for track in range(4):
+        own = sorted((ts, i, value) for i, ts, on, value in samples if on == track)
+        kept = [row for at, row in enumerate(own) if at < 2 or len({value for *_, value in own[at - 2:at + 2]}) > 1]
+        for at, (ts, i, value) in enumerate(kept):
+            end, _, following = kept[at + 1] if at + 1 < len(kept) else (1000, None, None)
+            expected.append((i, ts, end - ts, track, value, following, value - kept[at - 1][2] if at else None))
+    sql = (f"WITH t(id, ts, track_id, value) AS (VALUES {str(samples)[1:-1]})"
+           " SELECT * FROM counter_leading_intervals!(t)")
+    assert included(save, "counters.intervals", [marker(1, "B|100|end")], sql) == expected
 
 
 POWER = [

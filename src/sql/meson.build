@@ -15,6 +15,7 @@ library_sources += files(
   'views.c',
   'vtab.c',
   'dialect/built_in_modules.c',
+  'dialect/counter_runs.c',
   'dialect/create_function.c',
   'dialect/create_index.c',
   'dialect/create_table.c',

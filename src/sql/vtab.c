@@ -23,12 +23,8 @@ static int declare(sqlite3 *db, const struct table_schema *schema, const char *p
     return status;
 }
 
-int vtab_connect(struct sql_session *session, const struct table_schema *schema, const char *primary_key, size_t size,
-                 sqlite3_vtab **table)
+static int make_table(struct sql_session *session, size_t size, sqlite3_vtab **table)
 {
-    int status = declare(session->db, schema, primary_key);
-    if (status != SQLITE_OK)
-        return status;
     sqlite3_vtab_config(session->db, SQLITE_VTAB_INNOCUOUS);
     struct vtab *vtab = calloc(1, size);
     if (!vtab)
@@ -36,6 +32,19 @@ int vtab_connect(struct sql_session *session, const struct table_schema *schema,
     vtab->session = session;
     *table = &vtab->base;
     return SQLITE_OK;
+}
+
+int vtab_connect(struct sql_session *session, const struct table_schema *schema, const char *primary_key, size_t size,
+                 sqlite3_vtab **table)
+{
+    int status = declare(session->db, schema, primary_key);
+    return status == SQLITE_OK ? make_table(session, size, table) : status;
+}
+
+int vtab_connect_declared(struct sql_session *session, const char *declaration, sqlite3_vtab **table)
+{
+    int status = sqlite3_declare_vtab(session->db, declaration);
+    return status == SQLITE_OK ? make_table(session, sizeof(struct vtab), table) : status;
 }
 
 int vtab_disconnect(sqlite3_vtab *table)
@@ -68,6 +77,19 @@ static bool may_read(void *session, struct error *error)
 int vtab_may_read(sqlite3_vtab *table)
 {
     return vtab_guard(table, may_read, ((struct vtab *)table)->session);
+}
+
+int vtab_take_argument(sqlite3_index_info *info, int column)
+{
+    for (int i = 0; i < info->nConstraint; i++) {
+        if (info->aConstraint[i].iColumn != column || info->aConstraint[i].op != SQLITE_INDEX_CONSTRAINT_EQ)
+            continue;
+        info->aConstraintUsage[i] = (struct sqlite3_index_constraint_usage){1, true};
+        info->estimatedRows = 10000;
+        info->estimatedCost = 1e6;
+        return info->aConstraint[i].usable ? SQLITE_OK : SQLITE_CONSTRAINT;
+    }
+    return SQLITE_OK;
 }
 
 bool vtab_is_binary(sqlite3_index_info *info, int constraint)

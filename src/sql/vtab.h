@@ -17,6 +17,9 @@ const char *vtab_column_type(const struct table_schema *table, const struct colu
  */
 int vtab_connect(struct sql_session *session, const struct table_schema *schema, const char *primary_key, size_t size,
                  sqlite3_vtab **table);
+
+/* The same, for a bare struct vtab whose columns a CREATE TABLE declares. */
+int vtab_connect_declared(struct sql_session *session, const char *declaration, sqlite3_vtab **table);
 int vtab_disconnect(sqlite3_vtab *table);
 
 /* The body of an xOpen: makes a zeroed cursor of `size` bytes. */
@@ -27,6 +30,9 @@ int vtab_guard(sqlite3_vtab *table, bool (*action)(void *context, struct error *
 
 /* For the xBestIndex of a table that reads the trace: see sql_session_may_read(). Returns SQLite's status. */
 int vtab_may_read(sqlite3_vtab *table);
+
+/* The body of the xBestIndex of a costly table function whose one argument is this hidden column. */
+int vtab_take_argument(sqlite3_index_info *info, int column);
 
 /* Whether the constraint compares text byte by byte. */
 bool vtab_is_binary(sqlite3_index_info *info, int constraint);

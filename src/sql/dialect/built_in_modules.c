@@ -1,22 +1,17 @@
 /* The modules that come with Fenceline. Their names and columns are those that Perfetto documents. */
 #include "sql/dialect/module.h"
 
-/* Of a run of equal values, the first two rows and the last before a change are kept, so that deltas show its ends. */
+#define INTERVALS_OF(rows) "_counter_intervals((SELECT _counter_runs(id, ts, track_id, value) FROM " rows "))"
+
+/* Materialised, so that SQLite can index it for a join. */
 static const char counter_intervals[] =
     "CREATE PERFETTO MACRO counter_leading_intervals(counter_table TableOrSubquery) RETURNS TableOrSubquery AS (\n"
-    "  SELECT id, ts, lead(ts, 1, trace_end()) OVER by_time - ts AS dur, track_id, value,\n"
-    "    lead(value) OVER by_time AS next_value, value - lag(value) OVER by_time AS delta_value\n"
-    "  FROM (\n"
-    "    SELECT id, ts, track_id, CAST(value AS REAL) AS value,\n"
-    "      value = lag(value) OVER by_time AND value = lag(value, 2) OVER by_time\n"
-    "        AND value = lead(value, 1, value) OVER by_time AS is_inside_run\n"
-    "    FROM $counter_table WINDOW by_time AS (PARTITION BY track_id ORDER BY ts, id))\n"
-    "  WHERE is_inside_run IS NOT 1 WINDOW by_time AS (PARTITION BY track_id ORDER BY ts, id));\n";
+    "  WITH _intervals AS MATERIALIZED (SELECT * FROM " INTERVALS_OF("$counter_table") ")\n"
+                                                                                       "  SELECT * FROM _intervals);\n";
 
 #define VALUES_OF(tracks, name)                                                                                        \
-    "counter_leading_intervals!((SELECT id, ts, track_id, value FROM counter\n"                                        \
-    "  WHERE track_id IN (SELECT id FROM " tracks " WHERE name = '" name "'))) v\n"                                    \
-    "CROSS JOIN " tracks " t ON t.id = v.track_id"
+    INTERVALS_OF("counter\n  WHERE track_id IN (SELECT id FROM " tracks " WHERE name = '" name "')")                   \
+    " v\nCROSS JOIN " tracks " t ON t.id = v.track_id"
 
 static const char cpu_frequency[] =
     "INCLUDE PERFETTO MODULE counters.intervals;\n"

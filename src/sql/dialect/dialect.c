@@ -1,5 +1,6 @@
 #include "sql/dialect/dialect.h"
 
+#include "sql/dialect/counter_runs.h"
 #include "sql/dialect/legacy.h"
 #include "sql/dialect/macro.h"
 #include "sql/dialect/module.h"
@@ -19,7 +20,8 @@ bool dialect_open(struct sql_session *session)
     struct error error;
     if (!script_run(session, sql_source_new("built-in macros", 1, str_from(prelude)), NULL, &error))
         error_raise("%s", error.message);
-    return user_tables_register(session) && table_info_register(session) && legacy_register(session);
+    return user_tables_register(session) && table_info_register(session) && legacy_register(session) &&
+           counter_runs_register(session);
 }
 
 void dialect_close(struct sql_session *session)

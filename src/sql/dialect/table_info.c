@@ -82,31 +82,17 @@ static bool list_table(void *context, struct error *error)
 static int info_connect(sqlite3 *db, void *session, int count, const char *const *words, sqlite3_vtab **table,
                         char **message)
 {
-    (void)count, (void)words, (void)message;
-    int status = sqlite3_declare_vtab(
-        db,
-        "CREATE TABLE x(id INTEGER, name TEXT, col_type TEXT, nullable INTEGER, sorted INTEGER, table_name HIDDEN)");
-    if (status != SQLITE_OK)
-        return status;
-    struct vtab *vtab = calloc(1, sizeof(*vtab));
-    if (!vtab)
-        return SQLITE_NOMEM;
-    vtab->session = session;
-    *table = &vtab->base;
-    return SQLITE_OK;
+    (void)db, (void)count, (void)words, (void)message;
+    return vtab_connect_declared(
+        session,
+        "CREATE TABLE x(id INTEGER, name TEXT, col_type TEXT, nullable INTEGER, sorted INTEGER, table_name HIDDEN)",
+        table);
 }
 
 static int info_best_index(sqlite3_vtab *table, sqlite3_index_info *info)
 {
     (void)table;
-    for (int i = 0; i < info->nConstraint; i++) {
-        if (info->aConstraint[i].iColumn != TABLE_NAME || info->aConstraint[i].op != SQLITE_INDEX_CONSTRAINT_EQ)
-            continue;
-        info->aConstraintUsage[i] = (struct sqlite3_index_constraint_usage){1, true};
-        info->estimatedCost = 1e6;
-        return info->aConstraint[i].usable ? SQLITE_OK : SQLITE_CONSTRAINT;
-    }
-    return SQLITE_OK;
+    return vtab_take_argument(info, TABLE_NAME);
 }
 
 static int info_open(sqlite3_vtab *table, sqlite3_vtab_cursor **cursor)

@@ -79,6 +79,8 @@ static int function_disconnect(sqlite3_vtab *table)
 
 static int function_best_index(sqlite3_vtab *table, sqlite3_index_info *info)
 {
+    if (vtab_may_read(table) != SQLITE_OK)
+        return SQLITE_ERROR;
     enum { USUAL_ROWS = 8 };
     const struct function_vtab *vtab = (struct function_vtab *)table;
     bool is_given = false;
