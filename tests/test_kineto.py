@@ -38,7 +38,8 @@ def profile(*events, devices=("A100",)):
                                           ("Runtime", "Memset")])
 def test_a_job_is_tied_to_its_slice_and_its_launch(save, launch, work):
     path = save(profile(kernel(20, 5, 1, category=work), call(10, 1, category=launch, tid=501)))
-    assert query(path, """SELECT j.name, j.ts, j.dur, queued_ts, timing, status, e.name, kind, j.driver, tid, s.category, l.name
+    assert query(path, """SELECT j.name, j.ts, j.dur, queued_ts, timing, status, e.name, kind, j.driver, tid,
+                                 s.category, l.name
                           FROM gpu_job j JOIN gpu_engine e ON e.id = engine_id JOIN thread USING (utid)
                           JOIN slice s ON s.id = j.slice_id JOIN slice l ON l.id = launch_slice_id""") == [
         ("gemm", 20_000, 5000, 10_000, "gpu", "done", "stream 7", "stream", "cuda", 501, work, "cudaLaunchKernel")]
@@ -107,7 +108,8 @@ WAITS = "SELECT name, w.ts / 1000, w.dur / 1000 FROM gpu_wait w JOIN gpu_job j O
 @pytest.mark.parametrize("events, waits", [
     ([call(20, 3, "cudaDeviceSynchronize", 45)], [("second", 20, 45)]),
     ([call(20, 3, "cudaStreamSynchronize", 22)], [("first", 20, 22)]),
-    ([call(20, 3, "cudaStreamSynchronize", 45), event("cuda_sync", "Stream Sync", 20, 45, 0, 8, correlation=3, stream=8, device=0)],
+    ([call(20, 3, "cudaStreamSynchronize", 45),
+      event("cuda_sync", "Stream Sync", 20, 45, 0, 8, correlation=3, stream=8, device=0)],
      [("second", 20, 45)]),
     ([call(70, 3, "cudaDeviceSynchronize"), call(71, 4, tid=501), kernel(71, 1, 4)], []),
     ([call(70, 3, "cudaMemcpyAsync", 9), kernel(72, 5, 3, "Memcpy DtoH (Device -> Pageable)")],

@@ -60,6 +60,14 @@ def test_the_tags_are_found_wherever_reads_divide_the_page(save):
         assert query(path, "SELECT ts, name FROM slice") == [(5000, "one")]
 
 
+@pytest.mark.parametrize("form", [block, viewer_block])
+def test_a_pages_json_and_ftrace_are_loaded_together(save, form):
+    events = json.dumps({"traceEvents": [{"ph": "X", "name": "paint", "ts": 3, "dur": 1, "pid": 1, "tid": 1}]})
+    path = save(page(block(trace(marker(5, "I|100|one"))), form(events)), "page.html")
+    assert query(path, "SELECT ts, name FROM slice") == [(3000, "paint"), (5000, "one")]
+    assert run("report", path).stdout.startswith("page.html: ")
+
+
 def test_the_recorders_own_log_stays_out_of_the_bounds(save):
     log = json.dumps({"traceEvents": [{"ph": "X", "name": "record", "ts": 9e9, "dur": 1, "pid": 1, "tid": 1}],
                       "metadata": {"clock-domain": "SYSTRACE"}})
@@ -75,7 +83,8 @@ def test_the_process_dump_names_processes_and_groups_threads(save):
             "u0_a1  100     2 4400000 120000          0 R com.example.game  app_process64\n"
             "USER   PID   TID CMD\n"
             "u0_a1  100   101 Render Thread\n")
-    path = save(page(block(dump), block(trace(switch(1, ("a", 7), ("Render", 101)), switch(9, ("Render", 101), ("a", 7))))))
+    switches = trace(switch(1, ("a", 7), ("Render", 101)), switch(9, ("Render", 101), ("a", 7)))
+    path = save(page(block(dump), block(switches)))
     assert query(path, """SELECT thread.name, p.name, parent.name, dur FROM sched JOIN thread USING (utid)
                           JOIN process p USING (upid) JOIN process parent ON parent.upid = p.parent_upid""") == [
         ("Render Thread", "com.example.game", "kthreadd", 8000)]
@@ -135,7 +144,8 @@ def test_cut_compressed_output_gives_what_came_before(save):
 def test_damaged_pages_and_streams_never_crash(save):
     chance = random.Random(1)
     small = trace(*(marker(us, "I|100|a") for us in range(20)))
-    originals = [page(block("PROCESS DUMP\nu 1 0 S a\n"), form(small)).encode() for form in (block, old_block, viewer_block)]
+    originals = [page(block("PROCESS DUMP\nu 1 0 S a\n"), form(small)).encode()
+                 for form in (block, old_block, viewer_block)]
     for original in (originals + [atrace(small.encode(), b"\r\n")]) * 15:
         content = bytearray(original[:chance.randrange(len(original) // 2, len(original) + 50)])
         for _ in range(3):

@@ -50,8 +50,7 @@ void text_write_advice(struct page *page, const struct report *report)
         [RECORDER_CHROME] = "JSON traces have them only if PyTorch's profiler wrote them.",
         [RECORDER_KERNEL] = "To record those of a DRM driver:",
         [RECORDER_ATRACE] = "On Android, record with Perfetto and its gpu.renderstages data source.",
-        [RECORDER_PERFETTO] = "To record them, add the gpu.renderstages data source, or the GPU driver's ftrace "
-                              "events, to Perfetto's config.",
+        [RECORDER_PERFETTO] = "Add gpu.renderstages, or the GPU driver's ftrace events, to Perfetto's config.",
         [RECORDER_PYTORCH] = "To record them, add ProfilerActivity.CUDA to the profiler's activities.",
     };
     enum recorder recorder = find_recorder(report);

@@ -26,7 +26,7 @@ static void add_process(struct machine *machine, int64_t pid, int64_t parent_pid
     struct str word;
     do
         word = take_word(&rest);
-    while (word.size > 1 || (word.size == 1 && !memchr("RSDTtXZPIW", word.data[0], 10)));
+    while (word.size > 1 || (word.size == 1 && !strchr("RSDTtXZPIW", word.data[0])));
     struct str name = take_word(&rest);
     if (name.size == 0)
         return;

@@ -42,7 +42,7 @@ static uint64_t find_opening_tag(struct input_cache *page, uint64_t offset)
 static bool is_blank_at(struct input_cache *page, uint64_t offset)
 {
     struct str text = input_cache_read(page, offset, 1);
-    return text.size && memchr(" \t\r\n", text.data[0], 4);
+    return text.size && text.data[0] && strchr(" \t\r\n", text.data[0]);
 }
 
 /* Leaves out blank lines at the top and the closing tag's indentation, but not a first line's own indentation. */
