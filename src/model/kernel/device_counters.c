@@ -4,20 +4,16 @@
 #include "model/cpu_models.h"
 #include "model/tracks.h"
 
-enum counter { CLOCK_RATE, CLOCK_STATE, TEMPERATURE, COOLING, CPU_UTILIZATION, CPU_CAPACITY, CPU_RUNNING };
-
 /* A track's name is the device's or the CPU's, and then the type's. */
-static const struct track_type track_types[] = {
-    [CLOCK_RATE] = {"clock_frequency", SCOPE_GLOBAL, true, "Frequency"},
-    [CLOCK_STATE] = {"clock_state", SCOPE_GLOBAL, true, "State"},
-    [TEMPERATURE] = {"thermal_temperature", SCOPE_GLOBAL, true, "Temperature"},
-    [COOLING] = {"cooling_device_counter", SCOPE_GLOBAL, true, "Cooling Device"},
-    [CPU_UTILIZATION] = {"cpu_utilization", SCOPE_CPU, true, "Util"},
-    [CPU_CAPACITY] = {"cpu_capacity", SCOPE_CPU, true, "Cap"},
-    [CPU_RUNNING] = {"cpu_nr_running", SCOPE_CPU, true, "Nr Running"},
-};
+static const struct track_type clock_rate_track = {"clock_frequency", SCOPE_GLOBAL, true, "Frequency"};
+static const struct track_type clock_state_track = {"clock_state", SCOPE_GLOBAL, true, "State"};
+static const struct track_type temperature_track = {"thermal_temperature", SCOPE_GLOBAL, true, "Temperature"};
+static const struct track_type cooling_track = {"cooling_device_counter", SCOPE_GLOBAL, true, "Cooling Device"};
+static const struct track_type cpu_utilization_track = {"cpu_utilization", SCOPE_CPU, true, "Util"};
+static const struct track_type cpu_capacity_track = {"cpu_capacity", SCOPE_CPU, true, "Cap"};
+static const struct track_type cpu_running_track = {"cpu_nr_running", SCOPE_CPU, true, "Nr Running"};
 
-const struct track_type *const clock_frequency_track = &track_types[CLOCK_RATE];
+const struct track_type *const clock_frequency_track = &clock_rate_track;
 
 struct device_counters {
     struct machine *machine;
@@ -37,14 +33,15 @@ static uint32_t add_track(struct machine *machine, const struct track_type *type
                       &(struct track_key){type, machine->file, owner, store_intern(machine->store, name)});
 }
 
-static void add_value(struct device_counters *counters, enum counter counter, uint32_t device, int64_t ts, double value)
+static void add_value(struct device_counters *counters, const struct track_type *type, uint32_t device, int64_t ts,
+                      double value)
 {
     struct machine *machine = counters->machine;
-    uint64_t kind = (uint64_t)machine->file << 8 | counter;
-    uint32_t track = map_get(&counters->tracks, kind, device);
+    uint64_t device_in_file = (uint64_t)machine->file << 32 | device;
+    uint32_t track = map_get(&counters->tracks, (uintptr_t)type, device_in_file);
     if (unlikely(track == MAP_MISSING)) {
-        track = add_track(machine, &track_types[counter], device);
-        map_put(&counters->tracks, kind, device, track);
+        track = add_track(machine, type, device);
+        map_put(&counters->tracks, (uintptr_t)type, device_in_file, track);
     }
     tracks_add_value(machine->tracks, track, ts, value);
 }
@@ -52,10 +49,10 @@ static void add_value(struct device_counters *counters, enum counter counter, ui
 /* Each device's event is declared with these two first. */
 enum { DEVICE, VALUE };
 
-static void add_to_device(void *model, enum counter counter, const struct kernel_event *event)
+static void add_to_device(void *model, const struct track_type *type, const struct kernel_event *event)
 {
     if (event_has(event, DEVICE))
-        add_value(model, counter, event_name(event, DEVICE), event->ts, (double)event_int(event, VALUE));
+        add_value(model, type, event_name(event, DEVICE), event->ts, (double)event_int(event, VALUE));
 }
 
 static const struct event_field clock_fields[] = {
@@ -69,12 +66,12 @@ static const struct event_type clock_set_rate = {"power", "clock_set_rate", 16, 
 
 static void on_clock_rate(void *model, const struct kernel_event *event)
 {
-    add_to_device(model, CLOCK_RATE, event);
+    add_to_device(model, &clock_rate_track, event);
 }
 
 static void on_clock_state(void *model, const struct kernel_event *event)
 {
-    add_to_device(model, CLOCK_STATE, event);
+    add_to_device(model, &clock_state_track, event);
 }
 
 static const struct event_field zone_fields[] = {
@@ -85,7 +82,7 @@ static const struct event_type thermal_temperature = {
 
 static void on_temperature(void *model, const struct kernel_event *event)
 {
-    add_to_device(model, TEMPERATURE, event);
+    add_to_device(model, &temperature_track, event);
 }
 
 static const struct event_field cooling_fields[] = {{"type", FIELD_NAME, 2}, {"target", FIELD_INT, 1}};
@@ -94,7 +91,7 @@ static const struct event_type cdev_update = {"thermal", "cdev_update", 342, EVE
 
 static void on_cooling(void *model, const struct kernel_event *event)
 {
-    add_to_device(model, COOLING, event);
+    add_to_device(model, &cooling_track, event);
 }
 
 enum { LOAD_CPU, LOAD_UTILIZATION, LOAD_CAPACITY, LOAD_RUNNING };
@@ -111,9 +108,9 @@ static void on_load(void *model, const struct kernel_event *event)
         return;
     }
     (void)vector_at(&machine->cpus, cpu);
-    add_value(model, CPU_UTILIZATION, (uint32_t)cpu, event->ts, (double)event_int(event, LOAD_UTILIZATION));
-    add_value(model, CPU_CAPACITY, (uint32_t)cpu, event->ts, (double)event_int(event, LOAD_CAPACITY));
-    add_value(model, CPU_RUNNING, (uint32_t)cpu, event->ts, (double)event_int(event, LOAD_RUNNING));
+    add_value(model, &cpu_utilization_track, (uint32_t)cpu, event->ts, (double)event_int(event, LOAD_UTILIZATION));
+    add_value(model, &cpu_capacity_track, (uint32_t)cpu, event->ts, (double)event_int(event, LOAD_CAPACITY));
+    add_value(model, &cpu_running_track, (uint32_t)cpu, event->ts, (double)event_int(event, LOAD_RUNNING));
 }
 
 static void start(void *model, struct machine *machine)
