@@ -10,7 +10,7 @@ static int64_t add_frequencies(struct store *store, uint32_t cpu, struct str mes
 {
     int64_t highest = CELL_NULL;
     struct repeated frequencies = repeated_in(message, INFO_FREQUENCIES);
-    for (uint64_t khz; next_int(&frequencies, &khz);) {
+    for (uint64_t khz; repeated_next(&frequencies, &khz);) {
         struct row row = table_append(&store->tables[TABLE_CPU_FREQ]);
         row_set(row, CPU_FREQ_CPU, cpu);
         row_set(row, CPU_FREQ_FREQ, (uint32_t)khz);

@@ -1,6 +1,7 @@
 /* A small message read all at once, for data sources that want most of its fields. */
 #pragma once
 
+#include "format/proto/repeated.h"
 #include "import/perfetto/data_source.h"
 
 enum { FIELD_LIMIT = 32 };
@@ -68,13 +69,6 @@ static inline int64_t int_or_null(const struct fields *fields, unsigned number)
     return has_int(fields, number) ? (int64_t)fields->values[number] : CELL_NULL;
 }
 
-static inline double double_of_bits(uint64_t bits)
-{
-    double real;
-    memcpy(&real, &bits, sizeof(real));
-    return real;
-}
-
 static inline double float_of(const struct fields *fields, unsigned number)
 {
     uint32_t bits = (uint32_t)int_of(fields, number);
@@ -98,38 +92,15 @@ static inline string_id text_of(const struct fields *fields, unsigned number, co
 /* The name of an enum's value, from a table that may have holes. */
 #define NAME_IN(names, value, fallback) ((value) < COUNT_OF(names) && (names)[value] ? (names)[value] : (fallback))
 
-/* The values of a repeated field. */
-struct repeated {
-    struct wire rest, packed;
-    uint32_t number;
-};
-
+/* For repeated_next() if the field holds integers, and for the two below if it holds bytes. */
 static inline struct repeated repeated_in(struct str message, uint32_t number)
 {
-    return (struct repeated){.rest = wire_of(message), .number = number};
-}
-
-/* Integers may be packed or not. */
-static inline bool next_int(struct repeated *values, uint64_t *value)
-{
-    struct wire_field field;
-    while (values->packed.at == values->packed.end) {
-        if (!wire_next(&values->rest, &field))
-            return false;
-        if (field.tag == WIRE_INT(values->number)) {
-            *value = field.value;
-            return true;
-        }
-        if (field.tag == WIRE_LEN(values->number))
-            values->packed = wire_of(wire_bytes(&field));
-    }
-    values->packed.at = wire_varint(values->packed.at, value);
-    return values->packed.at <= values->packed.end;
+    return repeated_of(message, number, WIRE_VARINT);
 }
 
 static inline bool next_bytes(struct repeated *values, struct str *bytes)
 {
-    for (struct wire_field field; wire_next(&values->rest, &field);) {
+    for (struct wire_field field; wire_next(&values->message, &field);) {
         if (field.tag == WIRE_LEN(values->number)) {
             *bytes = wire_bytes(&field);
             return true;

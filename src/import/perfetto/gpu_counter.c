@@ -65,7 +65,7 @@ static void append_units(struct gpu_counters *self, struct repeated units, char 
         "TB", "PB",  "Hz", "KHz",    "MHz",   "GHz",       "THz",      "PHz",        "ns", "us", "ms",
         "s",  "min", "h",  "Vertex", "Pixel", "Triangle",  "mW",       "W",          "kW", "J",  "V",
         "A",  "C",   "F",  "K",      "%",     "Primitive", "Fragment", "Instruction"};
-    for (uint64_t unit; next_int(&units, &unit);) {
+    for (uint64_t unit; repeated_next(&units, &unit);) {
         const char *name = NAME_IN(names, unit, "Unknown");
         if (!*name)
             continue;
@@ -87,8 +87,9 @@ static string_id make_unit(struct gpu_counters *self, struct str spec)
     if (self->unit.count)
         return string_pool_intern(self->import->file->strings, (struct str){self->unit.items, self->unit.count});
     uint64_t none;
-    return next_int(&units, &none) || next_int(&per_units, &none) ? store_intern(self->import->machine->store, "")
-                                                                  : STRING_NONE;
+    return repeated_next(&units, &none) || repeated_next(&per_units, &none)
+               ? store_intern(self->import->machine->store, "")
+               : STRING_NONE;
 }
 
 static void add_to_group(struct gpu_counters *self, uint32_t track, uint32_t group_id, bool is_named)
@@ -110,7 +111,7 @@ static void describe_track(struct gpu_counters *self, uint32_t track, struct str
     table_set(tracks, TRACK_UNIT, track, make_unit(self, message));
     struct repeated groups = repeated_in(message, SPEC_GROUPS);
     bool has_group = false;
-    for (uint64_t group; next_int(&groups, &group); has_group = true)
+    for (uint64_t group; repeated_next(&groups, &group); has_group = true)
         add_to_group(self, track, (uint32_t)group, true);
     if (!has_group)
         add_to_group(self, track, 0, false);
@@ -176,7 +177,7 @@ static void add_members(struct gpu_counters *self, const struct descriptor *desc
     for (struct str group; next_bytes(&groups, &group);) {
         uint32_t group_id = (uint32_t)wire_get_int(group, WIRE_INT(DECLARED_ID));
         struct repeated members = repeated_in(group, DECLARED_MEMBERS);
-        for (uint64_t id; next_int(&members, &id);) {
+        for (uint64_t id; repeated_next(&members, &id);) {
             uint32_t at = map_get(&self->counter_by_id, descriptor->scope, (uint32_t)id);
             if (at != MAP_MISSING && self->counters.items[at].is_new)
                 add_to_group(self, self->counters.items[at].track, group_id, true);
@@ -227,7 +228,7 @@ static ALWAYS_INLINE void add_sample(struct gpu_counters *self, const struct tra
         if (field.tag == SAMPLE_ID) {
             id = (uint32_t)field.value;
         } else if (field.tag == SAMPLE_INT || field.tag == SAMPLE_REAL) {
-            value = field.tag == SAMPLE_INT ? (double)(int64_t)field.value : double_of_bits(field.value);
+            value = field.tag == SAMPLE_INT ? (double)(int64_t)field.value : wire_real(field.value);
             has_value = true;
         }
     }

@@ -212,7 +212,7 @@ static string_id list_subpasses(struct render_stages *self, struct str event)
     struct repeated masks = repeated_in(event, RENDER_SUBPASS_MASK);
     self->text.count = 0;
     uint64_t mask;
-    for (int word = 0; word < MAX_MASKS && next_int(&masks, &mask); word++) {
+    for (int word = 0; word < MAX_MASKS && repeated_next(&masks, &mask); word++) {
         for (; mask; mask &= mask - 1) {
             vector_reserve(&self->text, LONGEST_ITEM);
             self->text.count += (size_t)snprintf(self->text.items + self->text.count, LONGEST_ITEM, "%s%d",
@@ -264,7 +264,7 @@ static void set_details(struct render_stages *self, const struct trace_packet *p
         row_set(row, STAGE_SUBPASSES, list_subpasses(self, packet->payload));
     if (present & 1 << RENDER_WAIT_IDS) {
         struct repeated ids = repeated_in(packet->payload, RENDER_WAIT_IDS);
-        for (uint64_t id; next_int(&ids, &id);)
+        for (uint64_t id; repeated_next(&ids, &id);)
             vector_push(&self->import->gpus->stages.links, {id, LINK_STAGE_WAITS, row.id});
     }
 }

@@ -27,7 +27,7 @@ static bool visit_compute_arg(const struct stored_packet *packet, const struct f
     if (has_int(arg, COMPUTE_UINT))
         return arg_visit_integer(visitor, key, ARG_UINT, (int64_t)int_of(arg, COMPUTE_UINT));
     if (has_int(arg, COMPUTE_REAL))
-        return arg_visit_real(visitor, key, double_of_bits(int_of(arg, COMPUTE_REAL)));
+        return arg_visit_real(visitor, key, wire_real(int_of(arg, COMPUTE_REAL)));
     if (has_bytes(arg, COMPUTE_TEXT))
         return arg_visit_text(visitor, key, bytes_of(arg, COMPUTE_TEXT));
     struct str text = interned_text(packet, INTERNED_VALUES, int_of(arg, COMPUTE_TEXT_IID));

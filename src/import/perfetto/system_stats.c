@@ -144,10 +144,10 @@ static void add_entry(const struct system_stats *self, const struct trace_packet
 static void count_frequencies(const struct trace_packet *packet)
 {
     struct repeated cpus = repeated_in(packet->payload, POLLED_CPU_KHZ);
-    for (uint64_t khz, cpu = 0; next_int(&cpus, &khz); cpu++)
+    for (uint64_t khz, cpu = 0; repeated_next(&cpus, &khz); cpu++)
         count(packet, cpu_frequency_track, cpu, STRING_NONE, (uint32_t)khz);
     struct repeated gpus = repeated_in(packet->payload, POLLED_GPU_MHZ);
-    for (uint64_t mhz; next_int(&gpus, &mhz);)
+    for (uint64_t mhz; repeated_next(&gpus, &mhz);)
         gpu_count_frequency(packet->import->gpus, 0, packet->ts, (double)mhz * 1000);
 }
 

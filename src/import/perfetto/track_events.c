@@ -21,7 +21,10 @@ enum {
     HAS_LEGACY = 1 << 11,
     HAS_LEGACY_TIMES = 1 << 12,
     IS_DAMAGED = 1 << 13,
+    HAS_STAGES = 1 << 14,
 };
+
+enum { EVENT_GPU_CORRELATION = 3000 };
 
 /* What a worker makes of an event. A text is its offset in the payload, above its size. */
 struct summary {
@@ -53,6 +56,8 @@ static uint32_t flag_of(const struct wire_field *field)
     case EVENT_EXTRA_TRACKS:
     case EVENT_EXTRA_REAL_TRACKS:
         return 0;
+    case EVENT_GPU_CORRELATION:
+        return HAS_STAGES | HAS_ARGS;
     case EVENT_LEGACY >> 3:
         return HAS_LEGACY;
     case EVENT_DELTA_US >> 3:
@@ -234,10 +239,25 @@ static void add_flows(struct track_events *self, const struct track_event *event
         flows_add(self->machine->store, &(struct flow_point){event->mark.ts, id, self->machine->file, phase, slice});
 }
 
+/* A GpuCorrelation names the render stages that the slice submitted or waited for. */
+static void link_stages(const struct trace_packet *packet, slice_handle slice)
+{
+    enum { SUBMITTED_IDS = 1, AWAITED_IDS };
+    struct str correlation = wire_get_bytes(packet->payload, WIRE_LEN(EVENT_GPU_CORRELATION));
+    for (uint32_t number = SUBMITTED_IDS; number <= AWAITED_IDS; number++) {
+        struct repeated ids = repeated_of(correlation, number, WIRE_VARINT);
+        for (uint64_t id; repeated_next(&ids, &id);)
+            vector_push(&packet->import->gpus->stages.links,
+                        {id, number == SUBMITTED_IDS ? LINK_SLICE_SUBMITS : LINK_SLICE_WAITS, slice});
+    }
+}
+
 static void add_all_flows(struct track_events *self, const struct track_event *event, slice_handle slice)
 {
     if (event->legacy)
         legacy_event_add_flow(self, event, slice);
+    if (unlikely(((const struct summary *)event->packet->prepared)->flags & HAS_STAGES))
+        link_stages(event->packet, slice);
     if (!event->has_flows && !event->has_old_flows)
         return;
     add_flows(self, event, slice, event->has_flows ? EVENT_FLOWS : EVENT_OLD_FLOWS, FLOW_STEP);

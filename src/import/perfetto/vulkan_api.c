@@ -75,7 +75,7 @@ static void read_args(const struct stored_packet *packet, struct arg_visitor vis
                 arg_visit_integer(visitor, STR("tid"), ARG_INT, (uint32_t)int_of(&submit, SUBMIT_TID));
     struct repeated buffers = repeated_in(message, SUBMIT_COMMAND_BUFFERS);
     uint64_t handle;
-    for (unsigned i = 0; more && next_int(&buffers, &handle); i++) {
+    for (unsigned i = 0; more && repeated_next(&buffers, &handle); i++) {
         char key[32];
         snprintf(key, sizeof(key), "command_buffers[%u]", i);
         more = (i > 0 || arg_visit_integer(visitor, STR("command_buffer"), ARG_UINT, (int64_t)handle)) &&

@@ -152,7 +152,7 @@ static void read_args(const struct stored_packet *packet, struct arg_visitor vis
         if (has_int(&note, NOTE_INT))
             more = arg_visit_integer(visitor, key, ARG_INT, (int64_t)int_of(&note, NOTE_INT));
         else if (has_int(&note, NOTE_REAL))
-            more = arg_visit_real(visitor, key, double_of_bits(int_of(&note, NOTE_REAL)));
+            more = arg_visit_real(visitor, key, wire_real(int_of(&note, NOTE_REAL)));
         else if (has_int(&note, NOTE_TEXT_IID))
             more = arg_visit_text(visitor, key, interned_key(packet, int_of(&note, NOTE_TEXT_IID)));
     }
