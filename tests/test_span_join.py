@@ -208,6 +208,25 @@ def test_an_inner_join_reads_its_sides_once(trace, question):
     assert query(trace, sql + question) == [(1,)]
 
 
+@pytest.mark.parametrize("side", [
+    "SELECT * FROM packed", "SELECT ts, dur, p, a, k FROM packed WHERE dur > 1 AND a != 'n3'",
+    "SELECT * FROM packed WHERE p IN (1, 2)", "SELECT * FROM packed WHERE dur % 2", "SELECT * FROM packed LIMIT 1500",
+    "SELECT * FROM packed WHERE p IN (SELECT dur FROM packed WHERE ts < 20)", "SELECT * FROM packed WHERE rowid = 6",
+    "SELECT * FROM packed WHERE p = 0 UNION ALL SELECT * FROM packed WHERE p = 2", "SELECT * FROM packed ORDER BY a",
+    "SELECT ts, dur, dur AS p, rowid AS a FROM packed", "SELECT ts, 1 AS dur, p FROM packed", "SELECT ts, p FROM packed",
+    "SELECT ts, k AS dur, p FROM packed", "SELECT ts, dur, a AS p FROM packed", "SELECT * FROM nested",
+    "SELECT x.* FROM packed x JOIN packed y ON x.ts = y.rowid", "SELECT * FROM packed WHERE p = 0 OR a = 'n1'",
+])
+def test_a_view_of_a_packed_table_joins_as_a_copy_of_it_does(trace, side):
+    setup = (f"CREATE PERFETTO TABLE packed AS {numbers(3000)} SELECT i * 9 ts, nullif(i % 7, 0) dur, nullif(i % 4, 3) p,"
+             " nullif('n' || (i % 5), 'n0') a, nullif(i % 6, 1) / 2.0 k FROM n;" + table("r", "ts, dur", [(20, 25000)])
+             + "CREATE VIRTUAL TABLE nested USING SPAN_JOIN(packed PARTITIONED p, r);"
+             f"CREATE VIEW v AS {side}; CREATE TABLE c AS SELECT * FROM v;"
+             + "".join(f"CREATE VIRTUAL TABLE j{name} USING SPAN_JOIN({name} PARTITIONED p, r);" for name in "vc"))
+    rows, copied = ask(trace, setup, ["SELECT * FROM jv", "SELECT * FROM jc"])
+    assert rows == copied != []
+
+
 def numbers(count):
     return f"WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n LIMIT {count})"
 

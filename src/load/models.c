@@ -22,6 +22,9 @@ void models_start(struct models *models, struct store *store, struct event_catal
             models->gpus = models->states.items[i];
         types[i]->start(models->states.items[i], models->machine);
     }
+    store->event_types.count = 0;
+    for (size_t i = EVENT_FIRST_DECLARED; i < catalog->count; i++)
+        vector_push(&store->event_types, catalog->types[i]);
 }
 
 void models_finish(struct models *models)

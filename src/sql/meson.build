@@ -4,6 +4,7 @@ library_sources += files(
   'catalog.c',
   'column.c',
   'column_index.c',
+  'direct_scan.c',
   'functions.c',
   'plan.c',
   'row_filter.c',

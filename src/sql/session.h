@@ -14,7 +14,8 @@ struct sql_session {
     struct dialect *dialect;
     const char *why_empty; /* if the trace is an empty file: the error for whatever reads it */
     bool read_empty_trace;
-    atomic_bool interrupted; /* for loops that run long without returning to SQLite */
+    sqlite3_vtab_cursor *last_scan; /* of a packed table: the last to start, while it is open */
+    atomic_bool interrupted;        /* for loops that run long without returning to SQLite */
 };
 
 /* `session` starts zeroed, and must be closed even if this fails or raises. */

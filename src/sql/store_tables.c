@@ -117,6 +117,9 @@ static int store_close(sqlite3_vtab_cursor *base)
     struct store_cursor *cursor = (struct store_cursor *)base;
     for (size_t i = 0; i < ((struct store_vtab *)base->pVtab)->column_count; i++)
         free(cursor->columns[i].cells);
+    struct sql_session *session = ((struct vtab *)base->pVtab)->session;
+    if (session->last_scan == base)
+        session->last_scan = NULL;
     if (cursor->scan)
         scan_free(cursor->scan);
     free(cursor->scan);
@@ -140,6 +143,7 @@ static bool start_scan(void *context, struct error *error)
     if (!cursor->scan)
         cursor->scan = NEW(struct scan);
     struct scan *scan = cursor->scan;
+    ((struct vtab *)cursor->base.pVtab)->session->last_scan = &cursor->base;
     scan->backwards = plan->backwards;
     scan->filter_count = plan->filter_count;
     for (size_t i = 0; i < plan->filter_count; i++)
@@ -193,6 +197,20 @@ static int store_next(sqlite3_vtab_cursor *base)
     if (++cursor->at == cursor->batch.count && cursor->plan)
         next_batch(cursor);
     return SQLITE_OK;
+}
+
+struct row_list store_cursor_take_rows(sqlite3_vtab_cursor *base)
+{
+    struct store_cursor *cursor = (struct store_cursor *)base;
+    if (cursor->at == cursor->batch.count)
+        next_batch(cursor);
+    cursor->at = cursor->batch.count;
+    return cursor->batch;
+}
+
+const struct column *store_cursor_column(const sqlite3_vtab_cursor *cursor, int index)
+{
+    return &((struct store_vtab *)cursor->pVtab)->columns[index + 1];
 }
 
 static int store_eof(sqlite3_vtab_cursor *base)

@@ -1,6 +1,7 @@
 /* The one virtual-table module that shows every table of the store. */
 #pragma once
 
+#include "sql/column.h"
 #include "sql/session.h"
 
 bool store_tables_register(struct sql_session *session);
@@ -12,3 +13,9 @@ int store_vtab_connect(struct sql_session *session, const struct table_schema *s
 
 /* Has a column's index built at the next search of it, rather than once searches have paid for it. */
 void store_vtab_want_index(sqlite3_vtab *table, size_t column);
+
+/* For direct_scan.h. Column -1 is the rowid. */
+const struct column *store_cursor_column(const sqlite3_vtab_cursor *cursor, int index);
+
+/* A scan's next rows, valid until the next call; none at the end. */
+struct row_list store_cursor_take_rows(sqlite3_vtab_cursor *base);

@@ -25,6 +25,7 @@ void store_free(struct store *store)
     for (int id = 0; id < TABLE_COUNT; id++)
         table_clear(&store->tables[id]);
     vector_free(&store->arg_sources);
+    vector_free(&store->event_types);
     pthread_mutex_destroy(&store->derive_lock);
     free(store);
 }

@@ -23,7 +23,8 @@ struct arg_source {
 struct store {
     struct string_pool *strings; /* borrowed */
     struct table tables[TABLE_COUNT];
-    VECTOR(struct arg_source) arg_sources; /* by trace_file id */
+    VECTOR(struct arg_source) arg_sources;         /* by trace_file id */
+    VECTOR(const struct event_type *) event_types; /* those that models declared, for printing events */
 
     pthread_mutex_t derive_lock;
     table_deriver *_Atomic derivers[TABLE_COUNT];

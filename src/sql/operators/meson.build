@@ -1,4 +1,5 @@
 library_sources += files(
+  'event_text.c',
   'slice_functions.c',
   'slice_graph.c',
   'span_definition.c',
@@ -6,6 +7,7 @@ library_sources += files(
   'span_input.c',
   'span_join.c',
   'span_plan.c',
+  'span_reading.c',
   'span_sweep.c',
   'to_ftrace.c',
 )

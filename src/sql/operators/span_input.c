@@ -3,117 +3,6 @@
 #include <inttypes.h>
 
 #include "base/sort.h"
-#include "sql/vtab.h"
-
-/* The columns of a side's statement. */
-enum { READ_TS, READ_DUR, READ_PARTITION, READ_CELLS };
-
-struct reading {
-    struct span_input *input;
-    int side;
-    sqlite3_stmt *statement;
-};
-
-static struct span_value keep_value(struct span_input *input, sqlite3_value *value)
-{
-    int type = sqlite3_value_type(value);
-    if (type == SQLITE_INTEGER)
-        return (struct span_value){type, sqlite3_value_int64(value)};
-    if (type == SQLITE_FLOAT)
-        return (struct span_value){type, (int64_t)load_u64(&(double){sqlite3_value_double(value)})};
-    if (type == SQLITE_NULL)
-        return (struct span_value){type};
-    return (struct span_value){type, string_cache_intern(input->strings, vtab_text(value))};
-}
-
-/* NULL for a row whose partition is NULL, which joins nothing. */
-static span_list *find_list(const struct reading *reading)
-{
-    struct span_input *input = reading->input;
-    const struct span_side *side = &input->join->sides[reading->side];
-    if (!side->partition)
-        return &input->sides[reading->side].all;
-    sqlite3_value *given = sqlite3_column_value(reading->statement, READ_PARTITION);
-    struct span_value value = keep_value(input, given);
-    if (unlikely(value.type != SQLITE_INTEGER && value.type != SQLITE_TEXT)) {
-        if (value.type == SQLITE_NULL)
-            return NULL;
-        if (!vtab_integer(given, &value.cell))
-            error_raise("the partition %s of %s must hold integers or text", side->partition, side->table);
-        value.type = SQLITE_INTEGER;
-    }
-    uint32_t index = map_get(&input->partition_of, (uint64_t)value.type, (uint64_t)value.cell);
-    if (unlikely(index == MAP_MISSING)) {
-        index = (uint32_t)input->partitions.count;
-        vector_push(&input->partitions, {value, value.type == SQLITE_TEXT ? span_input_bytes(input, value) : STR("")});
-        map_put(&input->partition_of, (uint64_t)value.type, (uint64_t)value.cell, index);
-    }
-    return &input->partitions.items[index].spans[reading->side];
-}
-
-static void add_span(const struct reading *reading, span_list *list)
-{
-    const struct span_layout *layout = &reading->input->sides[reading->side];
-    vector_reserve(list, layout->words);
-    struct span *span = (struct span *)(list->items + list->count);
-    list->count += layout->words;
-    span->ts = sqlite3_value_int64(sqlite3_column_value(reading->statement, READ_TS));
-    span->dur = sqlite3_value_int64(sqlite3_column_value(reading->statement, READ_DUR));
-    if (span->ts > 0)
-        span->dur = min_i64(span->dur, INT64_MAX - span->ts);
-    uint8_t *types = (uint8_t *)(span->cells + layout->cell_count);
-    for (unsigned i = 0; i < layout->cell_count; i++) {
-        struct span_value value =
-            keep_value(reading->input, sqlite3_column_value(reading->statement, READ_CELLS + (int)i));
-        span->cells[i] = value.cell;
-        types[i] = (uint8_t)value.type;
-    }
-}
-
-static bool read_rows(void *context, struct error *error)
-{
-    const struct reading *reading = context;
-    int status;
-    while ((status = sqlite3_step(reading->statement)) == SQLITE_ROW) {
-        span_list *list = find_list(reading);
-        if (list)
-            add_span(reading, list);
-    }
-    return status == SQLITE_DONE || sql_session_fail(reading->input->session, error);
-}
-
-/* Chooses the side's cells, and returns the SQL that reads them. It asks for no order, which SQLite is slow to make. */
-static char *lay_out(struct span_input *input, int side, uint64_t used, const char *conditions)
-{
-    const struct span_side *source = &input->join->sides[side];
-    struct span_layout *layout = &input->sides[side];
-    sqlite3_str *sql = sqlite3_str_new(input->session->db);
-    sqlite3_str_appendf(sql, "SELECT side.ts, %s, ", source->has_dur ? "side.dur" : "0");
-    sqlite3_str_appendf(sql, source->partition ? "side.\"%w\"" : "0", source->partition);
-    for (size_t i = 0; i < input->join->columns.count; i++) {
-        const struct span_column *column = &input->join->columns.items[i];
-        if (column->side == side && used >> min_u64(i, 63) & 1) {
-            input->cell_of.items[i] = layout->cell_count++;
-            sqlite3_str_appendf(sql, ", side.\"%w\"", column->name);
-        }
-    }
-    layout->words = sizeof(struct span) / sizeof(int64_t) + layout->cell_count + (layout->cell_count + 7) / 8;
-    sqlite3_str_appendf(sql, " FROM %s AS side WHERE 1%s", source->table, conditions);
-    return sqlite3_str_finish(sql);
-}
-
-static bool read_side(struct span_input *input, int side, uint64_t used, const char *conditions, struct error *error)
-{
-    char *sql = lay_out(input, side, used, conditions);
-    if (!sql)
-        error_raise("out of memory");
-    struct reading reading = {input, side};
-    int status = sqlite3_prepare_v2(input->session->db, sql, -1, &reading.statement, NULL);
-    sqlite3_free(sql);
-    bool read = status == SQLITE_OK ? error_guard(read_rows, &reading, error) : sql_session_fail(input->session, error);
-    sqlite3_finalize(reading.statement);
-    return read;
-}
 
 static bool is_in_order(const span_list *list, size_t words)
 {
@@ -214,8 +103,8 @@ bool span_input_read(struct span_input *input, uint64_t used, const char *const 
     (void)vector_at(&input->cell_of, input->join->columns.count - 1);
     if (!span_is_partitioned(input->join))
         (void)vector_at(&input->partitions, 0);
-    if (!read_side(input, LEFT, used, conditions[LEFT], error) ||
-        !read_side(input, RIGHT, used, conditions[RIGHT], error))
+    if (!span_input_read_side(input, LEFT, used, conditions[LEFT], error) ||
+        !span_input_read_side(input, RIGHT, used, conditions[RIGHT], error))
         return false;
     map_free(&input->partition_of);
     vector_sort(&input->partitions, compare_partitions);

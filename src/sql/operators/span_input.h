@@ -55,6 +55,10 @@ struct span_input {
 bool span_input_read(struct span_input *input, uint64_t used, const char *const conditions[SIDES], struct error *error);
 void span_input_free(struct span_input *input);
 
+/* A part of span_input_read(). It leaves the spans in the order that they came. */
+bool span_input_read_side(struct span_input *input, int side, uint64_t used, const char *conditions,
+                          struct error *error);
+
 static inline span_list *span_input_list(struct span_input *input, struct span_partition *partition, int side)
 {
     return input->join->sides[side].partition ? &partition->spans[side] : &input->sides[side].all;

@@ -1,4 +1,5 @@
-/* to_ftrace(id): a row of `ftrace_event` as a line of ftrace text, with its fields as "name=value" pairs. */
+/* to_ftrace(id): a row of `ftrace_event` as a line of ftrace text. */
+#include "sql/operators/event_text.h"
 #include "sql/operators/operators.h"
 #include "sql/vtab.h"
 
@@ -8,20 +9,8 @@ struct event_line {
     struct sql_session *session;
     sqlite3_value *id;
     sqlite3_str *text;
-    struct str name;
-    bool has_text; /* that holds all of its fields */
+    struct event_text event;
 };
-
-/* A line break from the trace would start an event of its own. */
-static void append_text(sqlite3_str *line, struct str text)
-{
-    if (text.size && text.data[text.size - 1] == '\n')
-        text.size--;
-    for (size_t i = 0; i < text.size; i++) {
-        char c = text.data[i];
-        sqlite3_str_appendchar(line, 1, (char)(c == '\n' || c == '\r' || c == '\0' ? ' ' : c));
-    }
-}
 
 static void append_thread(sqlite3_str *line, struct store *store, int64_t utid)
 {
@@ -38,7 +27,7 @@ static void append_thread(sqlite3_str *line, struct store *store, int64_t utid)
         name = tid == 0 ? STR("<idle>") : STR("<...>");
     name.size = min_u64(name.size, COMM_WIDTH);
     sqlite3_str_appendchar(line, COMM_WIDTH - (int)name.size, ' ');
-    append_text(line, name);
+    event_text_append(line, name);
     sqlite3_str_appendf(line, pid > 0 ? "-%-5lld (%5lld)" : "-%-5lld (-----)", (long long)tid, (long long)pid);
 }
 
@@ -64,48 +53,6 @@ static void append_time(sqlite3_str *line, int64_t ts)
                         is_fine ? fraction : fraction / 1000);
 }
 
-static void append_value(sqlite3_str *line, const struct arg *arg)
-{
-    if (arg->type == ARG_STRING)
-        append_text(line, arg->text);
-    else if (arg->type == ARG_REAL)
-        sqlite3_str_appendf(line, "%!.15g", arg->real);
-    else if (arg->type != ARG_NULL)
-        sqlite3_str_appendf(line,
-                            arg->type == ARG_POINTER ? "0x%llx"
-                            : arg->type == ARG_UINT  ? "%llu"
-                                                     : "%lld",
-                            (long long)arg->integer);
-}
-
-static bool is_marker(const struct event_line *line)
-{
-    return str_equal(line->name, STR("print"));
-}
-
-/* A marker is its message, and an event that was text of no known form is that text. */
-static bool append_if_whole_text(void *context, const struct arg *arg)
-{
-    struct event_line *line = context;
-    line->has_text = arg->type == ARG_STRING && str_equal(arg->key, is_marker(line) ? STR("buf") : STR("text"));
-    if (line->has_text) {
-        sqlite3_str_appendchar(line->text, 1, ' ');
-        append_text(line->text, arg->text);
-    }
-    return !line->has_text && is_marker(line);
-}
-
-static bool append_pair(void *context, const struct arg *arg)
-{
-    const struct event_line *line = context;
-    bool is_turn = str_equal(arg->key, STR("next_comm")) && str_equal(line->name, STR("sched_switch"));
-    sqlite3_str_appendall(line->text, is_turn ? " ==> " : " ");
-    append_text(line->text, arg->key);
-    sqlite3_str_appendchar(line->text, 1, '=');
-    append_value(line->text, arg);
-    return true;
-}
-
 static bool write_line(void *context, struct error *error)
 {
     struct event_line *line = context;
@@ -119,16 +66,7 @@ static bool write_line(void *context, struct error *error)
     sqlite3_str_appendf(line->text, " [%03lld]", (long long)max_i64(table_get(events, FTRACE_CPU, row), 0));
     append_flags(line->text, table_get(events, FTRACE_COMMON_FLAGS, row));
     append_time(line->text, table_get(events, FTRACE_TS, row));
-    line->name = store_text(store, table_get(events, FTRACE_NAME, row));
-    sqlite3_str_appendchar(line->text, 1, ' ');
-    append_text(line->text, is_marker(line) ? STR("tracing_mark_write") : line->name);
-    sqlite3_str_appendchar(line->text, 1, ':');
-
-    int64_t set = table_get(events, FTRACE_ARG_SET_ID, row);
-    if (set != CELL_NULL)
-        args_visit(&line->session->args, set, (struct arg_visitor){append_if_whole_text, line});
-    if (set != CELL_NULL && !line->has_text)
-        args_visit(&line->session->args, set, (struct arg_visitor){append_pair, line});
+    event_text_write(&line->event, line->session, row, line->text);
     return sqlite3_str_errcode(line->text) == SQLITE_OK || error_set(error, "out of memory");
 }
 
@@ -141,6 +79,7 @@ static void to_ftrace(sqlite3_context *call, int count, sqlite3_value **values)
     struct error error;
     bool written = error_guard(write_line, &line, &error);
     sqlite3_result_text(call, sqlite3_str_finish(line.text), -1, sqlite3_free);
+    event_text_free(&line.event);
     if (!written)
         sqlite3_result_error(call, error.message, -1);
 }
