@@ -44,15 +44,18 @@ def random_trace(rng, ends_idle):
             lines.append(ftrace.switch(us, thread(running[cpu]), thread(tid), cpu=cpu, tgid=running[cpu]))
             running[cpu] = tid
     if ends_idle:
-        lines += [ftrace.switch(us, thread(tid), thread(0), cpu=cpu, tgid=tid) for cpu, tid in enumerate(running) if tid]
+        lines += [ftrace.switch(us, thread(tid), thread(0), cpu=cpu, tgid=tid)
+                  for cpu, tid in enumerate(running) if tid]
     return ftrace.trace(*lines)
 
 
 def test_a_run_is_split_where_the_frequency_changes_and_the_last_has_no_cycles(save):
     trace = save(ftrace.trace(
         ftrace.switch(10, thread(0), thread(5)), frequency(12, 0, 1_000_000), frequency(15, 0, 2_000_000),
-        frequency(16, 1, 7), ftrace.switch(20, thread(5), thread(6), tgid=5), ftrace.marker(30, "end", comm="t6", tid=6, tgid=6)))
-    assert query(trace, "SELECT sched_id, ts, dur, cpu, tid, freq_khz, cycles FROM sched_cycles JOIN thread USING (utid)") == [
+        frequency(16, 1, 7), ftrace.switch(20, thread(5), thread(6), tgid=5),
+        ftrace.marker(30, "end", comm="t6", tid=6, tgid=6)))
+    sql = "SELECT sched_id, ts, dur, cpu, tid, freq_khz, cycles FROM sched_cycles JOIN thread USING (utid)"
+    assert query(trace, sql) == [
         (0, 12_000, 3000, 0, 5, 1_000_000, 3000), (0, 15_000, 5000, 0, 5, 2_000_000, 10_000),
         (1, 20_000, -1, 0, 6, 2_000_000, None)]
     # The report also counts the last thread, up to the end of the trace.
@@ -73,7 +76,8 @@ def test_it_equals_the_explicit_join(save, seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_its_sums_are_the_reports(save, seed):
     trace = save(random_trace(random.Random(seed), ends_idle=True))
-    sums = dict(query(trace, "SELECT tid, sum(cycles) FROM sched_cycles JOIN thread USING (utid) WHERE tid GROUP BY tid"))
+    sql = "SELECT tid, sum(cycles) FROM sched_cycles JOIN thread USING (utid) WHERE tid GROUP BY tid"
+    sums = dict(query(trace, sql))
     assert len(sums) == 6
     assert {row["pid"]: row["cpu_cycles"] for row in report(trace)["processes"]} == pytest.approx(sums, abs=1)
 

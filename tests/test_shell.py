@@ -136,6 +136,18 @@ def test_ctrl_c_stops_only_the_query(open_terminal):
     terminal.leave()
 
 
+def test_ctrl_c_stops_a_span_join(open_terminal):
+    terminal = open_terminal()
+    terminal.type("CREATE VIEW pile AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 300000) "
+                  "SELECT 0 ts, 0 dur FROM n;\n", PROMPT)
+    terminal.type("CREATE VIRTUAL TABLE j USING SPAN_JOIN(pile, pile);\n", PROMPT)
+    terminal.type("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 1200) "
+                  "SELECT i FROM n UNION ALL SELECT count(*) FROM j;\n", "1199")
+    terminal.type("\x03", "interrupted", PROMPT)
+    assert "42" in terminal.type("SELECT 42 + ts FROM j LIMIT 1;\n", "(1 row)", PROMPT).split("LIMIT")[-1]
+    terminal.leave()
+
+
 def test_ctrl_c_drops_an_unfinished_statement_and_errors_do_not_end_the_shell(open_terminal):
     terminal = open_terminal()
     terminal.type("SELECT 'never closed\n", MORE)

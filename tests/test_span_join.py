@@ -57,7 +57,8 @@ def naive_partition(left, right, kept):
     """Looks at every nanosecond. Gives (ts, dur, left name, right name)."""
     rows, growing = [], None
     for ts in range(-5, 220):
-        a, b = (next((name for start, dur, _, name in side if start <= ts < start + dur), None) for side in (left, right))
+        a, b = (next((name for start, dur, _, name in side if start <= ts < start + dur), None)
+                for side in (left, right))
         a_instants, b_instants = ([(dur, name) for start, dur, _, name in side if start == ts and dur <= 0]
                                   for side in (left, right))
         for dur, name in a_instants:
@@ -82,7 +83,8 @@ def naive_join(sides, partitioned, kept):
     return [(ts, dur, partition, a, b)
             for partition in (partitions if any(partitioned) else [None])
             for ts, dur, a, b in naive_partition(
-                *([row for row in side if not has or row[2] == partition] for side, has in zip(sides, partitioned)), kept)]
+                *([row for row in side if not has or row[2] == partition] for side, has in zip(sides, partitioned)),
+                kept)]
 
 
 def random_join(rng, number, kind, partitioned):
@@ -95,7 +97,8 @@ def random_join(rng, number, kind, partitioned):
         sql += table(f"{label}{number}", f"ts, dur, {'p' if has else 'unused_' + label}, {label}", rows)
         arguments.append(f"{label}{number}" + (" PARTITIONED p" if has else ""))
     sql += (f"CREATE VIRTUAL TABLE j{number} USING {kind}({', '.join(arguments)});"
-            f"CREATE VIEW v{number} AS SELECT ts, dur, {'' if any(partitioned) else 'NULL AS'} p, a, b FROM j{number};\n")
+            f"CREATE VIEW v{number} AS\n"
+            f"SELECT ts, dur, {'' if any(partitioned) else 'NULL AS'} p, a, b FROM j{number};\n")
     return sql, naive_join(sides, partitioned, KEPT[kind])
 
 
@@ -149,18 +152,20 @@ def two_sides(left, right, kind="SPAN_JOIN"):
 
 def test_columns_are_time_partition_left_right_and_keep_their_types(trace):
     sql = two_sides([(0, 4, 1, 1.5), (4, 4, 1, "5"), (8, 4, 1.0, None)], [(2, 8, 1, -2**63)])
-    assert run("query", trace, "--format", "csv", "-Q", sql + "SELECT * FROM j LIMIT 1").stdout.split()[0] == "ts,dur,cpu,a,b"
+    assert run("query", trace, "--format", "csv", "-Q", sql + "SELECT * FROM j").stdout.split()[0] == "ts,dur,cpu,a,b"
     assert query(trace, sql + "UPDATE l SET a = x'00ff' WHERE ts = 8; SELECT ts, dur, quote(a), b FROM j") == [
         (2, 2, "1.5", -2**63), (4, 4, "'5'", -2**63), (8, 2, "X'00FF'", -2**63)]
 
 
 def test_a_side_without_dur_or_with_a_null_one_is_instants(trace):
     sql = table("l", "ts", [(1,), (5,)]) + table("r", "ts, dur, b", [(0, 5, "x"), (5, None, "y")])
-    assert query(trace, sql + "CREATE VIRTUAL TABLE j USING SPAN_JOIN(l, r); SELECT * FROM j") == [(1, 0, "x"), (5, 0, "y")]
+    sql += "CREATE VIRTUAL TABLE j USING SPAN_JOIN(l, r);"
+    assert query(trace, sql + "SELECT * FROM j") == [(1, 0, "x"), (5, 0, "y")]
 
 
 @pytest.mark.parametrize("left, right, message", [
-    ([(10, 5, 3, 0), (12, 5, 3, 0)], [(0, 99, 3, 0)], "in l, partition cpu = 3: the span at ts 12 overlaps the one from 10 to 15"),
+    ([(10, 5, 3, 0), (12, 5, 3, 0)], [(0, 99, 3, 0)],
+     "in l, partition cpu = 3: the span at ts 12 overlaps the one from 10 to 15"),
     ([(0, 99, "x", 0)], [(14, 0, "x", 0), (10, 5, "x", 0)], "in r, partition cpu = 'x': the span at ts 14 overlaps"),
     ([(10, -5, 3, 0)], [(0, 99, 3, 0)], "in l, partition cpu = 3: the span at ts 10 has dur -5"),
     ([(10, 5, 0.5, 0)], [], "the partition cpu of l must hold integers or text"),
@@ -176,7 +181,8 @@ def test_spans_that_are_filtered_out_or_meet_nothing_may_overlap(trace):
 
 @pytest.mark.parametrize("arguments, message", [
     ("l", "expected two tables"), ("l, absent", "no such table: absent"), ("l BY cpu, r", 'not "l BY cpu"'),
-    ("l PARTITIONED a, r PARTITIONED b", "l is partitioned by a, but r by b"), ("l, r", "column cpu is in both l and r"),
+    ("l PARTITIONED a, r PARTITIONED b", "l is partitioned by a, but r by b"),
+    ("l, r", "column cpu is in both l and r"),
     ("l PARTITIONED cpu, r", "column cpu is in both"), ("l PARTITIONED x, r", "l has no column x"),
     ("l PARTITIONED ts, r", "cannot be partitioned by ts"), ("l, trace_bounds", "trace_bounds has no column ts"),
     ("t, t", "neither t nor t has a column dur"),
@@ -189,7 +195,8 @@ def test_bad_definitions_are_explained(trace, arguments, message):
 def test_joins_nest_and_see_later_changes(trace):
     setup = (two_sides([(0, 10, 1, "a")], [(2, 10, 1, "b")]) + table("w", "ts, dur, c", [(5, 2, "c")])
              + "CREATE VIRTUAL TABLE k USING SPAN_LEFT_JOIN(j PARTITIONED cpu, w);")
-    assert ask(trace, setup, ["SELECT * FROM k", "UPDATE l SET dur = 4; SELECT * FROM k"])[-1] == [(2, 2, 1, "a", "b", None)]
+    changed = "SELECT * FROM k; UPDATE l SET dur = 4; SELECT * FROM k"
+    assert query(trace, setup + changed) == [(2, 2, 1, "a", "b", None)]
     assert query(trace, setup + "SELECT ts, dur, c FROM k") == [(2, 3, None), (5, 2, "c"), (7, 3, None)]
 
 
@@ -213,12 +220,14 @@ def test_an_inner_join_reads_its_sides_once(trace, question):
     "SELECT * FROM packed WHERE p IN (1, 2)", "SELECT * FROM packed WHERE dur % 2", "SELECT * FROM packed LIMIT 1500",
     "SELECT * FROM packed WHERE p IN (SELECT dur FROM packed WHERE ts < 20)", "SELECT * FROM packed WHERE rowid = 6",
     "SELECT * FROM packed WHERE p = 0 UNION ALL SELECT * FROM packed WHERE p = 2", "SELECT * FROM packed ORDER BY a",
-    "SELECT ts, dur, dur AS p, rowid AS a FROM packed", "SELECT ts, 1 AS dur, p FROM packed", "SELECT ts, p FROM packed",
+    "SELECT ts, dur, dur AS p, rowid AS a FROM packed", "SELECT ts, 1 AS dur, p FROM packed",
+    "SELECT ts, p FROM packed",
     "SELECT ts, k AS dur, p FROM packed", "SELECT ts, dur, a AS p FROM packed", "SELECT * FROM nested",
     "SELECT x.* FROM packed x JOIN packed y ON x.ts = y.rowid", "SELECT * FROM packed WHERE p = 0 OR a = 'n1'",
 ])
 def test_a_view_of_a_packed_table_joins_as_a_copy_of_it_does(trace, side):
-    setup = (f"CREATE PERFETTO TABLE packed AS {numbers(3000)} SELECT i * 9 ts, nullif(i % 7, 0) dur, nullif(i % 4, 3) p,"
+    setup = (f"CREATE PERFETTO TABLE packed AS {numbers(3000)} SELECT i * 9 ts, nullif(i % 7, 0) dur,"
+             " nullif(i % 4, 3) p,"
              " nullif('n' || (i % 5), 'n0') a, nullif(i % 6, 1) / 2.0 k FROM n;" + table("r", "ts, dur", [(20, 25000)])
              + "CREATE VIRTUAL TABLE nested USING SPAN_JOIN(packed PARTITIONED p, r);"
              f"CREATE VIEW v AS {side}; CREATE TABLE c AS SELECT * FROM v;"
