@@ -15,8 +15,8 @@ struct invoked {
 /* A scalar function. Its body may raise, and returns false to make the query fail. */
 struct function {
     const char *name; /* NULL ends a list */
-    int count;        /* of arguments; -1 for any */
     bool (*body)(const struct invoked *call, struct error *error);
+    int count;       /* of arguments; -1 for any */
     bool takes_null; /* Otherwise a NULL argument gives NULL. */
 };
 

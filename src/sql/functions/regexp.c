@@ -231,9 +231,9 @@ static bool replace(const struct invoked *call, struct error *error)
 }
 
 const struct function regexp_functions[] = {
-    {"regexp", 2, matches},
-    {"regexp", 3, matches},
-    {"regexp_extract", 2, extract},
-    {"regexp_replace_simple", 3, replace},
+    {"regexp", matches, 2},
+    {"regexp", matches, 3},
+    {"regexp_extract", extract, 2},
+    {"regexp_replace_simple", replace, 3},
     {0},
 };

@@ -145,14 +145,14 @@ static bool unhex_to_blob(const struct invoked *call, struct error *error)
 }
 
 const struct function text_functions[] = {
-    {"hash", -1, hash, .takes_null = true},
-    {"str_split", 3, split},
-    {"reverse", 1, reverse},
-    {"to_timecode", 1, to_timecode},
-    {"concat", -1, concat, .takes_null = true},
-    {"concat_ws", -1, concat_ws, .takes_null = true},
-    {"octet_length", 1, octet_length},
-    {"unhex", 1, unhex_to_integer},
-    {"unhex", 2, unhex_to_blob},
+    {"hash", hash, -1, .takes_null = true},
+    {"str_split", split, 3},
+    {"reverse", reverse, 1},
+    {"to_timecode", to_timecode, 1},
+    {"concat", concat, -1, .takes_null = true},
+    {"concat_ws", concat_ws, -1, .takes_null = true},
+    {"octet_length", octet_length, 1},
+    {"unhex", unhex_to_integer, 1},
+    {"unhex", unhex_to_blob, 2},
     {0},
 };

@@ -58,9 +58,9 @@ static bool trace_dur(const struct invoked *call, struct error *error)
 }
 
 const struct function trace_functions[] = {
-    {"extract_arg", 2, extract_arg},
-    {"trace_start", 0, trace_start},
-    {"trace_end", 0, trace_end},
-    {"trace_dur", 0, trace_dur},
+    {"extract_arg", extract_arg, 2},
+    {"trace_start", trace_start, 0},
+    {"trace_end", trace_end, 0},
+    {"trace_dur", trace_dur, 0},
     {0},
 };
