@@ -23,10 +23,11 @@ struct str interning_keep(struct interning *interning, struct str bytes)
 void interning_put(struct interning *interning, generation_id generation, uint32_t field, uint64_t iid,
                    struct interned entry)
 {
-    if (interning_find(interning, generation, field, iid))
+    uint64_t kind = (uint64_t)generation << 32 | field;
+    if (map_get(&interning->entry_by_id, kind, iid) != MAP_MISSING)
         return;
     vector_push(&interning->entries, entry);
-    map_put(&interning->entry_by_id, (uint64_t)generation << 32 | field, iid, (uint32_t)interning->entries.count - 1);
+    map_put(&interning->entry_by_id, kind, iid, (uint32_t)interning->entries.count - 1);
 }
 
 void interning_add(struct interning *interning, generation_id generation, struct str interned_data)
