@@ -57,6 +57,7 @@ static void finish(void *model)
     gpus_find_ready_times(gpus);
     gpus_add_stage_jobs(gpus);
     gpus_write(gpus);
+    vector_free(&gpus->jobs); /* before the slices are nested, when memory is at its peak */
 }
 
 static void free_model(void *model)

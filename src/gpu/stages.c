@@ -64,19 +64,25 @@ static void save_column(struct table *table, unsigned column, int64_t *cells)
     free(cells);
 }
 
-static uint32_t *order_stages(const struct table *table, uint32_t first, uint32_t count)
+static int compare_lengths(const void *left, const void *right, void *table)
 {
-    int64_t *keys = NEW_ARRAY(int64_t, count);
-    for (uint32_t i = 0; i < count; i++)
-        keys[i] = -table_get(table, STAGE_DUR, first + i);
-    uint32_t *by_length = sort_indexes(keys, count);
-    for (uint32_t i = 0; i < count; i++)
-        keys[i] = table_get(table, STAGE_TS, first + by_length[i]);
-    uint32_t *order = sort_indexes(keys, count);
-    for (uint32_t i = 0; i < count; i++)
-        order[i] = first + by_length[order[i]];
-    free(by_length);
-    free(keys);
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    int64_t a_dur = table_get(table, STAGE_DUR, a), b_dur = table_get(table, STAGE_DUR, b);
+    return a_dur != b_dur ? COMPARE(b_dur, a_dur) : COMPARE(a, b);
+}
+
+static uint32_t *order_stages(struct table *table, uint32_t first, uint32_t count)
+{
+    int64_t *times = NEW_ARRAY(int64_t, count);
+    table_read(table, STAGE_TS, first, count, times);
+    uint32_t *order = sort_indexes(times, count);
+    for (uint32_t from = 0, to = 0; from < count; from = to) {
+        for (int64_t ts = times[order[from]]; to < count && times[order[to]] == ts; to++)
+            order[to] += first;
+        if (to - from > 1)
+            qsort_r(order + from, to - from, sizeof(*order), compare_lengths, table);
+    }
+    free(times);
     return order;
 }
 

@@ -20,6 +20,7 @@ static const struct known_field {
     {TYPE_NAME("TrackEvent"), 33, PROTO_MESSAGE, "source_location", TYPE_NAME("SourceLocation")},
     {TYPE_NAME("TrackEvent"), 34, PROTO_UINT64, "source_location_iid"},
     {TYPE_NAME("TrackEvent"), 38, PROTO_MESSAGE, "chrome_mojo_event_info", TYPE_NAME("ChromeMojoEventInfo")},
+    {TYPE_NAME("TrackEvent"), 3001, PROTO_ENUM, "gpu_api", TYPE_NAME("GpuApi")},
     {TYPE_NAME("ChromeUserEvent"), 1, PROTO_STRING, "action"},
     {TYPE_NAME("ChromeUserEvent"), 2, PROTO_UINT64, "action_hash"},
     {TYPE_NAME("ChromeKeyedService"), 1, PROTO_STRING, "name"},
@@ -40,6 +41,10 @@ static const struct known_field {
 
 void event_args_add_types(struct message_types *types, struct store *store)
 {
+    static const char *const gpu_apis[] = {"GPU_API_UNDEFINED", "GPU_API_OPEN_GL", "GPU_API_VULKAN",
+                                           "GPU_API_OPEN_CL",   "GPU_API_CUDA",    "GPU_API_HIP"};
+    for (size_t i = 0; i < COUNT_OF(gpu_apis); i++)
+        map_put(&types->enum_names, store_intern(store, TYPE_NAME("GpuApi")), i, store_intern(store, gpu_apis[i]));
     for (const struct known_field *known = known_fields; known < known_fields + COUNT_OF(known_fields); known++)
         message_types_add_field(types, store_intern(store, known->message), known->number,
                                 (struct message_field){store_intern(store, known->name),
