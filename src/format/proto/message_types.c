@@ -32,7 +32,7 @@ static string_id full_name(const struct message_types *types, string_id scope, s
 void message_types_add_field(struct message_types *types, string_id message, uint32_t number,
                              struct message_field field)
 {
-    if (message_types_field(types, message, number))
+    if (map_get(&types->field_by_number, message, number) != MAP_MISSING)
         return;
     vector_push(&types->fields, field);
     map_put(&types->field_by_number, message, number, (uint32_t)types->fields.count - 1);
