@@ -1,3 +1,4 @@
 library_sources += files(
   'clock_graph.c',
+  'tick_fit.c',
 )

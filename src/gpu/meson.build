@@ -5,6 +5,7 @@ library_sources += files(
   'gpu_model.c',
   'jobs.c',
   'late_record.c',
+  'preemption.c',
   'ready.c',
   'sched_jobs.c',
   'sched_rings.c',
