@@ -3,6 +3,7 @@
 #include "store/args.h"
 
 static const struct track_type frequency_track = {"gpu_frequency", SCOPE_GPU, true, "gpufreq", "kHz", "gpu_frequency"};
+static const struct track_type power_track = {"gpu_power_state", SCOPE_GPU, true, "GPU Powered"};
 static const struct track_type memory_track = {"gpu_memory", SCOPE_GPU, true, "GPU Memory", "bytes"};
 static const struct track_type process_memory_track = {"process_gpu_memory", SCOPE_PROCESS, true, "GPU Memory",
                                                        "bytes"};
@@ -34,6 +35,11 @@ static void count(struct gpus *gpus, const struct track_type *type, int64_t gpu_
 void gpu_count_frequency(struct gpus *gpus, int64_t gpu_number, int64_t ts, double freq_khz)
 {
     count(gpus, &frequency_track, gpu_number, NO_ID, ts, freq_khz);
+}
+
+void gpu_count_power(struct gpus *gpus, int64_t gpu_number, int64_t ts, bool is_on)
+{
+    count(gpus, &power_track, gpu_number, NO_ID, ts, is_on);
 }
 
 void gpu_count_memory(struct gpus *gpus, int64_t gpu_number, uint32_t upid, int64_t ts, double bytes)

@@ -9,5 +9,8 @@ uint32_t gpu_track_get(struct gpus *gpus, const struct track_key *key, uint32_t 
 
 void gpu_count_frequency(struct gpus *gpus, int64_t gpu_number, int64_t ts, double freq_khz);
 
+/* Whether the GPU has power from now on. The report leaves the time without out of frequency residency. */
+void gpu_count_power(struct gpus *gpus, int64_t gpu_number, int64_t ts, bool is_on);
+
 /* A upid of NO_ID means the whole GPU. */
 void gpu_count_memory(struct gpus *gpus, int64_t gpu_number, uint32_t upid, int64_t ts, double bytes);

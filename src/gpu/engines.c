@@ -2,6 +2,8 @@
 
 #include "gpu/gpus.h"
 
+#include <math.h>
+
 static struct table *gpu_table(const struct gpus *gpus)
 {
     return &gpus->machine->store->tables[TABLE_GPU];
@@ -48,6 +50,17 @@ void gpu_set_driver_name(struct gpus *gpus, uint32_t ugpu, string_id driver)
 {
     if (gpu_driver_name(gpus, ugpu) != driver)
         table_set(gpu_table(gpus), GPU_DRIVER, ugpu, driver);
+}
+
+void gpu_add_clock_fit(struct gpus *gpus, uint32_t ugpu, int64_t pieces, int64_t samples, int64_t error_ns,
+                       double rate_error_ppm)
+{
+    struct row row = table_append(&gpus->machine->store->tables[TABLE_GPU_CLOCK_FIT]);
+    row_set(row, FIT_UGPU, ugpu);
+    row_set(row, FIT_PIECES, pieces);
+    row_set(row, FIT_SAMPLES, samples);
+    row_set(row, FIT_ERROR_NS, error_ns);
+    row_set(row, FIT_RATE_ERROR_PPM, isnan(rate_error_ppm) ? CELL_NULL : cell_from_real(rate_error_ppm));
 }
 
 uint32_t gpu_engine_get(struct gpus *gpus, const struct gpu_engine *engine)

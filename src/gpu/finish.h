@@ -12,6 +12,9 @@ void gpus_time_jobs(struct gpus *gpus);
 /* Works out ready_ts from the dependencies. */
 void gpus_find_ready_times(struct gpus *gpus);
 
+/* Finds the job that each incident befell, and sets its status. */
+void gpus_blame_incidents(struct gpus *gpus);
+
 /* On a GPU that has no jobs, makes one of each outermost render stage. */
 void gpus_add_stage_jobs(struct gpus *gpus);
 

@@ -21,7 +21,18 @@ struct gpu_engine {
 };
 
 enum job_timing { TIMING_UNKNOWN, TIMING_INFERRED, TIMING_KERNEL, TIMING_GPU };
-enum job_status { STATUS_UNFINISHED, STATUS_DONE, STATUS_LOST };
+
+enum job_status {
+    STATUS_UNFINISHED,
+    STATUS_DONE,
+    STATUS_LOST,
+    /* Only incidents set these, which are in the order of their gravity. */
+    STATUS_THROTTLED,
+    STATUS_EVICTED,
+    STATUS_RESET,
+    STATUS_FAULTED,
+    STATUS_HUNG,
+};
 
 struct gpu_job {
     int64_t context, seqno, priority;
@@ -38,8 +49,9 @@ struct gpu_job {
     slice_handle slice;        /* without one, it gets a slice on its engine's track */
     slice_handle launch_slice; /* of the call that launched it */
     uint8_t timing, status;
-    bool is_own_run;  /* see gpu_job_add_measured() */
-    bool deps_logged; /* the trace would show anything that held it back, so ready_ts can be worked out */
+    bool is_own_run;       /* see gpu_job_add_measured() */
+    bool deps_logged;      /* the trace would show anything that held it back, so ready_ts can be worked out */
+    bool retired_together; /* its end was logged in one go with others', so its duration is unreliable */
 };
 
 struct gpu_fence {
@@ -74,6 +86,25 @@ struct stray_end {
     uint32_t engine;
 };
 
+struct gpu_hold {
+    int64_t ts, end_ts;
+    uint32_t job;
+    string_id kind, name;
+};
+
+enum incident_kind { INCIDENT_HANG, INCIDENT_RESET, INCIDENT_PAGE_FAULT, INCIDENT_EVICTION, INCIDENT_THROTTLE };
+
+/* See incidents.h. */
+struct gpu_incident {
+    int64_t ts;
+    uint64_t args_ref;
+    uint32_t ugpu, file;
+    uint32_t engine, job; /* indexes, or NO_ID */
+    uint32_t utid, upid;  /* upid defaults to the thread's process, and then to the job's */
+    string_id name;
+    enum incident_kind kind;
+};
+
 struct started_driver {
     const struct gpu_driver *driver;
     void *state;
@@ -88,6 +119,8 @@ struct gpus {
     VECTOR(struct gpu_dep) deps;
     VECTOR(struct gpu_wait) waits;
     VECTOR(struct stray_end) stray_ends;
+    VECTOR(struct gpu_hold) holds;
+    VECTOR(struct gpu_incident) incidents;
     struct gaps gaps;
     struct gpu_stages stages;
 
@@ -110,6 +143,10 @@ uint32_t gpu_by_device(struct gpus *gpus, string_id device);
 
 string_id gpu_driver_name(const struct gpus *gpus, uint32_t ugpu);
 void gpu_set_driver_name(struct gpus *gpus, uint32_t ugpu, string_id driver);
+
+/* States how well the GPU's ticks were fitted to the trace's clock. An error is CELL_NULL, or NAN, if unknown. */
+void gpu_add_clock_fit(struct gpus *gpus, uint32_t ugpu, int64_t pieces, int64_t samples, int64_t error_ns,
+                       double rate_error_ppm);
 
 /* The engine with this GPU, name and instance. */
 uint32_t gpu_engine_get(struct gpus *gpus, const struct gpu_engine *engine);
@@ -164,6 +201,13 @@ uint32_t gpu_fence_attach(struct gpus *gpus, uint64_t context, uint64_t seqno, c
 void gpu_fence_signal(struct gpus *gpus, uint32_t fence, const struct kernel_event *event);
 
 void gpu_job_depend(struct gpus *gpus, const struct gpu_job *job, uint32_t fence, enum dep_kind kind);
+
+/*
+ * Something that is no job held this one back. `kind` is a noun in the singular, such as "sync object", which the
+ * report prints; `name` tells which, or is STRING_NONE. `end_ts` may be CELL_NULL. It does not set ready_ts.
+ */
+void gpu_job_add_hold(struct gpus *gpus, const struct gpu_job *job, int64_t ts, int64_t end_ts, string_id kind,
+                      string_id name);
 
 /* A whole wait, for a job that need have no fence. */
 void gpu_job_add_wait(struct gpus *gpus, const struct gpu_job *job, uint32_t utid, int64_t ts, int64_t end_ts);

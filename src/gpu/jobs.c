@@ -129,6 +129,13 @@ void gpu_job_depend(struct gpus *gpus, const struct gpu_job *job, uint32_t fence
     vector_push(&gpus->deps, (struct gpu_dep){gpu_job_index(gpus, job), fence, kind});
 }
 
+void gpu_job_add_hold(struct gpus *gpus, const struct gpu_job *job, int64_t ts, int64_t end_ts, string_id kind,
+                      string_id name)
+{
+    assert(ts != CELL_NULL && (end_ts == CELL_NULL || ts <= end_ts));
+    vector_push(&gpus->holds, (struct gpu_hold){ts, end_ts, gpu_job_index(gpus, job), kind, name});
+}
+
 void gpu_job_add_wait(struct gpus *gpus, const struct gpu_job *job, uint32_t utid, int64_t ts, int64_t end_ts)
 {
     vector_push(&gpus->waits, (struct gpu_wait){ts, end_ts, utid, (uint32_t)gpus->fences.count});
@@ -160,6 +167,8 @@ void gpus_free(struct gpus *gpus)
     vector_free(&gpus->deps);
     vector_free(&gpus->waits);
     vector_free(&gpus->stray_ends);
+    vector_free(&gpus->holds);
+    vector_free(&gpus->incidents);
     vector_free(&gpus->gaps.list);
     vector_free(&gpus->open_waits);
     vector_free(&gpus->drivers);

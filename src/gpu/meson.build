@@ -3,6 +3,7 @@ library_sources += files(
   'engines.c',
   'gaps.c',
   'gpu_model.c',
+  'incidents.c',
   'jobs.c',
   'late_record.c',
   'preemption.c',

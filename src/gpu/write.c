@@ -4,15 +4,24 @@
 #include "gpu/finish.h"
 #include "model/slices.h"
 #include "model/tracks.h"
+#include "store/args.h"
 
 static const char *const kind_words[] = {
     [ENGINE_HARDWARE] = "hardware", [ENGINE_QUEUE] = "queue", [ENGINE_STREAM] = "stream"};
 static const char *const timing_words[] = {
     [TIMING_UNKNOWN] = "unknown", [TIMING_INFERRED] = "inferred", [TIMING_KERNEL] = "kernel", [TIMING_GPU] = "gpu"};
 static const char *const status_words[] = {
-    [STATUS_UNFINISHED] = "unfinished", [STATUS_DONE] = "done", [STATUS_LOST] = "lost"};
+    [STATUS_UNFINISHED] = "unfinished", [STATUS_DONE] = "done",       [STATUS_LOST] = "lost",
+    [STATUS_THROTTLED] = "throttled",   [STATUS_EVICTED] = "evicted", [STATUS_RESET] = "reset",
+    [STATUS_FAULTED] = "faulted",       [STATUS_HUNG] = "hung"};
+static const char *const incident_words[] = {[INCIDENT_HANG] = "hang",
+                                             [INCIDENT_RESET] = "reset",
+                                             [INCIDENT_PAGE_FAULT] = "page fault",
+                                             [INCIDENT_EVICTION] = "eviction",
+                                             [INCIDENT_THROTTLE] = "throttling"};
 
 static const struct track_type job_track = {.type = "gpu_job", .scope = SCOPE_GPU};
+static const struct track_type incident_track = {.type = "gpu_incident", .scope = SCOPE_GPU, .name = "GPU incidents"};
 
 struct writer {
     struct gpus *gpus;
@@ -30,6 +39,10 @@ static void write_engines(struct writer *writer)
         used[job->engine] = true;
     vector_each(run, &gpus->runs)
         used[run->engine] = true;
+    vector_each(incident, &gpus->incidents) {
+        if (incident->engine != NO_ID)
+            used[incident->engine] = true;
+    }
     for (size_t i = 0; i < gpus->engines.count; i++) {
         const struct gpu_engine *engine = &gpus->engines.items[i];
         if (!used[i])
@@ -90,6 +103,7 @@ static uint32_t write_job(const struct writer *writer, struct gpu_job *job)
     row_set(row, JOB_STATUS, writer->statuses[job->status]);
     row_set(row, JOB_LAUNCH_SLICE_ID, cell_from_id(job->launch_slice));
     row_set(row, JOB_TRACE_FILE_ID, job->file);
+    row_set(row, JOB_RETIRED_TOGETHER, job->retired_together);
     if (job->timing != TIMING_UNKNOWN) {
         row_set(row, JOB_TS, job->ts);
         row_set(row, JOB_DUR, job->end_ts - job->ts);
@@ -204,6 +218,52 @@ static void write_waits(const struct writer *writer)
     table_sort(&writer->store->tables[TABLE_GPU_WAIT], WAIT_TS);
 }
 
+static void write_holds(const struct writer *writer)
+{
+    struct table *table = &writer->store->tables[TABLE_GPU_JOB_HOLD];
+    vector_each(hold, &writer->gpus->holds) {
+        struct row row = table_append(table);
+        row_set(row, HOLD_JOB_ID, writer->job_ids[hold->job]);
+        row_set(row, HOLD_TS, hold->ts);
+        row_set(row, HOLD_DUR, hold->end_ts == CELL_NULL ? CELL_NULL : hold->end_ts - hold->ts);
+        row_set(row, HOLD_KIND, hold->kind);
+        row_set(row, HOLD_NAME, hold->name);
+    }
+    table_sort(table, HOLD_TS);
+}
+
+static uint32_t incident_process(const struct gpus *gpus, const struct gpu_incident *incident)
+{
+    uint32_t upid = incident->upid;
+    if (upid == NO_ID && incident->utid != NO_ID)
+        upid = threads_upid(gpus->machine->threads, incident->utid);
+    return upid == NO_ID && incident->job != NO_ID ? gpus->jobs.items[incident->job].upid : upid;
+}
+
+static void write_incidents(const struct writer *writer)
+{
+    const struct machine *machine = writer->gpus->machine;
+    struct table *table = &writer->store->tables[TABLE_GPU_INCIDENT];
+    vector_each(incident, &writer->gpus->incidents) {
+        string_id kind = store_intern(writer->store, incident_words[incident->kind]);
+        string_id name = incident->name != STRING_NONE ? incident->name : kind;
+        uint32_t track =
+            tracks_get(machine->tracks, &(struct track_key){&incident_track, incident->file, incident->ugpu});
+        struct slice_mark mark = {incident->ts, track, name, kind, arg_set_in_file(incident->file, incident->args_ref)};
+        struct row row = table_append(table);
+        row_set(row, INCIDENT_TS, incident->ts);
+        row_set(row, INCIDENT_UGPU, incident->ugpu);
+        row_set(row, INCIDENT_ENGINE_ID, incident->engine == NO_ID ? CELL_NULL : writer->engine_ids[incident->engine]);
+        row_set(row, INCIDENT_JOB_ID, incident->job == NO_ID ? CELL_NULL : writer->job_ids[incident->job]);
+        row_set(row, INCIDENT_UPID, cell_from_id(incident_process(writer->gpus, incident)));
+        row_set(row, INCIDENT_KIND, kind);
+        row_set(row, INCIDENT_NAME, name);
+        row_set(row, INCIDENT_SLICE_ID, slices_add(machine->slices, &mark, 0));
+    }
+    table_sort(table, INCIDENT_TS);
+    slices_referenced_by(machine->slices, TABLE_GPU_INCIDENT, INCIDENT_SLICE_ID);
+}
+
 void gpus_write(struct gpus *gpus)
 {
     struct store *store = gpus->machine->store;
@@ -224,6 +284,8 @@ void gpus_write(struct gpus *gpus)
     write_runs(&writer);
     write_deps(&writer);
     write_waits(&writer);
+    write_holds(&writer);
+    write_incidents(&writer);
     free(writer.job_ids);
     free(writer.engine_ids);
 }
