@@ -1,7 +1,7 @@
 """Measures loading on generated traces, beside `trace-cmd report` and beside merely reading the file.
 
-Each format holds the same events. Fenceline's time is a whole `fenceline report`, the best of five. The status is 1
-if a load is not 5 times as fast as trace-cmd on those events, or takes more than half the trace.dat's size in memory.
+Fenceline's time is a whole `fenceline report`, the best of five. The kernel formats hold the same events; the status is
+1 if one is not loaded 5 times as fast as trace-cmd prints them, or takes more than half the trace.dat's size in memory.
 With --perfetto, its shell loads the files that it can read too, and the same targets hold against it.
 """
 
@@ -19,7 +19,8 @@ from multiprocessing import get_context
 from pathlib import Path
 
 FASTER, SMALLER = 5, 2
-FORMS: dict[str, Callable[[int], Iterator[bytes]]] = importlib.import_module("writers.workload").FORMS
+WORKLOAD = importlib.import_module("writers.workload")
+FORMS: dict[str, Callable[[int], Iterator[bytes]]] = WORKLOAD.FORMS
 
 
 @dataclass(order=True)
@@ -71,7 +72,8 @@ def main() -> int:
             print(f"{path.name:6} {size:.0f} MB in {ours.seconds:.3f} s ({size / ours.seconds:.0f} MB/s) and "
                   f"{ours.megabytes:.0f} MB; {ours.seconds / reading.seconds:.1f}x the time to read it, "
                   f"{alone.seconds / ours.seconds:.2f}x as fast as on one thread")
-            met &= compare(ours, trace_cmd, "trace-cmd's time and the trace.dat's size")
+            if path.name in WORKLOAD.KERNEL_FORMS:
+                met &= compare(ours, trace_cmd, "trace-cmd's time and the trace.dat's size")
             if args.perfetto and path != dat:
                 met &= compare(ours, measure(args.perfetto, path, "-Q", "SELECT 1", repeats=1), "Perfetto")
     return 0 if met else 1

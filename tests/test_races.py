@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 from harness import ROOT, query, run
-from writers.workload import FORMS, one_second
+from writers.workload import FORMS, KERNEL_FORMS, one_second
 
 TSAN = ROOT / "build-tsan"
 SECONDS = 2
@@ -13,6 +13,7 @@ EVERYTHING = """
     SELECT id, ts, state, utid, dur, waker_id FROM thread_state UNION ALL
     SELECT id, ts, name, track_id, dur, parent_id FROM slice UNION ALL
     SELECT id, ts, timing, utid, dur, queued_ts FROM gpu_job UNION ALL
+    SELECT id, ts, value, track_id, NULL, NULL FROM counter UNION ALL
     SELECT utid, tid, name, upid, NULL, NULL FROM thread"""
 
 
@@ -28,8 +29,15 @@ def traces(tmp_path_factory):
 def test_every_format_gives_the_same_tables_on_any_number_of_threads(traces):
     expected = query(traces["text"], EVERYTHING, "--threads", 1)
     assert sum(row[2] == "sched_switch" for row in expected) == SECONDS * sum(e[3] == "switch" for e in one_second())
-    for path in traces.values():
-        assert query(path, EVERYTHING, "--threads", 5, binary=TSAN / "fenceline") == expected, path.name
+    for form in KERNEL_FORMS:
+        assert query(traces[form], EVERYTHING, "--threads", 5, binary=TSAN / "fenceline") == expected, form
+
+
+@pytest.mark.parametrize("form, jobs_a_second", [("json", 7000), ("gpu", 5000)])
+def test_imported_events_are_the_same_on_any_number_of_threads(traces, form, jobs_a_second):
+    expected = query(traces[form], EVERYTHING, "--threads", 1)
+    assert sum(row[2] == "gpu" for row in expected) == SECONDS * jobs_a_second
+    assert query(traces[form], EVERYTHING, "--threads", 5, binary=TSAN / "fenceline") == expected
 
 
 @pytest.mark.parametrize("program", sorted(path.stem for path in (ROOT / "tests/unit").glob("test_*.c")))

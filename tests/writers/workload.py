@@ -1,9 +1,10 @@
-"""One made-up second of a busy machine, repeated to any length, as the same events in each kernel format."""
+"""One made-up second of a busy machine, repeated to any length. The kernel formats hold the same events."""
 
+import json
 import random
 import re
 
-from writers import dat, ftrace, proto
+from writers import dat, ftrace, gpu_data, proto, track_event
 
 CPUS, START, SECOND = 4, 1000, 10**9
 THREADS = [("swapper", 0)] + [(f"{name}-{n}", 1000 + 10 * n + i) for n in range(20)
@@ -108,4 +109,41 @@ def as_proto(seconds):
             yield proto.packet({1: proto.field(1, cpu) + b"".join(b"\x12%c%s" % (len(one), one) for one in records)})
 
 
-FORMS = {"text": as_text, "dat": as_dat, "proto": as_proto}
+def as_kineto(seconds):
+    """Another workload, with as many events: a PyTorch job's operators, their launches and their kernels."""
+    def whole(category, name, pid, tid, offset, dur, **args):
+        text = json.dumps({"ph": "X", "cat": category, "name": name, "pid": pid, "tid": tid, "ts": "T", "dur": dur,
+                           "args": {**args, "correlation": "C"}}, indent=1)
+        return offset, text.replace('"T"', "%d.125").replace('"C"', "%d") + ",\n"
+
+    templates = [whole("cpu_op", "aten::addmm", 500, 500, 0, 40.5, **{"Input Dims": [[4096, 1024], [1024]]}),
+                 whole("cuda_runtime", "cudaLaunchKernel", 500, 500, 10, 8.25, cbid=211),
+                 whole("kernel", "gemm_128x64_nn", 0, 7, 30, 90.75, device=0, stream=7, grid=[32, 16, 1])]
+    yield b'{"traceEvents": [\n'
+    for second in range(seconds):
+        launches = range(second * 7000, (second + 1) * 7000)
+        yield "".join(text % (n * 140 + offset, n + 1) for n in launches for offset, text in templates).encode()
+    yield b'{"ph": "M", "name": "process_name", "pid": 500, "args": {"name": "python"}}]}'
+
+
+def as_gpu_data(seconds):
+    """And another: a program's track events, and its driver's render stages and counters, every millisecond."""
+    rng = random.Random(2)
+    timed = []
+    for ms in range(1000):
+        now = ms * 10**6
+        timed.append((now, gpu_data.samples(None, {n: rng.randrange(10**5) for n in range(16)}, sequence=3)))
+        timed += [(now + n * 200_000, gpu_data.stage(None, 150_000, 1, 2 + n % 2, submission=ms, sequence=2))
+                  for n in range(5)]
+        timed += [(now + n * 50_000, track_event.event(None, kind, 9, 1 if kind == track_event.BEGIN else None))
+                  for n, kind in enumerate(([track_event.BEGIN] * 2 + [track_event.END] * 2) * 4)]
+    yield track_event.thread(9, 700, 701, "render", beside=track_event.CLEARED | track_event.interned(2, {1: "draw"}))
+    yield gpu_data.interned({1: "queue", 2: "binning", 3: "shading"}, {1: 700}, sequence=2)
+    yield gpu_data.counter_descriptor({n: f"counter {n}" for n in range(16)}, sequence=3)
+    bodies = [(ts, packet[2 + (packet[1] > 127):]) for ts, packet in timed]
+    for second in range(START, START + seconds):
+        yield b"".join(proto.field(1, b"\x40" + proto.varint(ts + second * SECOND) + body) for ts, body in bodies)
+
+
+KERNEL_FORMS = {"text": as_text, "dat": as_dat, "proto": as_proto}
+FORMS = KERNEL_FORMS | {"json": as_kineto, "gpu": as_gpu_data}
