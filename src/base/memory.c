@@ -1,11 +1,14 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/error.h"
 
-enum { ARENA_PAGE_BYTES = 64 << 10 };
+enum { ARENA_PAGE_BYTES = 64 << 10, HUGE_PAGE_BYTES = 2 << 20 };
 
 struct arena_page {
     struct arena_page *previous;
@@ -19,14 +22,25 @@ static void *or_raise(void *allocated)
     return allocated;
 }
 
+/* Faulting large arrays in by small pages takes up to a fifth of a load. This is advice, and may be ignored. */
+static void *with_huge_pages(void *allocated, size_t size)
+{
+    if (size >= HUGE_PAGE_BYTES) {
+        /* Whole pages at both ends, or the mapping would be split, and realloc() would have to copy. */
+        size_t lead = (uintptr_t)allocated % (size_t)getpagesize();
+        madvise((char *)allocated - lead, lead + malloc_usable_size(allocated), MADV_HUGEPAGE);
+    }
+    return allocated;
+}
+
 void *memory_zeroed(size_t count, size_t size)
 {
-    return or_raise(calloc(max_u64(count, 1), size));
+    return with_huge_pages(or_raise(calloc(max_u64(count, 1), size)), count * size);
 }
 
 void *memory_resize(void *old, size_t count, size_t size)
 {
-    return or_raise(reallocarray(old, max_u64(count, 1), size));
+    return with_huge_pages(or_raise(reallocarray(old, max_u64(count, 1), size)), count * size);
 }
 
 static struct str terminate_copy(char *copy, struct str text)
