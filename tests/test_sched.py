@@ -68,6 +68,11 @@ def test_a_counter_holds_until_its_next_value_or_the_end(save):
                                 ("cpufreq", 3, 5000, 4000, 2400000), ("cpuidle", 0, 9000, 0, 4294967295)]
 
 
+def test_a_tracks_dimensions_name_its_owner(save):
+    path = save(trace(line(1, "cpu_frequency", "state=800000 cpu_id=3")))
+    assert query(path, "SELECT type, EXTRACT_ARG(dimension_arg_set_id, 'cpu') FROM track") == [("cpu_frequency", 3)]
+
+
 def simulate(rng, steps, cpus=3):
     """A random schedule: its lines, and each thread's states as [ts, dur, state, cpu]."""
     running, lines = [0] * cpus, []

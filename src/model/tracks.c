@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "store/args.h"
+
 static bool same_key(const struct track_key *a, const struct track_key *b)
 {
     return a->type == b->type && a->file == b->file && a->owner == b->owner && a->name == b->name &&
@@ -113,12 +115,37 @@ static void move_values_back(const struct tracks *tracks)
     free(values);
 }
 
+/* Unless whoever made the track has said better, its dimensions are its owner and its name. */
+static void write_dimensions(const struct tracks *tracks)
+{
+    struct store *store = tracks->store;
+    const string_id name = store_intern(store, "name"), owners[] = {[SCOPE_THREAD] = store_intern(store, "utid"),
+                                                                    [SCOPE_PROCESS] = store_intern(store, "upid"),
+                                                                    [SCOPE_CPU] = store_intern(store, "cpu"),
+                                                                    [SCOPE_GPU] = store_intern(store, "ugpu")};
+    int64_t *sets = NEW_ARRAY(int64_t, tracks->keys.count);
+    table_read(&store->tables[TABLE_TRACK], TRACK_DIMENSION_ARG_SET_ID, 0, tracks->keys.count, sets);
+    for (size_t track = 0; track < tracks->keys.count; track++) {
+        const struct track_key *key = &tracks->keys.items[track];
+        if (sets[track] != CELL_NULL)
+            continue;
+        if (key->type->scope != SCOPE_GLOBAL)
+            args_add(store, &sets[track], owners[key->type->scope], ARG_INT, key->owner);
+        if (key->name != STRING_NONE)
+            args_add(store, &sets[track], name, ARG_STRING, key->name);
+    }
+    table_write(&store->tables[TABLE_TRACK], TRACK_DIMENSION_ARG_SET_ID, sets);
+    free(sets);
+}
+
 void tracks_finish(struct tracks *tracks)
 {
     struct store *store = tracks->store;
     table_sort(&store->tables[TABLE_COUNTER], COUNTER_TS);
     move_values_back(tracks);
     store_derive_later(store, TABLE_COUNTER_SPAN, derive_counter_spans);
+
+    write_dimensions(tracks);
 
     int64_t *uris = NEW_ARRAY(int64_t, tracks->keys.count);
     for (uint32_t track = 0; track < tracks->keys.count; track++)

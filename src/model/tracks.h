@@ -53,6 +53,6 @@ static inline void tracks_add_value(struct tracks *tracks, uint32_t track, int64
     row_set(row, COUNTER_VALUE, cell_from_real(value));
 }
 
-/* Puts `counter` in order, and gives each track its uri. */
+/* Puts `counter` in order, and gives each track its dimensions and uri. */
 void tracks_finish(struct tracks *tracks);
 void tracks_free(struct tracks *tracks);
