@@ -21,6 +21,7 @@ static const char *const patterns[] = {"driver={driver} timeline={timeline} cont
 
 static const struct event_type types[][2] = {
     [FENCE_INIT] = {FENCE_EVENT("dma_fence", "init", 414), FENCE_EVENT("fence", "init", 316)},
+    [FENCE_EMIT] = {FENCE_EVENT("dma_fence", "emit", 415), FENCE_EVENT("fence", "emit", 0)},
     [FENCE_SIGNALED] = {FENCE_EVENT("dma_fence", "signaled", 416), FENCE_EVENT("fence", "signaled", 319)},
     [FENCE_WAIT_START] = {FENCE_EVENT("dma_fence", "wait_start", 417), FENCE_EVENT("fence", "wait_start", 0)},
     [FENCE_WAIT_END] = {FENCE_EVENT("dma_fence", "wait_end", 418), FENCE_EVENT("fence", "wait_end", 0)},

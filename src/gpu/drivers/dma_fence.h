@@ -3,7 +3,7 @@
 
 #include "gpu/driver.h"
 
-enum fence_moment { FENCE_INIT, FENCE_SIGNALED, FENCE_WAIT_START, FENCE_WAIT_END };
+enum fence_moment { FENCE_INIT, FENCE_EMIT, FENCE_SIGNALED, FENCE_WAIT_START, FENCE_WAIT_END };
 enum { FENCE_DRIVER, FENCE_TIMELINE, FENCE_CONTEXT, FENCE_SEQNO };
 
 /* Subscribes to the event under its old name and its new. */
