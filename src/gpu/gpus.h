@@ -52,6 +52,7 @@ struct gpu_job {
     bool is_own_run;       /* see gpu_job_add_measured() */
     bool deps_logged;      /* the trace would show anything that held it back, so ready_ts can be worked out */
     bool retired_together; /* its end was logged in one go with others', so its duration is unreliable */
+    bool start_hidden;     /* its driver knows that the start cannot be inferred */
 };
 
 struct gpu_fence {

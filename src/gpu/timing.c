@@ -135,7 +135,7 @@ static void infer_start(struct timing *timing, uint32_t index)
     engine->free_ts = max_i64(engine->free_ts, end);
     if (job->timing != TIMING_UNKNOWN)
         return;
-    if (submitted_at(job) != CELL_NULL && start <= end && was_free(timing, index, start, end))
+    if (!job->start_hidden && submitted_at(job) != CELL_NULL && start <= end && was_free(timing, index, start, end))
         gpu_job_add_run(gpus, job, start, end, TIMING_INFERRED);
     else
         problems_add(gpus->machine->problems, PROBLEM_GPU_START_UNKNOWN, 1, end);
