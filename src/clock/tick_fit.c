@@ -316,6 +316,17 @@ bool tick_fit_convert(const struct tick_fit *fit, uint64_t ticks, int64_t near_t
     return true;
 }
 
+double tick_fit_rate_error_ppm(const struct tick_fit *fit)
+{
+    double gained_ns = 0, measured_ns = 0;
+    vector_each(piece, &fit->pieces) {
+        double length_ns = piece->has_slope ? (double)(piece->last_ts - piece->first_ts) : 0;
+        gained_ns -= piece->slope * length_ns;
+        measured_ns += length_ns;
+    }
+    return measured_ns > 0 ? 1e6 * gained_ns / measured_ns : NAN;
+}
+
 void tick_fit_free(struct tick_fit *fit)
 {
     vector_free(&fit->samples);

@@ -44,4 +44,7 @@ void tick_fit_solve(struct tick_fit *fit, double hz);
  */
 bool tick_fit_convert(const struct tick_fit *fit, uint64_t ticks, int64_t near_ts, struct tick_time *time);
 
+/* How much faster than nominal the counter runs, on average. NAN if no piece is long enough to show it. */
+double tick_fit_rate_error_ppm(const struct tick_fit *fit);
+
 void tick_fit_free(struct tick_fit *fit);

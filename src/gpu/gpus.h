@@ -53,6 +53,7 @@ struct gpu_job {
     bool deps_logged;      /* the trace would show anything that held it back, so ready_ts can be worked out */
     bool retired_together; /* its end was logged in one go with others', so its duration is unreliable */
     bool start_hidden;     /* its driver knows that the start cannot be inferred */
+    bool ends_frame;       /* the application flagged it as the last of a frame */
 };
 
 struct gpu_fence {

@@ -20,6 +20,12 @@ library_sources += files(
   'drivers/dma_fence.c',
   'drivers/drm_sched.c',
   'drivers/fence_waits.c',
+  'drivers/kgsl.c',
+  'drivers/kgsl_clock.c',
+  'drivers/kgsl_faults.c',
+  'drivers/kgsl_power.c',
+  'drivers/kgsl_syncs.c',
+  'drivers/kgsl_waits.c',
   'drivers/vblank.c',
   'drivers/virtio_gpu.c',
 )

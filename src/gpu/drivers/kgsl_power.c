@@ -1,0 +1,120 @@
+/* kgsl's frequency, power state, own count of busy time, and throttling. A device has one Adreno GPU. */
+
+#include "gpu/counters.h"
+#include "gpu/driver.h"
+#include "gpu/incidents.h"
+
+struct kgsl_power {
+    struct gpus *gpus;
+    uint64_t freq_khz;
+    int64_t busy_window_ts;
+    bool has_state, is_on, is_throttled;
+};
+
+/* In every other state the GPU's clock is stopped, or it is not yet running commands. */
+enum { STATE_ACTIVE = 2 };
+
+static const struct field_word state_words[] = {
+    {"INIT", 0x1}, {"ACTIVE", STATE_ACTIVE}, {"NAP", 0x4}, {"SLEEP", 0x8}, {"SUSPEND", 0x10}, {"SLUMBER", 0x80}, {NULL},
+};
+
+enum { VALUE };
+enum { BUSY_US, ELAPSED_US };
+
+static const struct event_field frequency_fields[] = {[VALUE] = {"gpu_freq", FIELD_INT, 1},
+                                                      {"gpu_id", FIELD_UNUSED, 2}};
+static const struct event_field level_fields[] = {[VALUE] = {"freq", FIELD_INT}};
+static const struct event_field state_fields[] = {[VALUE] = {"state", FIELD_INT, .words = state_words}};
+static const struct event_field busy_fields[] = {
+    [BUSY_US] = {"busy", FIELD_INT}, [ELAPSED_US] = {"elapsed", FIELD_INT}};
+static const struct event_field throttle_fields[] = {
+    {"crc_50pct", FIELD_INT}, {"crc_more50pct", FIELD_INT}, {"crc_less50pct", FIELD_INT}};
+
+#define LEVEL "d_name={device_name} pwrlevel={pwrlevel} freq={freq}"
+
+static const struct event_type frequency = {"kgsl", "gpu_frequency", 509, EVENT_FIELDS(frequency_fields),
+                                            EVENT_PATTERNS("gpu_freq={gpu_freq}Khz gpu_id={gpu_id}")};
+static const struct event_type level = {
+    "kgsl", "kgsl_pwrlevel", EVENT_FIELDS(level_fields),
+    EVENT_PATTERNS(LEVEL " prev_pwrlevel={prev_pwrlevel} prev_freq={prev_freq}", LEVEL)};
+static const struct event_type set_state = {"kgsl", "kgsl_pwr_set_state", EVENT_FIELDS(state_fields),
+                                            EVENT_PATTERNS("d_name={device_name} state={state}")};
+static const struct event_type busy = {"kgsl", "kgsl_gpubusy", EVENT_FIELDS(busy_fields),
+                                       EVENT_PATTERNS("d_name={device_name} busy={busy} elapsed={elapsed}")};
+static const struct event_type throttling = {
+    "kgsl", "kgsl_clock_throttling", EVENT_FIELDS(throttle_fields),
+    EVENT_PATTERNS(
+        "idle_10={idle_10pct} crc_50={crc_50pct} crc_more50={crc_more50pct} crc_less50={crc_less50pct} adj={adj}")};
+
+static const struct track_type busy_track = {"kgsl_gpubusy", SCOPE_GPU, true, "GPU Busy", "%", .looks_back = true};
+
+/* Newer kernels log each change with both events. */
+static void set_frequency(struct kgsl_power *power, int64_t ts, uint64_t freq_khz)
+{
+    if (freq_khz != power->freq_khz)
+        gpu_count_frequency(power->gpus, 0, ts, (double)freq_khz);
+    power->freq_khz = freq_khz;
+}
+
+/* Android has an event of the same name with other fields, and text does not say whose it is. */
+static void on_frequency(void *power, const struct kernel_event *event)
+{
+    if (event_has(event, VALUE))
+        set_frequency(power, event->ts, event_u64(event, VALUE));
+}
+
+static void on_level(void *power, const struct kernel_event *event)
+{
+    set_frequency(power, event->ts, (uint32_t)event_u64(event, VALUE) / 1000);
+}
+
+static void on_set_state(void *state, const struct kernel_event *event)
+{
+    struct kgsl_power *power = state;
+    bool is_on = event_int(event, VALUE) == STATE_ACTIVE;
+    if (!power->has_state || is_on != power->is_on)
+        gpu_count_power(power->gpus, 0, event->ts, is_on);
+    power->has_state = true;
+    power->is_on = is_on;
+}
+
+/* Linux 3.4 logs nonsense for the length of the window that ends as the GPU goes to sleep. */
+static void on_busy(void *state, const struct kernel_event *event)
+{
+    struct kgsl_power *power = state;
+    struct machine *machine = power->gpus->machine;
+    int64_t busy_us = (uint32_t)event_u64(event, BUSY_US), elapsed_us = (int32_t)event_u64(event, ELAPSED_US);
+    if (elapsed_us < busy_us && power->busy_window_ts != CELL_NULL)
+        elapsed_us = (event->ts - power->busy_window_ts) / 1000;
+    power->busy_window_ts = event->ts;
+    if (elapsed_us <= 0 || elapsed_us < busy_us)
+        return;
+    uint32_t ugpu = gpu_by_number(power->gpus, 0);
+    uint32_t track = gpu_track_get(power->gpus, &(struct track_key){&busy_track, machine->file, ugpu}, ugpu);
+    tracks_add_value(machine->tracks, track, event->ts, 100.0 * (double)busy_us / (double)elapsed_us);
+}
+
+/* The throttled cycles are logged whenever the governor samples them, so an incident is where they begin. */
+static void on_throttling(void *state, const struct kernel_event *event)
+{
+    struct kgsl_power *power = state;
+    bool is_throttled = false;
+    for (unsigned i = 0; i < COUNT_OF(throttle_fields); i++)
+        is_throttled |= event_int(event, i) != 0;
+    if (is_throttled && !power->is_throttled)
+        gpu_incident_add(power->gpus, INCIDENT_THROTTLE, gpu_by_number(power->gpus, 0), event->name, event);
+    power->is_throttled = is_throttled;
+}
+
+static void start(void *state, struct gpus *gpus)
+{
+    static const struct subscription events[] = {
+        {&frequency, on_frequency}, {&level, on_level},           {&set_state, on_set_state},
+        {&busy, on_busy},           {&throttling, on_throttling},
+    };
+    struct kgsl_power *power = state;
+    *power = (struct kgsl_power){gpus, .busy_window_ts = CELL_NULL};
+    machine_subscribe(gpus->machine, events, COUNT_OF(events), power);
+}
+
+const struct gpu_driver kgsl_power_driver = {sizeof(struct kgsl_power), start};
