@@ -168,5 +168,5 @@ def test_a_job_that_is_run_again_after_a_reset_is_one_job(save):
     text = "sched_job=7, timeline=gfx, context=52, seqno=907, ring_name=gfx, num_ibs=1"
     path = save(trace(line(1, "amdgpu_cs_ioctl", text), line(2, "amdgpu_sched_run_job", text, tid=8),
                       line(50, "amdgpu_sched_run_job", text, tid=9), fence(60, "signaled", 52, 907)))
-    assert query(path, "SELECT queued_ts, ts, dur, status FROM gpu_job") == [(1000, 2000, 58000, "done")]
+    assert query(path, "SELECT queued_ts, ts, dur, status FROM gpu_job") == [(1000, 2000, 58000, "reset")]
     assert problems(path) == {}

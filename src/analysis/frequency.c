@@ -9,19 +9,23 @@ static void find_tracks(struct clocks *clocks, struct store *store, enum device_
 {
     const struct table *tracks = store_table(store, TABLE_TRACK), *files = store_table(store, TABLE_TRACE_FILE);
     string_id type = string_pool_find(store->strings, kind == DEVICE_CPU ? STR("cpu_frequency") : STR("gpu_frequency"));
+    string_id power = kind == DEVICE_GPU ? string_pool_find(store->strings, STR("gpu_power_state")) : STRING_NONE;
     clocks->tracks = NEW_ARRAY(struct clock_track, tracks->row_count);
-    for (uint32_t track = 0; type != STRING_NONE && track < tracks->row_count; track++) {
+    for (uint32_t track = 0; track < tracks->row_count; track++) {
         int64_t device = table_get(tracks, kind == DEVICE_CPU ? TRACK_CPU : TRACK_UGPU, track);
-        if (table_get(tracks, TRACK_TYPE, track) != type || (uint64_t)device >= clocks->device_count)
+        string_id own = cell_string(table_get(tracks, TRACK_TYPE, track));
+        if (own == STRING_NONE || (own != type && own != power) || (uint64_t)device >= clocks->device_count)
             continue;
         int64_t file = table_get(tracks, TRACK_TRACE_FILE_ID, track);
         int64_t file_end = is_row_of(files, file) ? table_get(files, FILE_END_TS, (uint32_t)file) : INT64_MAX;
-        clocks->tracks[track] = (struct clock_track){&clocks->devices[device], file_end};
-        clocks->any_known = true;
+        clocks->tracks[track] = (struct clock_track){&clocks->devices[device], file_end, own == power};
+        clocks->any_known |= own == type;
+        clocks->any_power |= own == power;
     }
 }
 
-/* Leaves `next_change` on the first row from there on that is a frequency, or past the last of an empty block. */
+/* Leaves `next_change` on the first row from there on that is a frequency or a power state, or past the last of an
+ * empty block. */
 static void seek_change(struct clocks *clocks)
 {
     struct scan *counter = &clocks->counter;
@@ -34,7 +38,7 @@ static void seek_change(struct clocks *clocks)
             }
         }
         clocks->next_change = 0;
-    } while (clocks->any_known && scan_next(counter));
+    } while ((clocks->any_known || clocks->any_power) && scan_next(counter));
     clocks->next_change_ts = INT64_MAX;
 }
 
@@ -42,11 +46,16 @@ struct clocks *clocks_new(struct store *store, const struct window *window, enum
 {
     struct clocks *clocks = NEW(struct clocks);
     clocks->window = window;
+    clocks->kind = kind;
     clocks->device_count = store_table(store, kind == DEVICE_CPU ? TABLE_CPU : TABLE_GPU)->row_count;
     clocks->devices = NEW_ARRAY(struct device_clock, clocks->device_count);
     for (uint32_t i = 0; i < clocks->device_count; i++)
         clocks->devices[i] = (struct device_clock){.since = INT64_MIN,
                                                    .until = INT64_MIN,
+                                                   .khz_until = INT64_MIN,
+                                                   .stopped_until = INT64_MIN,
+                                                   .unpowered_until = INT64_MIN,
+                                                   .off_ns = UNKNOWN,
                                                    .work_from = INT64_MIN,
                                                    .work_until = INT64_MIN,
                                                    .payer = &clocks->unpaid};
@@ -90,22 +99,37 @@ static void close_level(struct clocks *clocks, struct device_clock *device, int6
         device->levels.items[level].ns += reading.clocked_ns - device->before.clocked_ns;
         device->levels.items[level].busy_ns += device->level_busy_ns;
     }
+    int64_t off_until = max_i64(device->stopped_until, device->unpowered_until);
+    if (off_until != INT64_MIN)
+        figure_add(&device->off_ns, window_overlap(clocks->window, device->since, min_i64(ts, off_until)));
     device->before = reading;
     device->level_busy_ns = 0;
     device->since = ts;
+}
+
+static void set_value(const struct clocks *clocks, const struct clock_track *track, int64_t ts, int64_t cell)
+{
+    struct device_clock *device = track->device;
+    double value = cell_real(cell);
+    bool known = cell != CELL_NULL && value >= 0 && value <= MAX_KHZ;
+    if (track->is_power) {
+        device->unpowered_until = known && value == 0 ? track->file_end : INT64_MIN;
+        figure_add(&device->off_ns, 0);
+    } else {
+        device->khz = known ? llround(value) : 0;
+        /* Where files overlap, the value lasts while either would have shown a change. */
+        device->khz_until = known ? max_i64(device->khz_until, track->file_end) : INT64_MIN;
+        device->stopped_until = clocks->kind == DEVICE_GPU && device->khz == 0 ? device->khz_until : INT64_MIN;
+    }
+    device->until = max_i64(device->stopped_until, device->unpowered_until) > ts ? INT64_MIN : device->khz_until;
 }
 
 void clocks_apply_changes(struct clocks *clocks, int64_t ts)
 {
     while (clocks->counter.count && clocks->next_change_ts <= ts) {
         const struct clock_track *track = &clocks->tracks[clocks->counter.cells[SCANNED_TRACK][clocks->next_change]];
-        int64_t cell = clocks->counter.cells[SCANNED_VALUE][clocks->next_change];
-        double khz = cell_real(cell);
-        bool known = cell != CELL_NULL && khz >= 0 && khz <= MAX_KHZ;
         close_level(clocks, track->device, clocks->next_change_ts);
-        track->device->khz = known ? llround(khz) : 0;
-        /* Where files overlap, the value lasts while either would have shown a change. */
-        track->device->until = known ? max_i64(track->device->until, track->file_end) : INT64_MIN;
+        set_value(clocks, track, clocks->next_change_ts, clocks->counter.cells[SCANNED_VALUE][clocks->next_change]);
         clocks->next_change++;
         seek_change(clocks);
     }

@@ -24,10 +24,14 @@ struct frequency_level {
 typedef VECTOR(struct frequency_level) residency;
 
 struct device_clock {
-    int64_t khz, since, until; /* the value in force, and the end of its file */
+    int64_t khz, since, until; /* the value in force, and the end of its file; INT64_MIN while the device is off */
     int64_t level_busy_ns;     /* since `since` */
     struct usage before;       /* the whole window up to `since`, busy or not */
     residency levels;
+
+    int64_t khz_until;                      /* `until`, were the device on */
+    int64_t stopped_until, unpowered_until; /* a GPU is off at 0 Hz, and when its driver says so */
+    int64_t off_ns;                         /* up to `since`; unknown until the trace shows that it can tell */
 
     /* The work in progress, which is charged up to `work_from`. */
     int64_t work_from, work_until;
@@ -42,12 +46,14 @@ struct clocks {
     const struct window *window;
     struct device_clock *devices; /* by ucpu or ugpu */
     uint32_t device_count;
-    bool any_known;
+    bool any_known, any_power;
+    enum device_kind kind;
     int64_t next_change_ts;
 
     struct clock_track {
         struct device_clock *device; /* NULL for other counters */
         int64_t file_end;
+        bool is_power;
     } * tracks;
     struct map level_of;
     struct usage unpaid;

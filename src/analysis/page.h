@@ -14,6 +14,7 @@ struct page {
     FILE *out; /* or NULL, only to count the lines */
     bool colour;
     size_t max_rows; /* of any list */
+    bool is_terse;   /* leaves out the lines that matter least */
     size_t lines;
     size_t column, indent; /* `indent` is where the current line goes on if it wraps */
     size_t spaces;         /* held back until a word follows them */

@@ -126,6 +126,7 @@ bool report_compute(struct report *report, struct store *store, struct report_re
     note_window(report);
     add_stats(report);
     report_add_gpus(report);
+    report_add_gpu_notes(report);
     report_add_stages(report);
     report_add_kernels(report);
     report_add_counters(report);
@@ -150,6 +151,8 @@ void report_free(struct report *report)
         vector_free(&gpu->stages);
         vector_free(&gpu->kernels);
         vector_free(&gpu->counters);
+        vector_free(&gpu->incidents);
+        vector_free(&gpu->holds);
     }
     vector_each(engine, &report->engines)
         vector_free(&engine->shares);

@@ -29,7 +29,7 @@ struct report_engine {
     uint32_t ugpu;
     bool is_stream;
     struct job_figures jobs;
-    int64_t untimed_jobs;
+    int64_t untimed_jobs, retired_together_jobs;
     struct coverage busy, queued, runnable, waited;
     VECTOR(struct report_share) shares; /* largest first */
 };
@@ -51,6 +51,23 @@ struct report_counter {
     double mean, nonzero_mean, max; /* or NaN */
 };
 
+/* The incidents, or the long waits, of one kind. */
+struct report_tally {
+    const char *kind;
+    int64_t count, first_ts;
+};
+
+typedef VECTOR(struct report_tally) tally_list;
+
+/* A job that took longer than this from being queued to being submitted had a long wait. */
+enum { LONG_WAIT_NS = 1000000 };
+
+struct report_clock_fit {
+    bool exists;
+    int64_t pieces, samples, error_ns;
+    double rate_error_ppm; /* or NaN */
+};
+
 struct report_gpu {
     const char *name, *driver;
     int64_t busy_ns, number;
@@ -58,7 +75,12 @@ struct report_gpu {
     VECTOR(uint32_t) engines;
     work_list stages, kernels;
     VECTOR(struct report_counter) counters;
-    int64_t unsampled_counters;
+    int64_t unsampled_counters, off_ns;
+    tally_list incidents, holds;
+    int64_t long_waits;
+    struct report_clock_fit clock_fit;
+    struct distribution overhang; /* of the stages that are linked to jobs */
+    int64_t unlinked_stages;
 };
 
 struct report_cpu {
@@ -88,8 +110,9 @@ struct report_problem {
 struct report {
     struct store *store;
     struct window window;
-    const char *process_filter;                                                     /* or NULL */
-    bool has_jobs, has_runs, has_sched, has_counters, has_gpu_clock, has_cpu_clock; /* anywhere in the trace */
+    const char *process_filter; /* or NULL */
+    bool has_jobs, has_runs, has_sched, has_counters, has_holds, has_gpu_clock,
+        has_cpu_clock; /* anywhere in the trace */
 
     VECTOR(struct report_gpu) gpus;       /* by ugpu */
     VECTOR(struct report_engine) engines; /* by id */
@@ -119,6 +142,7 @@ void report_write_json(const struct report *report, FILE *out);
 /* For the sections. */
 
 void report_add_gpus(struct report *report);
+void report_add_gpu_notes(struct report *report);
 void report_add_stages(struct report *report);
 void report_add_kernels(struct report *report);
 void report_add_counters(struct report *report);

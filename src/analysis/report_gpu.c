@@ -124,13 +124,18 @@ static void add_distributions(struct gpu_pass *pass, enum measure measure)
 {
     struct report_engine *engines = pass->report->engines.items;
     struct report_process *processes = pass->report->processes.items;
-    struct scan scan = {pass->jobs, 2, {measure == MEASURE_DURATION ? JOB_DUR : JOB_QUEUED_TS, JOB_TS}};
+    struct scan scan = {
+        pass->jobs, 3, {measure == MEASURE_DURATION ? JOB_DUR : JOB_QUEUED_TS, JOB_TS, JOB_RETIRED_TOGETHER}};
     for (pass->picked_count = 0; scan_next(&scan);) {
         for (uint32_t i = 0; i < scan.count; i++) {
             struct job_key key = pass->keys[scan.first + i];
             int64_t cell = scan.cells[0][i];
             if (key.process == NO_ROW || cell == CELL_NULL)
                 continue;
+            if (measure == MEASURE_DURATION && scan.cells[2][i] == 1) {
+                engines[key.engine].retired_together_jobs++;
+                continue;
+            }
             pick(pass, scan.first + i, measure == MEASURE_DURATION ? cell : time_between(cell, scan.cells[1][i]), 0);
             distribution_of(&engines[key.engine].jobs, measure)->count++;
             distribution_of(&processes[key.process].jobs, measure)->count++;
@@ -259,6 +264,7 @@ static void add_runs(struct gpu_pass *pass)
     vector_each(gpu, &pass->report->gpus) {
         struct device_clock *device = &pass->clocks->devices[gpu - pass->report->gpus.items];
         gpu->busy_ns = gpu->busy_ns == UNKNOWN ? UNKNOWN : device->busy_ns;
+        gpu->off_ns = device->off_ns;
         gpu->frequency = device->levels;
         device->levels = (residency){0};
     }

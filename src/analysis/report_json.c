@@ -49,6 +49,7 @@ static void write_engine(struct json_writer *json, const struct report *report, 
     json_text(json, "kind", engine->kind);
     json_figure(json, "jobs", engine->jobs.count);
     json_figure(json, "untimed_jobs", engine->untimed_jobs);
+    json_figure(json, "retired_together_jobs", engine->retired_together_jobs);
     json_figure(json, "busy_ns", engine->busy.ns);
     json_figure(json, "idle_ns", engine->busy.ns == UNKNOWN ? UNKNOWN : report->window.ns - engine->busy.ns);
     json_figure(json, "queued_ns", engine->queued.ns);
@@ -102,6 +103,46 @@ static void write_counters(struct json_writer *json, const struct report_gpu *gp
     json_figure(json, "unsampled_counters", gpu->unsampled_counters);
 }
 
+static void write_tallies(struct json_writer *json, const char *key, const tally_list *list)
+{
+    json_array(json, key);
+    vector_each(tally, list) {
+        json_record(json, NULL);
+        json_text(json, "kind", tally->kind);
+        json_figure(json, "count", tally->count);
+        json_figure(json, "first_ts", tally->first_ts);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+static void write_clock_fit(struct json_writer *json, const struct report_clock_fit *fit)
+{
+    if (!fit->exists) {
+        json_figure(json, "clock_fit", UNKNOWN);
+        return;
+    }
+    json_record(json, "clock_fit");
+    json_figure(json, "pieces", fit->pieces);
+    json_figure(json, "samples", fit->samples);
+    json_figure(json, "error_ns", fit->error_ns);
+    json_real(json, "rate_error_ppm", fit->rate_error_ppm);
+    json_end(json);
+}
+
+static void write_stage_links(struct json_writer *json, const struct report_gpu *gpu)
+{
+    if (gpu->overhang.count == 0 && gpu->unlinked_stages == 0) {
+        json_figure(json, "stage_links", UNKNOWN);
+        return;
+    }
+    json_record(json, "stage_links");
+    json_figure(json, "linked", gpu->overhang.count);
+    json_figure(json, "outside", gpu->unlinked_stages);
+    write_distribution(json, "overhang_ns", &gpu->overhang);
+    json_end(json);
+}
+
 static void write_gpus(struct json_writer *json, const struct report *report)
 {
     json_array(json, "gpus");
@@ -113,6 +154,12 @@ static void write_gpus(struct json_writer *json, const struct report *report)
         json_text(json, "driver", gpu->driver);
         json_figure(json, "busy_ns", gpu->busy_ns);
         write_frequency(json, &gpu->frequency, gpu->busy_ns);
+        json_figure(json, "off_ns", gpu->off_ns);
+        write_tallies(json, "incidents", &gpu->incidents);
+        json_figure(json, "long_waits", report->has_holds ? gpu->long_waits : UNKNOWN);
+        write_tallies(json, "holds", &gpu->holds);
+        write_clock_fit(json, &gpu->clock_fit);
+        write_stage_links(json, gpu);
         json_array(json, "engines");
         vector_each(id, &gpu->engines)
             write_engine(json, report, *id);

@@ -100,5 +100,6 @@ void report_write_text(const struct report *report, FILE *out, bool colour)
     struct page page = {.out = out, .colour = colour, .max_rows = GRID_MAX_ROWS};
     while (page.max_rows > MIN_ROWS && !fits(report, page.max_rows))
         page.max_rows--;
+    page.is_terse = page.max_rows == MIN_ROWS && !fits(report, MIN_ROWS);
     write_sections(&page, report);
 }

@@ -12,6 +12,10 @@ void text_write_gpu_processes(struct page *page, const struct report *report);
 void text_write_work(struct page *page, const struct report *report, const struct report_gpu *gpu, size_t share);
 void text_write_counters(struct page *page, const struct report_gpu *gpu, size_t share);
 
+void text_write_incidents(struct page *page, const struct report_gpu *gpu);
+void text_write_holds(struct page *page, const struct report_gpu *gpu);
+void text_write_agreement(struct page *page, const struct report_gpu *gpu);
+
 void text_write_slices(struct page *page, const struct report *report);
 void text_write_cpu_heading(struct page *page, const struct report *report);
 void text_write_cpus(struct page *page, const struct report *report);
@@ -44,7 +48,8 @@ void write_more(struct page *page, size_t count, size_t shown);
 void write_label(struct page *page, const char *label);
 
 /* Such as "1800 MHz 62.0%, 800 MHz 30.1%, 2 more", as shares of `whole`. Unknown time takes one of `limit` places. */
-void describe_levels(char *text, size_t size, const residency *levels, bool while_busy, int64_t whole, size_t limit);
+void describe_levels(char *text, size_t size, const residency *levels, bool while_busy, int64_t whole, int64_t off_ns,
+                     size_t limit);
 
 /* Two cells: the name and the pid. */
 void add_owner(struct grid *grid, const struct report_process *process);

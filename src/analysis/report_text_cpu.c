@@ -37,7 +37,7 @@ void text_write_cpus(struct page *page, const struct report *report)
     for (size_t i = 0; i < top.count; i++) {
         const struct report_cpu *cpu = &report->cpus.items[top.indexes[i]];
         char levels[128];
-        describe_levels(levels, sizeof(levels), &cpu->frequency, false, report->window.ns, 2);
+        describe_levels(levels, sizeof(levels), &cpu->frequency, false, report->window.ns, 0, 2);
         grid_text(&grid, STYLE_PLAIN, "%" PRId64, cpu->cpu);
         grid_bar(&grid, cpu->busy_ns, report->window.ns);
         grid_text(&grid, STYLE_STRONG, "%s", show_share(cpu->busy_ns, report->window.ns).text);

@@ -5,13 +5,28 @@
 
 enum { MAX_GPUS = 4, MAX_ENGINES = 6, MAX_PROCESSES = 6, MAX_LEVELS = 3 };
 
-static void write_levels(struct page *page, const char *label, const residency *levels, bool while_busy, int64_t whole)
+/* Time with the power off is neither at a frequency nor unknown. It is a share of the window, like the rest. */
+static void write_clock(struct page *page, const char *label, const struct report *report, const struct report_gpu *gpu)
 {
     char text[256];
-    describe_levels(text, sizeof(text), levels, while_busy, whole, MAX_LEVELS);
-    if (!*text)
+    int64_t off_ns = max_i64(gpu->off_ns, 0);
+    describe_levels(text, sizeof(text), &gpu->frequency, false, report->window.ns, off_ns, MAX_LEVELS - (off_ns > 0));
+    if (!*text && !off_ns)
         return;
     write_label(page, label);
+    if (off_ns)
+        page_write(page, STYLE_PLAIN, "off %s%s", show_share(off_ns, report->window.ns).text, *text ? ", " : "");
+    page_write(page, STYLE_PLAIN, "%s", text);
+    page_end_line(page);
+}
+
+static void write_busy_clock(struct page *page, const struct report_gpu *gpu)
+{
+    char text[256];
+    describe_levels(text, sizeof(text), &gpu->frequency, true, gpu->busy_ns, 0, MAX_LEVELS);
+    if (!*text)
+        return;
+    write_label(page, "while busy");
     page_write(page, STYLE_PLAIN, "%s", text);
     page_end_line(page);
 }
@@ -74,14 +89,33 @@ static const struct report_engine *pick_backlog(const struct report *report, con
     return most->waited.ns > 0 ? most : NULL;
 }
 
+static void write_uncounted(struct page *page, const struct report *report, const struct report_gpu *gpu)
+{
+    int64_t untimed = 0, together = 0;
+    vector_each(id, &gpu->engines) {
+        untimed += report->engines.items[*id].untimed_jobs;
+        together += report->engines.items[*id].retired_together_jobs;
+    }
+    if (untimed) {
+        write_label(page, "not counted");
+        page_write(page, STYLE_PLAIN, "%s job%s whose start or end the trace does not show", show_count(untimed).text,
+                   plural(untimed));
+        page_end_line(page);
+    }
+    if (together) {
+        write_label(page, "run times");
+        page_write(page, STYLE_PLAIN, "leave out %s job%s retired together with others", show_count(together).text,
+                   plural(together));
+        page_end_line(page);
+    }
+}
+
 static void write_gpu(struct page *page, const struct report *report, size_t ugpu, size_t share)
 {
     const struct report_gpu *gpu = &report->gpus.items[ugpu];
     struct top top = {page_rows(page, share > 2 ? MAX_ENGINES / 2 : MAX_ENGINES)};
-    int64_t untimed = 0;
     vector_each(id, &gpu->engines) {
         const struct report_engine *engine = &report->engines.items[*id];
-        untimed += engine->untimed_jobs;
         if (engine->jobs.count || engine->busy.ns > 0)
             top_offer(&top, *id, engine->busy.ns);
     }
@@ -95,26 +129,26 @@ static void write_gpu(struct page *page, const struct report *report, size_t ugp
         page_write(page, STYLE_STRONG, " was %s busy", show_share(gpu->busy_ns, report->window.ns).text);
     page_end_line(page);
 
+    text_write_incidents(page, gpu);
     write_engines(page, report, &top);
     const struct report_engine *backlog =
         top.count ? pick_backlog(report, gpu, &report->engines.items[top.indexes[0]]) : NULL;
-    if (backlog)
+    if (backlog && !page->is_terse)
         write_waiting(page, report, backlog);
-    if (untimed) {
-        write_label(page, "not counted");
-        page_write(page, STYLE_PLAIN, "%s job%s whose start or end the trace does not show", show_count(untimed).text,
-                   plural(untimed));
-        page_end_line(page);
-    }
-    write_levels(page, "clock", &gpu->frequency, false, report->window.ns);
-    write_levels(page, "while busy", &gpu->frequency, true, gpu->busy_ns);
+    text_write_holds(page, gpu);
+    write_uncounted(page, report, gpu);
+    write_clock(page, "clock", report, gpu);
+    write_busy_clock(page, gpu);
+    if (!page->is_terse)
+        text_write_agreement(page, gpu);
     text_write_work(page, report, gpu, share);
     text_write_counters(page, gpu, share);
 }
 
 static bool has_section(const struct report_gpu *gpu)
 {
-    return gpu->engines.count || gpu->stages.count || gpu->counters.count || gpu->unsampled_counters;
+    return gpu->engines.count || gpu->stages.count || gpu->counters.count || gpu->unsampled_counters ||
+           gpu->incidents.count;
 }
 
 static void write_sections(struct page *page, const struct report *report)
@@ -139,11 +173,11 @@ static void write_gpu_clocks(struct page *page, const struct report *report)
 {
     size_t count = 0;
     vector_each(gpu, &report->gpus) {
-        if (has_section(gpu) || !gpu->frequency.count || count++ >= MAX_GPUS)
+        if (has_section(gpu) || (!gpu->frequency.count && gpu->off_ns <= 0) || count++ >= MAX_GPUS)
             continue;
         char label[32];
         snprintf(label, sizeof(label), "GPU %" PRId64 " clock ", gpu->number);
-        write_levels(page, label, &gpu->frequency, false, report->window.ns);
+        write_clock(page, label, report, gpu);
     }
     write_more(page, count, MAX_GPUS);
 }

@@ -23,7 +23,8 @@ const char *without_folders(const char *path)
     return slash && slash[1] ? slash + 1 : path;
 }
 
-void describe_levels(char *text, size_t size, const residency *levels, bool while_busy, int64_t whole, size_t limit)
+void describe_levels(char *text, size_t size, const residency *levels, bool while_busy, int64_t whole, int64_t off_ns,
+                     size_t limit)
 {
     struct top top = {limit};
     int64_t known = 0;
@@ -33,7 +34,7 @@ void describe_levels(char *text, size_t size, const residency *levels, bool whil
         if (ns)
             top_offer(&top, (size_t)(level - levels->items), ns);
     }
-    bool says_unknown = known && is_worth_saying(whole - known, whole);
+    bool says_unknown = known && is_worth_saying(whole - known - off_ns, whole);
     size_t used = 0, shown = min_u64(top.count, limit - says_unknown);
     *text = '\0';
     for (size_t i = 0; i < shown && used < size; i++)
@@ -43,7 +44,7 @@ void describe_levels(char *text, size_t size, const residency *levels, bool whil
     if (top.offered > shown && used < size)
         used += (size_t)snprintf(text + used, size - used, ", %zu more", top.offered - shown);
     if (says_unknown && used < size)
-        snprintf(text + used, size - used, ", unknown %s", show_share(whole - known, whole).text);
+        snprintf(text + used, size - used, ", unknown %s", show_share(whole - known - off_ns, whole).text);
 }
 
 void add_owner(struct grid *grid, const struct report_process *process)

@@ -1,5 +1,6 @@
 #include "analysis/window.h"
 
+#include "analysis/scan.h"
 #include "analysis/units.h"
 
 static int compare_starts(const void *a, const void *b)
@@ -19,6 +20,11 @@ static void cover_files(struct window *window, const struct table *files, unsign
         if (table_get(files, FILE_PROFILED_START_TS, file) != CELL_NULL) {
             start = max_i64(start, table_get(files, FILE_PROFILED_START_TS, file));
             end = min_i64(end, table_get(files, FILE_PROFILED_END_TS, file));
+        }
+        if (window->follows_kernel &&
+            table_get(files, FILE_KERNEL_START_TS, file) < table_get(files, FILE_KERNEL_END_TS, file)) {
+            start = max_i64(start, table_get(files, FILE_KERNEL_START_TS, file));
+            end = min_i64(end, table_get(files, FILE_KERNEL_END_TS, file));
         }
         if (first != CELL_NULL && start <= end)
             vector_push(&window->parts, (struct window_part){start, end});
@@ -84,12 +90,28 @@ static bool narrow(struct window *window, const struct table *files, const char 
         cover_files(window, files, FILE_START_TS, start, min_i64(end, time_after(start, INT64_MAX)));
         if (window->start == start && window->end == end)
             return error_set(error, "the range holds no recorded time");
-        return error_set(error, "the range holds none of the profiled time, from %s to %s",
+        return error_set(error, "the range holds none of the %s, from %s to %s",
+                         window->follows_kernel ? "kernel's record" : "profiled time",
                          show_timestamp(window->start).text, show_timestamp(window->end).text);
     }
     cover_files(window, files, FILE_COMPLETE_TS, from, end);
     return error_set(error, "the range ends before %s, where every CPU's record has begun",
                      show_timestamp(window->start).text);
+}
+
+/* A few kernel events, such as changes of frequency, do not show when the kernel was being recorded. */
+static bool has_kernel_work(struct store *store)
+{
+    if (store_table(store, TABLE_SCHED)->row_count)
+        return true;
+    struct scan scan = {store_table(store, TABLE_GPU_JOB), 2, {JOB_SUBMIT_TS, JOB_SIGNAL_TS}};
+    while (scan_next(&scan)) {
+        for (uint32_t i = 0; i < scan.count; i++) {
+            if (scan.cells[0][i] != CELL_NULL || scan.cells[1][i] != CELL_NULL)
+                return true;
+        }
+    }
+    return false;
 }
 
 bool window_init(struct window *window, struct store *store, const char *from, const char *to, struct error *error)
@@ -98,7 +120,7 @@ bool window_init(struct window *window, struct store *store, const char *from, c
     bool has_events = bounds->row_count && table_get(bounds, BOUNDS_START_TS, 0) != CELL_NULL;
     int64_t start = has_events ? table_get(bounds, BOUNDS_START_TS, 0) : 0;
     int64_t end = has_events ? table_get(bounds, BOUNDS_END_TS, 0) : 0;
-    *window = (struct window){0};
+    *window = (struct window){.follows_kernel = has_kernel_work(store)};
     return narrow(window, store_table(store, TABLE_TRACE_FILE), from, to, start, end, error) ||
            add_trace_range(error, start, end);
 }

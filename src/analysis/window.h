@@ -14,6 +14,7 @@ struct window {
     int64_t start, end, ns;
     int64_t last_instant;  /* `end`, or just before it if the trace goes on: adjoining ranges share no event */
     int64_t incomplete_ns; /* left out of the range because only some CPUs' events survive */
+    bool follows_kernel;   /* a file counts only from its first kernel event to its last */
     VECTOR(struct window_part) parts; /* in order, with unrecorded time between them */
 };
 

@@ -8,19 +8,24 @@ static const struct track_type memory_track = {"gpu_memory", SCOPE_GPU, true, "G
 static const struct track_type process_memory_track = {"process_gpu_memory", SCOPE_PROCESS, true, "GPU Memory",
                                                        "bytes"};
 
-uint32_t gpu_track_get(struct gpus *gpus, const struct track_key *key, uint32_t ugpu)
+void gpu_track_assign(struct gpus *gpus, uint32_t track, uint32_t ugpu)
 {
     struct store *store = gpus->machine->store;
     struct table *tracks = &store->tables[TABLE_TRACK];
-    uint32_t tracks_before = tracks->row_count, track = tracks_get(gpus->machine->tracks, key);
-    if (track < tracks_before)
-        return track;
     int64_t number = table_get(&store->tables[TABLE_GPU], GPU_GPU, ugpu), dimensions = CELL_NULL;
     args_add(store, &dimensions, store_intern(store, "ugpu"), ARG_INT, ugpu);
     args_add(store, &dimensions, store_intern(store, "gpu"), ARG_INT, number);
     table_set(tracks, TRACK_UGPU, track, ugpu);
     table_set(tracks, TRACK_GPU_ID, track, number);
     table_set(tracks, TRACK_DIMENSION_ARG_SET_ID, track, dimensions);
+}
+
+uint32_t gpu_track_get(struct gpus *gpus, const struct track_key *key, uint32_t ugpu)
+{
+    uint32_t tracks_before = gpus->machine->store->tables[TABLE_TRACK].row_count;
+    uint32_t track = tracks_get(gpus->machine->tracks, key);
+    if (track >= tracks_before)
+        gpu_track_assign(gpus, track, ugpu);
     return track;
 }
 

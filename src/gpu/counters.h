@@ -4,6 +4,9 @@
 #include "gpu/gpus.h"
 #include "model/tracks.h"
 
+/* Marks the track as the GPU's. */
+void gpu_track_assign(struct gpus *gpus, uint32_t track, uint32_t ugpu);
+
 /* As tracks_get(), and a new track is marked as the GPU's. */
 uint32_t gpu_track_get(struct gpus *gpus, const struct track_key *key, uint32_t ugpu);
 

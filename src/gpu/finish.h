@@ -15,6 +15,12 @@ void gpus_find_ready_times(struct gpus *gpus);
 /* Finds the job that each incident befell, and sets its status. */
 void gpus_blame_incidents(struct gpus *gpus);
 
+/* On a GPU that has both, finds the kernel's job for each render stage. */
+void gpus_link_stages(struct gpus *gpus);
+
+/* Makes two rows of `gpu` one. From then on no GPU can be found by its number or device. */
+void gpus_merge(struct gpus *gpus, uint32_t from, uint32_t into);
+
 /* On a GPU that has no jobs, makes one of each outermost render stage. */
 void gpus_add_stage_jobs(struct gpus *gpus);
 

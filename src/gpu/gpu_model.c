@@ -56,6 +56,7 @@ static void finish(void *model)
     gpus_time_jobs(gpus);
     gpus_find_ready_times(gpus);
     gpus_blame_incidents(gpus);
+    gpus_link_stages(gpus);
     gpus_add_stage_jobs(gpus);
     gpus_write(gpus);
     vector_free(&gpus->jobs); /* before the slices are nested, when memory is at its peak */

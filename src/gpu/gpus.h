@@ -105,6 +105,7 @@ struct gpu_incident {
     uint32_t utid, upid;  /* upid defaults to the thread's process, and then to the job's */
     string_id name;
     enum incident_kind kind;
+    bool is_repeat; /* a further sign of an earlier incident: it marks its job, and gets no row */
 };
 
 struct started_driver {

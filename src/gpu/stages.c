@@ -319,6 +319,7 @@ void gpu_stages_free(struct gpu_stages *stages)
 {
     vector_free(&stages->queues);
     vector_free(&stages->submits);
+    vector_free(&stages->in_jobs);
     vector_free(&stages->names);
     vector_free(&stages->links);
 }

@@ -40,12 +40,18 @@ struct stage_link {
     uint32_t other; /* a slice_handle, or a row of _gpu_stage */
 };
 
+struct stage_in_job {
+    uint32_t job;
+    slice_handle stage;
+};
+
 /* All zeros is empty. Importers push to the vectors. */
 struct gpu_stages {
     VECTOR(struct stage_queue) queues;
     VECTOR(struct stage_submit) submits;
     VECTOR(struct object_name) names;
     VECTOR(struct stage_link) links;
+    VECTOR(struct stage_in_job) in_jobs;                   /* see gpus_link_stages() */
     uint32_t placed_stages, placed_queues, placed_submits; /* those of earlier files */
     uint32_t arg_source;                                   /* 0 until there are stages */
 };

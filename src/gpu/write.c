@@ -232,6 +232,16 @@ static void write_holds(const struct writer *writer)
     table_sort(table, HOLD_TS);
 }
 
+static void write_stage_links(const struct writer *writer)
+{
+    vector_each(link, &writer->gpus->stages.in_jobs) {
+        struct row row = table_append(&writer->store->tables[TABLE_GPU_JOB_STAGE]);
+        row_set(row, JOB_STAGE_JOB_ID, writer->job_ids[link->job]);
+        row_set(row, JOB_STAGE_SLICE_ID, link->stage);
+    }
+    slices_referenced_by(writer->gpus->machine->slices, TABLE_GPU_JOB_STAGE, JOB_STAGE_SLICE_ID);
+}
+
 static uint32_t incident_process(const struct gpus *gpus, const struct gpu_incident *incident)
 {
     uint32_t upid = incident->upid;
@@ -245,6 +255,8 @@ static void write_incidents(const struct writer *writer)
     const struct machine *machine = writer->gpus->machine;
     struct table *table = &writer->store->tables[TABLE_GPU_INCIDENT];
     vector_each(incident, &writer->gpus->incidents) {
+        if (incident->is_repeat)
+            continue;
         string_id kind = store_intern(writer->store, incident_words[incident->kind]);
         string_id name = incident->name != STRING_NONE ? incident->name : kind;
         uint32_t track =
@@ -285,6 +297,7 @@ void gpus_write(struct gpus *gpus)
     write_deps(&writer);
     write_waits(&writer);
     write_holds(&writer);
+    write_stage_links(&writer);
     write_incidents(&writer);
     free(writer.job_ids);
     free(writer.engine_ids);

@@ -100,6 +100,10 @@ void file_tables_end(struct machine *machine, const source_list *sources)
         }
         table_set(files, FILE_START_TS, source->id, file_start);
         table_set(files, FILE_END_TS, source->id, file_end);
+        if (source->start_ts <= source->end_ts) {
+            table_set(files, FILE_KERNEL_START_TS, source->id, source->start_ts);
+            table_set(files, FILE_KERNEL_END_TS, source->id, source->end_ts);
+        }
         int64_t complete_ts = max_i64(table_get(files, FILE_COMPLETE_TS, source->id), file_start);
         table_set(files, FILE_COMPLETE_TS, source->id, min_i64(complete_ts, file_end));
         start_ts = min_i64(start_ts, file_start);

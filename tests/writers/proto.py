@@ -66,7 +66,7 @@ def marker(ts, text, tid=100):
     return event(ts, 3, {2: text + "\n"}, tid)
 
 
-def generic(ts, name, tid=100, **values):
+def generic(ts, name, /, tid=100, **values):
     fields = [{1: key, 3 if isinstance(value, str) else 4: value} for key, value in values.items()]
     return event(ts, 327, {1: name, 2: fields}, tid)
 

@@ -6,11 +6,13 @@
  * the hardware's, and have unrelated numbers. No field names the GPU.
  */
 
+#include "gpu/drivers/amdgpu_incidents.h"
 #include "gpu/drivers/drm_sched.h"
 
 struct amdgpu {
     struct sched_jobs *sched;
     string_id name;
+    struct amdgpu_incidents incidents;
 };
 
 enum { JOB_ID, TIMELINE, CONTEXT, SEQNO, FENCE, RING };
@@ -63,8 +65,15 @@ static void on_cs_ioctl(void *amdgpu, const struct kernel_event *event)
     log_job(amdgpu, STAGE_DRIVER_QUEUED, event);
 }
 
-static void on_run_job(void *amdgpu, const struct kernel_event *event)
+static void on_run_job(void *state, const struct kernel_event *event)
 {
+    struct amdgpu *amdgpu = state;
+    struct sched_jobs *sched = amdgpu->sched;
+    const struct gpu_job *job = event_has(event, CONTEXT)
+                                    ? sched_jobs_by_fence(sched, event_u64(event, CONTEXT), event_u64(event, SEQNO))
+                                    : NULL;
+    if (job && !gpu_job_signalled(job) && sched->jobs.items[gpu_job_index(sched->gpus, job)].stage == STAGE_DRIVER_RUN)
+        amdgpu_job_run_again(&amdgpu->incidents, job, event);
     log_job(amdgpu, STAGE_DRIVER_RUN, event);
 }
 
@@ -74,6 +83,7 @@ static void start(void *state, struct gpus *gpus)
     struct amdgpu *amdgpu = state;
     *amdgpu = (struct amdgpu){drm_sched_jobs(gpus), store_intern(gpus->machine->store, "amdgpu")};
     machine_subscribe(gpus->machine, events, COUNT_OF(events), amdgpu);
+    amdgpu_incidents_start(&amdgpu->incidents, gpus);
 }
 
 const struct gpu_driver amdgpu_driver = {sizeof(struct amdgpu), start};
