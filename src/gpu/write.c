@@ -28,6 +28,7 @@ struct writer {
     struct store *store;
     uint32_t *engine_ids, *job_ids; /* the rows, by index */
     string_id timings[COUNT_OF(timing_words)], statuses[COUNT_OF(status_words)], category, nameless;
+    int64_t frame_end_args; /* shared by the jobs that end a frame */
 };
 
 /* An engine may have been only a job's first guess. Those that were left with no job get no row. */
@@ -71,16 +72,21 @@ static string_id slice_name(const struct writer *writer, const struct gpu_job *j
     return name != STRING_NONE ? name : writer->nameless;
 }
 
-static slice_handle add_slice(const struct writer *writer, const struct gpu_job *job)
+static slice_handle add_slice(struct writer *writer, const struct gpu_job *job)
 {
     const struct machine *machine = writer->gpus->machine;
     const struct gpu_engine *engine = &writer->gpus->engines.items[job->engine];
     struct track_key key = {&job_track, job->file, engine->ugpu, engine->name, job->engine};
     struct slice_mark mark = {job->ts, tracks_get(machine->tracks, &key), slice_name(writer, job), writer->category};
+    if (job->ends_frame) {
+        if (writer->frame_end_args == CELL_NULL)
+            args_add(writer->store, &writer->frame_end_args, store_intern(writer->store, "end_of_frame"), ARG_INT, 1);
+        mark.arg_set = writer->frame_end_args;
+    }
     return slices_add(machine->slices, &mark, job->end_ts - job->ts);
 }
 
-static uint32_t write_job(const struct writer *writer, struct gpu_job *job)
+static uint32_t write_job(struct writer *writer, struct gpu_job *job)
 {
     const struct gpu_engine *engine = &writer->gpus->engines.items[job->engine];
     if (job->upid == NO_ID && job->utid != NO_ID)
@@ -286,6 +292,7 @@ void gpus_write(struct gpus *gpus)
         .job_ids = NEW_ARRAY(uint32_t, gpus->jobs.count),
         .category = store_intern(store, "gpu_job"),
         .nameless = store_intern(store, "job"),
+        .frame_end_args = CELL_NULL,
     };
     for (size_t i = 0; i < COUNT_OF(timing_words); i++)
         writer.timings[i] = store_intern(store, timing_words[i]);
