@@ -8,16 +8,36 @@ static const struct track_type memory_track = {"gpu_memory", SCOPE_GPU, true, "G
 static const struct track_type process_memory_track = {"process_gpu_memory", SCOPE_PROCESS, true, "GPU Memory",
                                                        "bytes"};
 
-void gpu_track_assign(struct gpus *gpus, uint32_t track, uint32_t ugpu)
+static int64_t number_of(const struct gpus *gpus, uint32_t ugpu)
+{
+    return table_get(&gpus->machine->store->tables[TABLE_GPU], GPU_GPU, ugpu);
+}
+
+static void label_track(struct gpus *gpus, uint32_t track, uint32_t ugpu, int64_t number)
 {
     struct store *store = gpus->machine->store;
     struct table *tracks = &store->tables[TABLE_TRACK];
-    int64_t number = table_get(&store->tables[TABLE_GPU], GPU_GPU, ugpu), dimensions = CELL_NULL;
+    int64_t dimensions = CELL_NULL;
     args_add(store, &dimensions, store_intern(store, "ugpu"), ARG_INT, ugpu);
     args_add(store, &dimensions, store_intern(store, "gpu"), ARG_INT, number);
     table_set(tracks, TRACK_UGPU, track, ugpu);
     table_set(tracks, TRACK_GPU_ID, track, number);
     table_set(tracks, TRACK_DIMENSION_ARG_SET_ID, track, dimensions);
+}
+
+void gpu_track_assign(struct gpus *gpus, uint32_t track, uint32_t ugpu)
+{
+    label_track(gpus, track, ugpu, number_of(gpus, ugpu));
+}
+
+uint32_t gpu_frequency_track(struct gpus *gpus, uint32_t file, uint32_t ugpu, int64_t gpu_id)
+{
+    struct track_key key = {&frequency_track, file, ugpu, .detail = gpu_id == number_of(gpus, ugpu) ? ugpu : ~gpu_id};
+    uint32_t tracks_before = gpus->machine->store->tables[TABLE_TRACK].row_count;
+    uint32_t track = tracks_get(gpus->machine->tracks, &key);
+    if (track >= tracks_before)
+        label_track(gpus, track, ugpu, gpu_id);
+    return track;
 }
 
 uint32_t gpu_track_get(struct gpus *gpus, const struct track_key *key, uint32_t ugpu)

@@ -195,6 +195,9 @@ void gpu_job_add_run(struct gpus *gpus, struct gpu_job *job, int64_t ts, int64_t
 uint32_t gpu_fence_find(const struct gpus *gpus, uint64_t context, uint64_t seqno);
 uint32_t gpu_fence_get(struct gpus *gpus, uint64_t context, uint64_t seqno);
 
+/* A new fence, which takes over the key. */
+uint32_t gpu_fence_renew(struct gpus *gpus, uint64_t context, uint64_t seqno);
+
 /* The job that the fence ends, or NULL. */
 struct gpu_job *gpu_fence_job(const struct gpus *gpus, uint64_t context, uint64_t seqno);
 

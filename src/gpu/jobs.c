@@ -78,7 +78,7 @@ uint32_t gpu_fence_find(const struct gpus *gpus, uint64_t context, uint64_t seqn
     return map_get(&gpus->fence_by_key, (uint32_t)context, (uint32_t)seqno);
 }
 
-static uint32_t add_fence(struct gpus *gpus, uint64_t context, uint64_t seqno)
+uint32_t gpu_fence_renew(struct gpus *gpus, uint64_t context, uint64_t seqno)
 {
     uint32_t fence = (uint32_t)gpus->fences.count;
     vector_push(&gpus->fences, (struct gpu_fence){.signal_ts = CELL_NULL, .job = NO_ID});
@@ -89,7 +89,7 @@ static uint32_t add_fence(struct gpus *gpus, uint64_t context, uint64_t seqno)
 uint32_t gpu_fence_get(struct gpus *gpus, uint64_t context, uint64_t seqno)
 {
     uint32_t fence = gpu_fence_find(gpus, context, seqno);
-    return fence != NO_ID ? fence : add_fence(gpus, context, seqno);
+    return fence != NO_ID ? fence : gpu_fence_renew(gpus, context, seqno);
 }
 
 static struct gpu_job *job_ended_by(const struct gpus *gpus, const struct gpu_fence *fence)
@@ -109,7 +109,7 @@ uint32_t gpu_fence_attach(struct gpus *gpus, uint64_t context, uint64_t seqno, c
     if (fence != NO_ID && gpus->fences.items[fence].job == index)
         return fence;
     if (fence == NO_ID || gpus->fences.items[fence].job != NO_ID || gpus->fences.items[fence].signal_ts != CELL_NULL)
-        fence = add_fence(gpus, context, seqno);
+        fence = gpu_fence_renew(gpus, context, seqno);
     gpus->fences.items[fence].job = index;
     return fence;
 }

@@ -20,6 +20,7 @@ library_sources += files(
   'drivers/amdgpu.c',
   'drivers/amdgpu_incidents.c',
   'drivers/android.c',
+  'drivers/android_work.c',
   'drivers/dma_fence.c',
   'drivers/drm_sched.c',
   'drivers/fence_waits.c',
@@ -29,6 +30,8 @@ library_sources += files(
   'drivers/kgsl_power.c',
   'drivers/kgsl_syncs.c',
   'drivers/kgsl_waits.c',
+  'drivers/mali.c',
+  'drivers/plain_fences.c',
   'drivers/vblank.c',
   'drivers/virtio_gpu.c',
 )
