@@ -123,3 +123,16 @@ def test_common_queries_need_no_sorting_by_sqlite(save, sql):
 def test_a_join_with_args_looks_sets_up(save):
     sql = "EXPLAIN QUERY PLAN SELECT count(*) FROM args JOIN ftrace_event USING (arg_set_id) WHERE key = 'next_pid'"
     assert [row[-1].split()[1] for row in query(save(make_trace(random.Random(0))), sql)] == ["ftrace_event", "args"]
+
+
+def test_the_least_time_is_found_without_reading_on(save):
+    """Otherwise looking up each row's successor is quadratic."""
+    trace = save(make_trace(random.Random(0)))
+    rows = query(trace, "SELECT min(ts) FROM sched WHERE iif(id = 0, 1, hash(1.5 * id))")  # hash() fails on a real
+    assert rows == query(trace, "SELECT ts FROM sched WHERE id = 0")
+
+
+def test_columns_that_are_never_null_are_null_in_the_gaps_of_an_outer_join(save):
+    trace = save(make_trace(random.Random(0)))
+    assert query(trace, """SELECT count(*), sum(b.ts IS NULL) FROM sched a LEFT JOIN sched_slice b ON b.id = a.id + 5
+                           WHERE b.id IS NULL""") == [(5, 5)]

@@ -10,8 +10,11 @@ static int declare(sqlite3 *db, const struct table_schema *schema, const char *p
 {
     sqlite3_str *text = sqlite3_str_new(db);
     for (size_t i = 0; i < schema->column_count; i++) {
-        sqlite3_str_appendf(text, "%s\"%w\" %s", i ? ", " : "CREATE TABLE x(", schema->columns[i].name,
-                            vtab_column_type(schema, &schema->columns[i]));
+        /* SQLite takes the first row in order for min() only if it knows that there is no NULL. */
+        enum column_type type = schema_resolve(schema, &schema->columns[i])->type;
+        sqlite3_str_appendf(text, "%s\"%w\" %s%s", i ? ", " : "CREATE TABLE x(", schema->columns[i].name,
+                            vtab_column_type(schema, &schema->columns[i]),
+                            type == COLUMN_ROW_ID || type == COLUMN_SORTED ? " NOT NULL" : "");
     }
     if (primary_key)
         sqlite3_str_appendf(text, ", PRIMARY KEY(%s)) WITHOUT ROWID", primary_key);
