@@ -94,3 +94,15 @@ def test_clock_snapshots_are_rows(save):
     trace = save(snapshot({MONOTONIC: 40, BOOT: 100}) + snapshot({200: (3, 1000), MONOTONIC: 50}))
     assert query(trace, "SELECT snapshot_id, ts, clock_name, clock_value FROM clock_snapshot") == [
         (0, 100, "MONOTONIC", 40), (0, 100, "BOOTTIME", 100), (1, 110, None, 3000), (1, 110, "MONOTONIC", 50)]
+
+
+def test_frames_are_joined_by_their_tokens_without_decoding_each_pair(save):
+    count = 1500
+    trace = save(b"".join(frame(100 * i + 1, 100 * i + 9 + kind, kind, 2 * i + kind, {2: i + 1, 3: i // 2 + 1, 4: 700})
+                          for i in range(count) for kind in (EXPECTED_SURFACE, ACTUAL_SURFACE)))
+    sql = """SELECT count(*), sum(a.dur - e.dur) FROM actual_frame_timeline_slice a
+             JOIN expected_frame_timeline_slice e USING (upid, display_frame_token, surface_frame_token)"""
+    assert query(trace, sql) == [(count, count * (ACTUAL_SURFACE - EXPECTED_SURFACE))]
+    assert not any("extract_arg" in str(step) for step in query(trace, "EXPLAIN " + sql))
+    assert query(trace, """SELECT count(*) FROM actual_frame_timeline_slice a JOIN slice s USING (id, ts, dur, name)
+                           WHERE a.jank_tag = extract_arg(s.arg_set_id, 'Jank tag')""") == [(count,)]

@@ -11,6 +11,7 @@ library_sources += files(
   'scan.c',
   'script.c',
   'session.c',
+  'slice_views.c',
   'sorter.c',
   'store_tables.c',
   'views.c',

@@ -71,6 +71,11 @@ void store_vtab_want_index(sqlite3_vtab *table, size_t column)
     ((struct store_vtab *)table)->columns[column + 1].rows_searched = INT64_MAX;
 }
 
+struct column *store_vtab_columns(sqlite3_vtab *table)
+{
+    return ((struct store_vtab *)table)->columns + 1;
+}
+
 static int store_disconnect(sqlite3_vtab *table)
 {
     struct store_vtab *vtab = (struct store_vtab *)table;

@@ -11,6 +11,9 @@ extern const sqlite3_module store_vtab_module;
 int store_vtab_connect(struct sql_session *session, const struct table_schema *schema, const struct store *strings,
                        const struct table *rows, sqlite3_vtab **table);
 
+/* For a module whose columns lie in several tables of equal length. The rowid is at -1. */
+struct column *store_vtab_columns(sqlite3_vtab *table);
+
 /* Has a column's index built at the next search of it, rather than once searches have paid for it. */
 void store_vtab_want_index(sqlite3_vtab *table, size_t column);
 

@@ -1,5 +1,6 @@
 #include "sql/views.h"
 
+#include "sql/slice_views.h"
 #include "sql/vtab.h"
 
 #define TRACK "id name type parent_id source_arg_set_id machine_id "
@@ -8,17 +9,16 @@
 
 /* Views of the slices on some types of track, with arguments as columns. */
 #define SLICE "id ts dur track_id category name depth parent_id arg_set_id"
-#define ON_TRACKS(types) "WHERE track_id IN (SELECT id FROM _track WHERE type IN (" types "))"
-#define KEYED(name, type, key, doc)                                                                                    \
+#define KEYED(name, type, arg, doc)                                                                                    \
     {                                                                                                                  \
-        name, type, "extract_arg(t.arg_set_id, '" key "')", doc                                                        \
+        name, type, NULL, doc, .key = (arg)                                                                            \
     }
 #define ARG(name, type, doc) KEYED(name, type, name, doc)
 #define FRAME_COLUMNS                                                                                                  \
     KEYED("display_frame_token", "INTEGER", "Display frame token", "The compositor's frame."),                         \
         KEYED("surface_frame_token", "INTEGER", "Surface frame token",                                                 \
               "The app's frame; NULL for the compositor's own."),                                                      \
-        {"upid", "INTEGER", "(SELECT upid FROM _track WHERE _track.id = t.track_id)", "The process."},                 \
+        {"upid", "INTEGER", NULL, "The process.", .track_column = TRACK_UPID},                                         \
         KEYED("layer_name", "TEXT", "Layer name", "The app's layer.")
 
 const struct view views[] = {
@@ -70,58 +70,48 @@ const struct view views[] = {
     {"gpu_counter_track", "The counters of GPUs.", TABLE_TRACK, COUNTER_TRACK "ugpu gpu_id" ORIGIN,
      "WHERE is_counter = 1 AND ugpu IS NOT NULL"},
 
-    {"gpu_slice",
-     "Render stages, Vulkan submissions and GPU log messages.",
-     TABLE_SLICE,
-     SLICE,
-     ON_TRACKS("'gpu_render_stage', 'vulkan_events', 'gpu_log'"),
-     {ARG("context_id", "INTEGER", "The stage's context."),
-      ARG("render_target", "INTEGER", "The framebuffer's handle."),
-      ARG("render_target_name", "TEXT", "Its debug name."), ARG("render_pass", "INTEGER", "The render pass's handle."),
-      ARG("render_pass_name", "TEXT", "Its debug name."),
-      ARG("command_buffer", "INTEGER", "The command buffer's handle; a submission's first."),
-      ARG("command_buffer_name", "TEXT", "Its debug name."),
-      ARG("frame_id", "INTEGER", "The frame, if the driver adds it as extra data."),
-      ARG("submission_id", "INTEGER", "Ties stages to their `vkQueueSubmit`."),
-      ARG("hw_queue_id", "INTEGER", "The driver's number for the stage's queue."),
-      ARG("upid", "INTEGER", "The process of the stage's context, if the trace says."),
-      ARG("render_subpasses", "TEXT", "The stage's subpasses, with commas between."),
-      ARG("render_stage_category", "INTEGER", "0 other, 1 graphics, 2 compute.")}},
-    {"expected_frame_timeline_slice",
-     "The time that Android allowed for each frame.",
-     TABLE_SLICE,
-     SLICE,
-     ON_TRACKS("'android_expected_frame_timeline'") " ORDER BY t.id",
-     {FRAME_COLUMNS}},
-    {"actual_frame_timeline_slice",
-     "The time that each of Android's frames took.",
-     TABLE_SLICE,
-     SLICE,
-     ON_TRACKS("'android_actual_frame_timeline'") " ORDER BY t.id",
-     {FRAME_COLUMNS,
-      KEYED("present_type", "TEXT", "Present type", "Whether it was shown on time, early, late or never."),
-      KEYED("on_time_finish", "INTEGER", "On time finish", "1 if its work ended on time."),
-      KEYED("gpu_composition", "INTEGER", "GPU composition", "1 if the GPU composed it."),
-      KEYED("jank_type", "TEXT", "Jank type", "`None`, or the causes with commas between."),
-      KEYED("jank_severity_type", "TEXT", "Jank severity type", "`None`, `Partial`, `Full` or `Unknown`."),
-      KEYED("prediction_type", "TEXT", "Prediction type", "Whether its expected times were still known."),
-      KEYED("jank_tag", "TEXT", "Jank tag", "Whose fault it was, such as `Self Jank` or `Other Jank`."),
-      KEYED("jank_tag_experimental", "TEXT", "Jank tag (experimental)", "The same, by Android's newer rules."),
-      KEYED("jank_score", "REAL", "Jank Severity Score", "How bad it was."),
-      KEYED("latched_unsignaled_count", "INTEGER", "Latched unsignaled count",
-            "Buffers taken before their fences signalled."),
-      KEYED("addressable_unsignaled_latch_count", "INTEGER", "Addressable unsignaled latch count",
-            "Android's count of such latches that it could address."),
-      KEYED("latched_fence_state", "TEXT", "Latched fence state", "The state of its fence when it was taken.")}},
-    {"frame_slice",
-     "The lives of Android's graphics buffers.",
-     TABLE_SLICE,
-     SLICE,
-     ON_TRACKS("'graphics_frame_event'"),
-     {ARG("layer_name", "TEXT", "The buffer's layer."), ARG("frame_number", "INTEGER", "The frame that it held."),
-      ARG("queue_to_acquire_time", "INTEGER", "On a present: from its queueing until the GPU had drawn it."),
-      ARG("acquire_to_latch_time", "INTEGER", "From then until the compositor took it."),
-      ARG("latch_to_present_time", "INTEGER", "From then until it was shown.")}},
+    {"gpu_slice", "Render stages, Vulkan submissions and GPU log messages.", TABLE_SLICE, SLICE,
+     .track_types = "gpu_render_stage vulkan_events gpu_log",
+     .added = {ARG("context_id", "INTEGER", "The stage's context."),
+               ARG("render_target", "INTEGER", "The framebuffer's handle."),
+               ARG("render_target_name", "TEXT", "Its debug name."),
+               ARG("render_pass", "INTEGER", "The render pass's handle."),
+               ARG("render_pass_name", "TEXT", "Its debug name."),
+               ARG("command_buffer", "INTEGER", "The command buffer's handle; a submission's first."),
+               ARG("command_buffer_name", "TEXT", "Its debug name."),
+               ARG("frame_id", "INTEGER", "The frame, if the driver adds it as extra data."),
+               ARG("submission_id", "INTEGER", "Ties stages to their `vkQueueSubmit`."),
+               ARG("hw_queue_id", "INTEGER", "The driver's number for the stage's queue."),
+               ARG("upid", "INTEGER", "The process of the stage's context, if the trace says."),
+               ARG("render_subpasses", "TEXT", "The stage's subpasses, with commas between."),
+               ARG("render_stage_category", "INTEGER", "0 other, 1 graphics, 2 compute.")}},
+    {"expected_frame_timeline_slice", "The time that Android allowed for each frame.", TABLE_SLICE, SLICE,
+     .track_types = "android_expected_frame_timeline", .added = {FRAME_COLUMNS}},
+    {"actual_frame_timeline_slice", "The time that each of Android's frames took.", TABLE_SLICE, SLICE,
+     .track_types = "android_actual_frame_timeline",
+     .added = {FRAME_COLUMNS,
+               KEYED("present_type", "TEXT", "Present type", "Whether it was shown on time, early, late or never."),
+               KEYED("on_time_finish", "INTEGER", "On time finish", "1 if its work ended on time."),
+               KEYED("gpu_composition", "INTEGER", "GPU composition", "1 if the GPU composed it."),
+               KEYED("jank_type", "TEXT", "Jank type", "`None`, or the causes with commas between."),
+               KEYED("jank_severity_type", "TEXT", "Jank severity type", "`None`, `Partial`, `Full` or `Unknown`."),
+               KEYED("prediction_type", "TEXT", "Prediction type", "Whether its expected times were still known."),
+               KEYED("jank_tag", "TEXT", "Jank tag", "Whose fault it was, such as `Self Jank` or `Other Jank`."),
+               KEYED("jank_tag_experimental", "TEXT", "Jank tag (experimental)", "The same, by Android's newer rules."),
+               KEYED("jank_score", "REAL", "Jank Severity Score", "How bad it was."),
+               KEYED("latched_unsignaled_count", "INTEGER", "Latched unsignaled count",
+                     "Buffers taken before their fences signalled."),
+               KEYED("addressable_unsignaled_latch_count", "INTEGER", "Addressable unsignaled latch count",
+                     "Android's count of such latches that it could address."),
+               KEYED("latched_fence_state", "TEXT", "Latched fence state",
+                     "The state of its fence when it was taken.")}},
+    {"frame_slice", "The lives of Android's graphics buffers.", TABLE_SLICE, SLICE,
+     .track_types = "graphics_frame_event",
+     .added = {ARG("layer_name", "TEXT", "The buffer's layer."),
+               ARG("frame_number", "INTEGER", "The frame that it held."),
+               ARG("queue_to_acquire_time", "INTEGER", "On a present: from its queueing until the GPU had drawn it."),
+               ARG("acquire_to_latch_time", "INTEGER", "From then until the compositor took it."),
+               ARG("latch_to_present_time", "INTEGER", "From then until it was shown.")}},
 };
 
 const size_t view_count = COUNT_OF(views);
@@ -161,7 +151,10 @@ static void append_definition(sqlite3_str *sql, const struct view *view)
         else
             sqlite3_str_appendf(sql, "t.%s", column.name);
     }
-    sqlite3_str_appendf(sql, " FROM %s t %s;", table_schemas[view->table].name, view->clauses ? view->clauses : "");
+    if (view->track_types)
+        sqlite3_str_appendf(sql, " FROM " SLICE_VIEW_PREFIX "%s t;", view->name);
+    else
+        sqlite3_str_appendf(sql, " FROM %s t %s;", table_schemas[view->table].name, view->clauses ? view->clauses : "");
 }
 
 bool views_create(struct sql_session *session)
@@ -174,5 +167,5 @@ bool views_create(struct sql_session *session)
         error_raise("out of memory");
     int status = sqlite3_exec(session->db, sql, NULL, NULL, NULL);
     sqlite3_free(sql);
-    return status == SQLITE_OK;
+    return status == SQLITE_OK && slice_views_register(session);
 }

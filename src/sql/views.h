@@ -6,6 +6,10 @@
 /* A column that the view's table lacks. */
 struct view_column {
     const char *name, *type, *expression, *doc;
+    /* In a view with `track_types`, in place of an expression: an argument of the slice, or else a column of its track.
+     */
+    const char *key;
+    unsigned track_column;
 };
 
 enum { MAX_ADDED_COLUMNS = 16 };
@@ -16,6 +20,7 @@ struct view {
     const char *columns; /* of that table, with spaces between; NULL for all */
     const char *clauses; /* what follows "FROM table t", or NULL */
     struct view_column added[MAX_ADDED_COLUMNS];
+    const char *track_types; /* with spaces between: it shows the slices on these, through slice_views.h */
 };
 
 extern const struct view views[];
