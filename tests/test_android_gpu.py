@@ -1,7 +1,7 @@
 """Android's GPU work periods and memory totals."""
 
 import pytest
-from harness import problems, query
+from harness import problems, query, report, run
 from writers import proto
 from writers.ftrace import line, trace
 from writers.gpu_events import FORMATS, Kind, as_proto, as_text
@@ -32,6 +32,14 @@ def test_without_a_snapshot_the_promptest_event_ends_its_period(save, write):
     assert query(path, "SELECT ts, dur, uid, active_dur FROM gpu_work_period") == [
         (610000, 400000, 10200, 100000), (810000, 200000, 1000, 150000), (1010000, 400000, 10200, 20000)]
     assert problems(path) == {"gpu_work_period_clock_estimated": 3}
+
+
+def test_the_report_sums_the_periods_by_uid(save):
+    """The window is from 0.6 to 1.4 ms, so the first period, from 0.5 to 0.9 ms, counts for three quarters."""
+    path = save(proto.snapshot({BOOT: 450000, RAW: 50000}) + as_proto([PERIOD(600, 0, 7, 0, 0, 0), *PERIODS]))
+    assert report(path, "--to", "@0.0014s")["gpus"][0]["uids"] == [{"uid": 1000, "gpu_ns": 150000},
+                                                                   {"uid": 10200, "gpu_ns": 75000 + 20000}]
+    assert "1000: 18.8%, 10200: 11.9%" in run("report", path, "--to", "@0.0014s").stdout
 
 
 def test_a_period_that_ends_before_it_begins_is_counted(save):

@@ -17,6 +17,7 @@ library_sources += files(
   'report_text_gpu_notes.c',
   'report_text_phrases.c',
   'report_text_work.c',
+  'report_uids.c',
   'report_work.c',
   'units.c',
   'window.c',

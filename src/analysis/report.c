@@ -130,6 +130,7 @@ bool report_compute(struct report *report, struct store *store, struct report_re
     report_add_stages(report);
     report_add_kernels(report);
     report_add_counters(report);
+    report_add_uids(report);
     report_add_cpus(report);
     report_add_slices(report);
     report_add_displays(report);
@@ -151,6 +152,7 @@ void report_free(struct report *report)
         vector_free(&gpu->stages);
         vector_free(&gpu->kernels);
         vector_free(&gpu->counters);
+        vector_free(&gpu->uids);
         vector_free(&gpu->incidents);
         vector_free(&gpu->holds);
     }

@@ -68,6 +68,11 @@ struct report_clock_fit {
     double rate_error_ppm; /* or NaN */
 };
 
+/* From Android's work periods. */
+struct report_uid {
+    int64_t uid, gpu_ns;
+};
+
 struct report_gpu {
     const char *name, *driver;
     int64_t busy_ns, number;
@@ -75,6 +80,7 @@ struct report_gpu {
     VECTOR(uint32_t) engines;
     work_list stages, kernels;
     VECTOR(struct report_counter) counters;
+    VECTOR(struct report_uid) uids; /* largest first */
     int64_t unsampled_counters, off_ns;
     tally_list incidents, holds;
     int64_t long_waits;
@@ -146,6 +152,7 @@ void report_add_gpu_notes(struct report *report);
 void report_add_stages(struct report *report);
 void report_add_kernels(struct report *report);
 void report_add_counters(struct report *report);
+void report_add_uids(struct report *report);
 void report_add_cpus(struct report *report);
 void report_add_slices(struct report *report);
 void report_add_displays(struct report *report);

@@ -84,6 +84,18 @@ static void write_work(struct json_writer *json, const char *key, const work_lis
     json_end(json);
 }
 
+static void write_uids(struct json_writer *json, const struct report_gpu *gpu)
+{
+    json_array(json, "uids");
+    vector_each(uid, &gpu->uids) {
+        json_record(json, NULL);
+        json_figure(json, "uid", uid->uid);
+        json_figure(json, "gpu_ns", uid->gpu_ns);
+        json_end(json);
+    }
+    json_end(json);
+}
+
 static void write_counters(struct json_writer *json, const struct report_gpu *gpu)
 {
     json_array(json, "counters");
@@ -167,6 +179,7 @@ static void write_gpus(struct json_writer *json, const struct report *report)
         write_work(json, "stages", &gpu->stages, true);
         write_work(json, "kernels", &gpu->kernels, false);
         write_counters(json, gpu);
+        write_uids(json, gpu);
         json_end(json);
     }
     json_end(json);

@@ -3,7 +3,7 @@
 
 #include "analysis/report_text.h"
 
-enum { MAX_GPUS = 4, MAX_ENGINES = 6, MAX_PROCESSES = 6, MAX_LEVELS = 3 };
+enum { MAX_GPUS = 4, MAX_ENGINES = 6, MAX_PROCESSES = 6, MAX_LEVELS = 3, MAX_UIDS = 4 };
 
 /* Time with the power off is neither at a frequency nor unknown. It is a share of the window, like the rest. */
 static void write_clock(struct page *page, const char *label, const struct report *report, const struct report_gpu *gpu)
@@ -110,6 +110,19 @@ static void write_uncounted(struct page *page, const struct report *report, cons
     }
 }
 
+static void write_uids(struct page *page, const struct report *report, const struct report_gpu *gpu)
+{
+    if (gpu->uids.count == 0)
+        return;
+    write_label(page, "by uid");
+    for (size_t i = 0; i < gpu->uids.count && i < MAX_UIDS; i++)
+        page_write(page, STYLE_PLAIN, "%s%" PRId64 ": %s", i ? ", " : "", gpu->uids.items[i].uid,
+                   show_share(gpu->uids.items[i].gpu_ns, report->window.ns).text);
+    if (gpu->uids.count > MAX_UIDS)
+        page_write(page, STYLE_FAINT, ", %zu more", gpu->uids.count - MAX_UIDS);
+    page_end_line(page);
+}
+
 static void write_gpu(struct page *page, const struct report *report, size_t ugpu, size_t share)
 {
     const struct report_gpu *gpu = &report->gpus.items[ugpu];
@@ -141,6 +154,7 @@ static void write_gpu(struct page *page, const struct report *report, size_t ugp
     write_busy_clock(page, gpu);
     if (!page->is_terse)
         text_write_agreement(page, gpu);
+    write_uids(page, report, gpu);
     text_write_work(page, report, gpu, share);
     text_write_counters(page, gpu, share);
 }
@@ -148,7 +162,7 @@ static void write_gpu(struct page *page, const struct report *report, size_t ugp
 static bool has_section(const struct report_gpu *gpu)
 {
     return gpu->engines.count || gpu->stages.count || gpu->counters.count || gpu->unsampled_counters ||
-           gpu->incidents.count;
+           gpu->uids.count || gpu->incidents.count;
 }
 
 static void write_sections(struct page *page, const struct report *report)
