@@ -103,6 +103,14 @@ def test_flows_step_branch_and_bind_to_the_next_slice(save):
     assert problems(path) == {"flow_end_without_start": 1}
 
 
+def test_a_step_starts_no_flow(save):
+    path = save(trace(whole("a", 0, 5), event("t", "go", 1, id=1), whole("b", 10, 5),
+                      event("f", "go", 11, id=1, bp="e"), whole("c", 20, 1, bind_id=1, flow_in=True, flow_out=True),
+                      whole("d", 30, 1, bind_id=1, flow_in=True)))
+    assert query(path, FLOWS) == []
+    assert problems(path) == {"flow_end_without_start": 4}
+
+
 def test_bind_ids_join_slices(save):
     path = save(trace(whole("c", 20, 1, bind_id="0x5", flow_in=True, flow_out=False),
                       whole("a", 0, 1, bind_id="0x5", flow_out=True),

@@ -15,7 +15,7 @@ void chrome_take_flow(struct chrome *chrome, const struct chrome_event *event, u
         scope = hash_pair(scope, (uint64_t)event->pid);
     struct flow_point point = {event->ts, event->id, scope, FLOW_BEGIN};
     if (event->phase != 's') {
-        point.phase = event->phase == 't' ? FLOW_STEP : FLOW_BRANCH;
+        point.phase = event->phase == 't' ? FLOW_RELAY : FLOW_BRANCH;
         point.arg_set = arg_set_in_file(machine->file, json_flow_args_ref(event));
     }
     if (event->phase == 'f' && !(event->flags & CHROME_BINDS_ENCLOSING))
@@ -31,7 +31,7 @@ void chrome_bind_flow(struct chrome *chrome, int64_t ts, uint64_t bind_id, unsig
         problems_add(chrome->import->problems, PROBLEM_JSON_FLOW_WITHOUT_DIRECTION, 1, ts);
         return;
     }
-    enum flow_phase phase = !(flags & CHROME_FLOW_IN) ? FLOW_BEGIN : flags & CHROME_FLOW_OUT ? FLOW_STEP : FLOW_BRANCH;
+    enum flow_phase phase = !(flags & CHROME_FLOW_IN) ? FLOW_BEGIN : flags & CHROME_FLOW_OUT ? FLOW_RELAY : FLOW_BRANCH;
     uint64_t scope = hash_pair(UINT64_MAX, chrome->machine->file);
     flows_add(chrome->machine->store, &(struct flow_point){ts, bind_id, scope, phase, slice});
 }
