@@ -32,6 +32,12 @@ def test_the_longer_of_two_that_begin_together_is_the_outer(save):
                                    ("last", 39, 1, 0), ("empty", 39, 0, 1)]
 
 
+def test_an_ends_category_tells_which_of_two_that_begin_together_is_the_outer(save):
+    path = save(trace(event("B", "a", 10, cat="x"), whole("whole", 10, 5), event("B", "b", 11, cat="y"),
+                      event("E", "", 12, cat="x"), event("E", "", 20, cat="y")))
+    assert query(path, SLICES)[:2] == [("whole", 10, 5, 0), ("a", 10, 2, 1)]
+
+
 def test_overlapping_events_keep_their_times_and_are_counted(save):
     path = save(trace(whole("a", 0, 10), whole("b", 8, 10), whole("c", 18, 1)))
     assert query(path, SLICES) == [("a", 0, 10, 0), ("b", 8, 10, 0), ("c", 18, 1, 0)]

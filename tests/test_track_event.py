@@ -33,6 +33,11 @@ def test_an_end_with_a_category_passes_over_slices_of_another(save):
     assert query(trace, "SELECT name, dur FROM slice") == [("a", 20), ("b", 25)]
 
 
+def test_an_end_with_a_name_closes_a_slice_that_has_none(save):
+    trace = save(MAIN + event(10, BEGIN, 1) + event(30, END, 1, "late") + span(40, 45, 1, "next"))
+    assert query(trace, SLICES) == [(10, 20, None, 0), (40, 5, "next", 0)]
+
+
 def test_categories_are_joined(save):
     trace = save(event(1, INSTANT, 1, "a", {3: [1, 2], 22: "z"}, beside=interned(1, {1: "x", 2: "y"}))
                  + event(2, INSTANT, 1, "b", {3: 2}) + event(3, INSTANT, 1, "c", {3: 9}))

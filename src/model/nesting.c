@@ -114,11 +114,6 @@ static void end_slice(struct nesting *nesting, const struct enclosing *open, sli
     }
 }
 
-static bool agrees(const struct nesting *nesting, int64_t wanted, slice_handle mark, unsigned column)
-{
-    return wanted == STRING_NONE || wanted == cell_of(nesting, mark, column);
-}
-
 static uint32_t close_slice(struct nesting *nesting, slice_handle mark, int64_t ts, struct track_now *track)
 {
     while (track->stack.count && vector_last(&track->stack)->end <= ts)
@@ -126,8 +121,7 @@ static uint32_t close_slice(struct nesting *nesting, slice_handle mark, int64_t 
     int64_t name = cell_of(nesting, mark, MARK_NAME), category = cell_of(nesting, mark, MARK_CATEGORY);
     for (size_t above = 0; above < min_u64(track->stack.count, MAX_SEARCH); above++) {
         struct enclosing *open = vector_last(&track->stack) - above;
-        if (open->end != STILL_OPEN || !agrees(nesting, name, open->mark, MARK_NAME) ||
-            !agrees(nesting, category, open->mark, MARK_CATEGORY))
+        if (open->end != STILL_OPEN || !mark_may_end(nesting->marks, open->mark, name, category))
             continue;
         uint32_t id = open->id;
         end_slice(nesting, open, mark, ts);
@@ -200,9 +194,10 @@ static int64_t tie_rank(int64_t dur)
 static void rank_pair(struct nesting *nesting, slice_handle end, struct track_now *track)
 {
     int64_t ts = cell_of(nesting, end, MARK_TS), name = cell_of(nesting, end, MARK_NAME);
+    int64_t category = cell_of(nesting, end, MARK_CATEGORY);
     for (size_t above = 0; above < min_u64(track->stack.count, MAX_SEARCH); above++) {
         struct enclosing *open = vector_last(&track->stack) - above;
-        if (name != STRING_NONE && name != cell_of(nesting, open->mark, MARK_NAME))
+        if (!mark_may_end(nesting->marks, open->mark, name, category))
             continue;
         nesting->paired_ranks[open->mark] = open->ts - ts;
         if (open->ts == ts)

@@ -30,5 +30,14 @@ enum {
 
 #define NO_SLICE UINT32_MAX
 
+/* Whether an end with this name and category, either of which it may lack, fits the beginning. */
+static inline bool mark_may_end(const struct table *marks, slice_handle beginning, int64_t name, int64_t category)
+{
+    if (category != STRING_NONE && category != table_get(marks, MARK_CATEGORY, beginning))
+        return false;
+    int64_t own_name = name == STRING_NONE ? name : table_get(marks, MARK_NAME, beginning);
+    return own_name == name || own_name == STRING_NONE;
+}
+
 /* Fills `slice`. Returns each mark's slice or NO_SLICE, to be freed. */
 uint32_t *nest_marks(const struct slices *slices, struct problems *problems);

@@ -39,7 +39,7 @@ void slices_free(struct slices *slices);
 
 slice_handle slices_begin(struct slices *slices, const struct slice_mark *mark);
 
-/* Ends the innermost open slice on the track; if the mark has a name or category, the innermost with those. */
+/* Ends the innermost open slice on the track that has the mark's category, if any, and no other name than its. */
 slice_handle slices_end(struct slices *slices, const struct slice_mark *mark);
 
 /* Says that a beginning has lost its end. The slice gets no duration, and encloses nothing. */
