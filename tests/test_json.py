@@ -125,6 +125,11 @@ def test_bind_ids_join_slices(save):
     assert problems(path) == {"flow_without_direction": 1}
 
 
+def test_an_argument_without_a_value_costs_no_others(save):
+    path = save('[{"ph": "i", "ts": 1, "args": {"a": 1, "group": , "b": 2, "last": }}]')
+    assert query(path, ARGS) == [("args.a", "int", "1"), ("args.b", "int", "2")]
+
+
 def test_each_argument_of_a_counter_is_a_track(save):
     path = save(trace(event("C", "mem", 2, args={"used": 1.5, "free": "7", "kind": "heap"}),
                       event("C", "mem", 1, id="gpu", args={"used": -3})))

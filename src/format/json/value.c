@@ -37,10 +37,13 @@ bool json_next(struct json_walk *walk)
     const char *at = walk->at;
     if (!at)
         return false;
-    while (json_is_space(*at) || *at == ',')
-        at++;
-    if (walk->is_object)
-        at = read_key(walk, at);
+    /* Some versions of PyTorch write nothing at all for an empty value. Such a member is passed over. */
+    do {
+        while (json_is_space(*at) || *at == ',')
+            at++;
+        if (walk->is_object)
+            at = read_key(walk, at);
+    } while (at && *at == ',');
     walk->at = at ? json_skip_value(&walk->scan, at) : NULL;
     if (!walk->at || walk->at >= walk->scan.end) {
         walk->at = NULL;
