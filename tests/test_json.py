@@ -89,6 +89,13 @@ def test_async_slices_nest_by_id_and_otherwise_take_lanes(save):
     assert problems(path) == {"misplaced_end_event": 1}
 
 
+def test_an_async_end_of_another_name_closes_nothing(save):
+    path = save(trace(event("b", "a", 1, id=1), event("e", "stray", 2, id=1), event("b", "a", 3, id=2),
+                      event("e", "a", 4, id=1), event("e", "a", 9, id=2)))
+    assert query(path, SLICES) == [("a", 1, 3, 0), ("a", 3, 6, 0)]
+    assert problems(path) == {"misplaced_end_event": 1}
+
+
 def test_a_local_id_holds_in_its_process_only(save):
     local = {"local": "0x1"}
     path = save(trace(event("b", "a", 1, id2=local), event("b", "a", 2, id2=local, pid=3),

@@ -178,7 +178,7 @@ static void free_state(void *state)
     vector_free(&chrome->async);
     kineto_free(&chrome->kineto);
     lanes_free(&chrome->lanes);
-    map_free(&chrome->root_names);
+    map_free(&chrome->innermost_async);
     vector_free(&chrome->name);
     vector_free(&chrome->text);
 }

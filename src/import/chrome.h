@@ -24,6 +24,10 @@ struct chrome_async {
     uint32_t upid; /* NO_ID if its id is global */
     uint16_t flags;
     char phase; /* 'b', 'e' or 'n' */
+
+    /* Once it has begun. */
+    string_id root_name;
+    uint32_t outer; /* the open event around it, or MAP_MISSING */
 };
 
 struct chrome {
@@ -37,7 +41,7 @@ struct chrome {
 
     VECTOR(struct chrome_async) async;
     struct lanes lanes;
-    struct map root_names; /* of the open asynchronous slices, by cookie */
+    struct map innermost_async; /* of the open ones, by cookie */
 
     struct kineto kineto;
 

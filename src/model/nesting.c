@@ -2,9 +2,6 @@
 #include "model/slice_marks.h"
 #include "store/args.h"
 
-/* How far out an end looks for its beginning, so that ends that have none cannot take quadratic time. */
-enum { MAX_SEARCH = 256 };
-
 #define STILL_OPEN INT64_MAX
 
 struct enclosing {
@@ -119,7 +116,7 @@ static uint32_t close_slice(struct nesting *nesting, slice_handle mark, int64_t 
     while (track->stack.count && vector_last(&track->stack)->end <= ts)
         track->stack.count--;
     int64_t name = cell_of(nesting, mark, MARK_NAME), category = cell_of(nesting, mark, MARK_CATEGORY);
-    for (size_t above = 0; above < min_u64(track->stack.count, MAX_SEARCH); above++) {
+    for (size_t above = 0; above < min_u64(track->stack.count, MAX_END_SEARCH); above++) {
         struct enclosing *open = vector_last(&track->stack) - above;
         if (open->end != STILL_OPEN || !mark_may_end(nesting->marks, open->mark, name, category))
             continue;
@@ -195,7 +192,7 @@ static void rank_pair(struct nesting *nesting, slice_handle end, struct track_no
 {
     int64_t ts = cell_of(nesting, end, MARK_TS), name = cell_of(nesting, end, MARK_NAME);
     int64_t category = cell_of(nesting, end, MARK_CATEGORY);
-    for (size_t above = 0; above < min_u64(track->stack.count, MAX_SEARCH); above++) {
+    for (size_t above = 0; above < min_u64(track->stack.count, MAX_END_SEARCH); above++) {
         struct enclosing *open = vector_last(&track->stack) - above;
         if (!mark_may_end(nesting->marks, open->mark, name, category))
             continue;

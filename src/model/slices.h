@@ -4,6 +4,9 @@
 #include "event/problem.h"
 #include "store/store.h"
 
+/* How far out an end looks for its beginning, so that ends that have none cannot take quadratic time. */
+enum { MAX_END_SEARCH = 256 };
+
 /* A thread's own clocks at a mark, each CELL_NULL if unknown. The lengths are for whole slices. */
 struct thread_clocks {
     int64_t ts, dur, instructions, instruction_delta;
