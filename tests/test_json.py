@@ -70,6 +70,18 @@ def test_threads_may_be_words_or_wide_numbers(save):
     assert rows[1:] == [(None, "one", wide + 2, 1), ("two", "one", 2, 1), (None, None, 2, 5), ("zero", None, 0, 0)]
 
 
+def test_thread_0_is_not_the_main_thread(save):
+    path = save(trace(whole("path", 1, 9, tid=0), whole("work", 2, 1, tid=1),
+                      {"ph": "X", "name": "bare", "pid": 1, "ts": 4, "dur": 1},
+                      event("M", "thread_name", 0, tid=0, args={"name": "critical"}),
+                      event("M", "thread_name", 0, tid=1, args={"name": "main"}),
+                      event("M", "process_name", 0, pid=8, tid=0, args={"name": "other"})))
+    assert query(path, "SELECT s.name, depth, tid, t.name FROM slice s JOIN thread_track k ON k.id = track_id "
+                       "JOIN thread t USING (utid) ORDER BY ts") == [
+        ("path", 0, 0, "critical"), ("work", 0, 1, "main"), ("bare", 0, 1, "main")]
+    assert query(path, "SELECT tid FROM thread JOIN process USING (upid) WHERE pid = 8") == [(8,)]
+
+
 def test_instants_go_to_the_track_of_their_scope(save):
     path = save(trace(event("i", "t", 1, s="t"), event("I", "p", 2, s="p"), event("R", "g", 3, s="g")))
     assert query(path, TRACKS) == [("t", "thread_execution", None), ("p", "chrome_process_instant", None),

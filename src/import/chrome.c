@@ -13,10 +13,24 @@ static void look_up_thread(struct chrome *chrome, const struct chrome_event *eve
     threads_name(threads, thread->utid, event->tid_word, NAME_RECALLED);
 }
 
-/* An event without a tid belongs to the main thread. */
+static bool is_about_its_thread(const struct chrome *chrome, const struct chrome_event *event)
+{
+    if (event->phase == 'M')
+        return str_starts_with(store_text(chrome->machine->store, event->name), STR("thread_"));
+    if (strchr("iIR", event->phase))
+        return event->instant_scope != 'g' && event->instant_scope != 'p';
+    return strchr("XBEstfT", event->phase) != NULL;
+}
+
+/* An event without a tid belongs to the main thread. In one that is about a whole process, 0 stands for none. */
+static int64_t tid_of(const struct chrome *chrome, const struct chrome_event *event, int64_t pid)
+{
+    return event->tid == JSON_ABSENT || (event->tid == 0 && !is_about_its_thread(chrome, event)) ? pid : event->tid;
+}
+
 static struct chrome_thread *thread_of(struct chrome *chrome, const struct chrome_event *event)
 {
-    int64_t pid = event->pid == NO_PID ? 0 : event->pid, tid = event->tid ? event->tid : pid;
+    int64_t pid = event->pid == NO_PID ? 0 : event->pid, tid = tid_of(chrome, event, pid);
     struct chrome_thread *thread = &chrome->recent[hash_pair((uint64_t)pid, (uint64_t)tid) % COUNT_OF(chrome->recent)];
     if (unlikely(!thread->known || thread->pid != pid || thread->tid != tid)) {
         *thread = (struct chrome_thread){pid, tid, .track = NO_ID, .known = !chrome->ids_are_reused};

@@ -41,6 +41,9 @@ static uint32_t add_thread(struct threads *threads, int64_t tid, int64_t ts)
                                     .upid = NO_ID,
                                     .predecessor = threads_find(threads, tid),
                                     .cloner = NO_ID});
+    /* A program may count its threads from 0, but to the kernel that tid stays the idle thread's. */
+    if (tid == 0 && utid != IDLE_UTID)
+        return utid;
     map_put(&threads->by_tid, (uint64_t)tid, 0, utid);
     remember(threads, tid, utid);
     return utid;

@@ -217,7 +217,8 @@ static ALWAYS_INLINE const char *read_member(struct json_decoder *decoder, const
 const char *json_decode_event(struct json_decoder *decoder, const char *at, uint64_t offset, struct chrome_event *event)
 {
     static const struct chrome_event blank = {
-        JSON_ABSENT, JSON_ABSENT, JSON_ABSENT, JSON_ABSENT, {[0 ... JSON_WANTED_COUNT - 1] = JSON_ABSENT}};
+        JSON_ABSENT,       JSON_ABSENT, JSON_ABSENT, JSON_ABSENT, {[0 ... JSON_WANTED_COUNT - 1] = JSON_ABSENT},
+        .tid = JSON_ABSENT};
     const char *start = at, *id = NULL;
     *event = blank;
     event->offset = offset;

@@ -20,7 +20,7 @@ enum chrome_flag {
 struct chrome_event {
     int64_t ts, dur, thread_ts, thread_dur;
     int64_t wanted[JSON_WANTED_COUNT]; /* by enum json_wanted_arg, or JSON_ABSENT */
-    int64_t pid, tid;                  /* a word gets a number that depends on nothing but the word */
+    int64_t pid, tid;                  /* a word's number depends on the word alone; tid may be JSON_ABSENT */
     uint64_t id, bind_id;              /* a text is read as hexadecimal if it can be, and hashed if not */
     uint64_t offset;                   /* in the file */
     uint64_t args_offset;
