@@ -74,6 +74,23 @@ def test_a_job_without_a_launch_belongs_to_the_only_process(save):
     assert query(save(merged), owner) == [(None, None)]
 
 
+def test_older_rocm_builds_give_queues_as_threads_and_launches_as_flows(save):
+    def linked(slice_event, phase, number):
+        where = {key: slice_event[key] for key in ("pid", "tid", "ts")}
+        return [slice_event, {"ph": phase, "cat": "ac2g", "name": "ac2g", "id": number, "bp": "e", **where}]
+
+    events = [*linked(event("cuda_runtime", "hipLaunchKernel", 10, 2, stream="0x0"), "s", 1),
+              *linked(event("cuda_runtime", "hipMemcpyAsync", 13, 2), "s", 2),
+              *linked(event("gpu_memcpy", "CopyHostToDevice", 22, 4, 2, 2), "f", 2),
+              event("kernel", "unlinked", 30, 1, 2, 0),
+              *linked(event("kernel", "gemm", 20, 5, 2, 0, stream="0x0"), "f", 1)]
+    path = save(json.dumps({"schemaVersion": 1, "traceEvents": events}))
+    assert query(path, """SELECT j.name, ts / 1000, dur / 1000, queued_ts / 1000, e.name, j.driver
+                          FROM gpu_job j JOIN gpu_engine e ON e.id = engine_id ORDER BY ts""") == [
+        ("gemm", 20, 5, 10, "stream 0", "hip"), ("CopyHostToDevice", 22, 4, 13, "stream 2", "hip"),
+        ("unlinked", 30, 1, None, "stream 0", "hip")]
+
+
 def test_another_programs_kernel_category_makes_no_job(save):
     assert query(save(profile(event("kernel", "syscall", 5, 5))), "SELECT count(*) FROM gpu_job") == [(0,)]
 

@@ -73,9 +73,10 @@ static void take_complete(struct chrome *chrome, const struct chrome_event *even
         return;
     }
     slice_handle slice = add_slice(chrome, event, track_of(chrome, thread), max_i64(event->dur, -1));
-    kineto_add(&chrome->kineto, &(struct kineto_event){event->ts, event->dur, event->wanted[JSON_ARG_CORRELATION],
-                                                       event->wanted[JSON_ARG_STREAM], event->wanted[JSON_ARG_DEVICE],
-                                                       event->name, event->category, thread->utid, slice});
+    kineto_add(&chrome->kineto,
+               &(struct kineto_event){event->ts, event->dur, event->wanted[JSON_ARG_CORRELATION],
+                                      event->wanted[JSON_ARG_STREAM], event->wanted[JSON_ARG_DEVICE], event->name,
+                                      event->category, thread->utid, slice, thread->pid, thread->tid});
 }
 
 static void take_instant(struct chrome *chrome, const struct chrome_event *event, struct chrome_thread *thread)
@@ -117,6 +118,8 @@ static void take_event(struct chrome *chrome, const struct chrome_event *event)
     case 't':
     case 'f':
         chrome_take_flow(chrome, event, track_of(chrome, thread));
+        if (event->flags & CHROME_HAS_ID)
+            kineto_add_flow(&chrome->kineto, thread->utid, event->ts, (int64_t)event->id);
         break;
     case 'b':
     case 'e':
@@ -142,8 +145,13 @@ static void take_event(struct chrome *chrome, const struct chrome_event *event)
 
 static void take_events(void *context, const struct chrome_event *events, size_t count)
 {
+    struct chrome *chrome = context;
+    if (unlikely(!chrome->has_events) && count) {
+        chrome->has_events = true;
+        chrome->kineto.is_declared = json_top_value(chrome->reader, "schemaVersion", &chrome->text).size > 0;
+    }
     for (size_t i = 0; i < count; i++)
-        take_event(context, &events[i]);
+        take_event(chrome, &events[i]);
 }
 
 static void note_progress(void *context, uint64_t bytes)

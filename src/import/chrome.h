@@ -35,6 +35,7 @@ struct chrome {
     struct machine *machine;
     struct json_reader *reader;
     string_id no_name;
+    bool has_events;
 
     bool ids_are_reused; /* so the thread that a tid means depends on the time */
     struct chrome_thread recent[256];

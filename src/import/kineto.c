@@ -77,12 +77,40 @@ static uint32_t get_engine(struct kineto *kineto, int64_t device, int64_t stream
     return engine;
 }
 
-/* Other programs have a category called "kernel" too, but no streams. */
+static void await_flow(struct kineto *kineto, const struct kineto_event *event,
+                       void (*link)(struct kineto *, const struct kineto_event *))
+{
+    kineto->unlinked = *event;
+    kineto->link = link;
+}
+
+void kineto_add_flow(struct kineto *kineto, uint32_t utid, int64_t ts, int64_t id)
+{
+    if (!kineto->link || kineto->unlinked.utid != utid || kineto->unlinked.ts != ts || id == CELL_NULL)
+        return;
+    kineto->unlinked.correlation = id;
+    kineto->link(kineto, &kineto->unlinked);
+    kineto->link = NULL;
+}
+
+static void link_last_job(struct kineto *kineto, const struct kineto_event *event)
+{
+    *vector_last(&kineto->correlations) = event->correlation;
+}
+
+/*
+ * Other programs have a category called "kernel" too, but no streams. Older builds for ROCm write neither
+ * stream nor correlation: there the device and its queue are the event's process and thread.
+ */
 static void add_job(struct kineto *kineto, const struct kineto_event *event)
 {
-    if (event->stream == CELL_NULL)
+    if (event->stream == CELL_NULL && (!kineto->is_declared || event->correlation != CELL_NULL))
         return;
-    uint32_t engine = get_engine(kineto, event->device == CELL_NULL ? 0 : event->device, event->stream);
+    if (event->correlation == CELL_NULL)
+        await_flow(kineto, event, link_last_job);
+    uint32_t engine = event->stream == CELL_NULL
+                          ? get_engine(kineto, event->pid, event->tid)
+                          : get_engine(kineto, event->device == CELL_NULL ? 0 : event->device, event->stream);
     struct gpu_job *job = gpu_job_add_measured(kineto->import->gpus, engine, event->ts, event->ts + event->dur);
     job->name = event->name;
     job->slice = event->slice;
@@ -100,8 +128,10 @@ static void note_process(struct kineto *kineto, uint32_t utid)
 /* A runtime call shares its number with the driver call inside it. The outer one is the program's. */
 static void add_call(struct kineto *kineto, const struct kineto_event *event)
 {
-    if (event->correlation == CELL_NULL)
+    if (event->correlation == CELL_NULL) {
+        await_flow(kineto, event, add_call);
         return;
+    }
     note_process(kineto, event->utid);
     struct kineto_call call = {event->ts,   event->ts + event->dur, event->correlation, event->name, event->utid,
                                event->slice};
@@ -134,6 +164,7 @@ void kineto_add(struct kineto *kineto, const struct kineto_event *event)
 {
     static void (*const handlers[])(struct kineto *, const struct kineto_event *) = {
         [ROLE_JOB] = add_job, [ROLE_CALL] = add_call, [ROLE_SYNC] = add_sync, [ROLE_HOST] = add_host_event};
+    kineto->link = NULL;
     for (size_t i = 0; i < COUNT_OF(categories) && event->dur >= 0; i++) {
         if (event->category == kineto->categories[i]) {
             handlers[categories[i].role](kineto, event);

@@ -12,6 +12,7 @@ struct kineto_event {
     string_id name, category;
     uint32_t utid;
     slice_handle slice;
+    int64_t pid, tid;
 };
 
 enum { KINETO_CATEGORY_COUNT = 14 };
@@ -47,6 +48,11 @@ struct kineto {
     int64_t start_ts, end_ts; /* of the steps and jobs */
     uint32_t upid;            /* of the host's events */
     bool has_many_processes;
+    bool is_declared; /* the file's head is Kineto's */
+
+    /* The last job or call, if it lacks a correlation. */
+    struct kineto_event unlinked;
+    void (*link)(struct kineto *kineto, const struct kineto_event *event);
 };
 
 void kineto_init(struct kineto *kineto, struct import *import);
@@ -55,6 +61,9 @@ void kineto_free(struct kineto *kineto);
 /* Events and devices may come in any order. */
 void kineto_add(struct kineto *kineto, const struct kineto_event *event);
 void kineto_name_device(struct kineto *kineto, int64_t number, string_id name);
+
+/* Until 2024, ROCm's builds gave a job's or call's number only as the id of a flow event right after it. */
+void kineto_add_flow(struct kineto *kineto, uint32_t utid, int64_t ts, int64_t id);
 
 void kineto_finish(struct kineto *kineto);
 
