@@ -13,6 +13,7 @@ library_sources += files(
   'thread_slices.c',
   'thread_state.c',
   'threads.c',
+  'ties.c',
   'tracks.c',
   'kernel/binder.c',
   'kernel/binder_args.c',

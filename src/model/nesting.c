@@ -1,5 +1,6 @@
-/* Puts marks in order, pairs beginnings with ends, and works out which slice encloses which. */
+/* Takes marks in order, pairs beginnings with ends, and works out which slice encloses which. */
 #include "model/slice_marks.h"
+#include "model/ties.h"
 #include "store/args.h"
 
 #define STILL_OPEN INT64_MAX
@@ -15,12 +16,6 @@ struct track_now {
     VECTOR(slice_handle) awaiting_next;
 };
 
-/* One of several marks at one time. */
-struct tie {
-    int64_t track, dur, rank;
-    slice_handle mark;
-};
-
 struct nesting {
     struct store *store;
     const struct table *marks;
@@ -29,9 +24,7 @@ struct nesting {
     struct track_now *tracks;
     uint32_t *ids;      /* by mark */
     int64_t *durations; /* by slice; ends come too late to go into packed rows one by one */
-    VECTOR(struct tie) ties, sorted_ties;
-    const uint32_t *order; /* of the marks by time, or NULL if they are in it */
-    int64_t *paired_ranks; /* by mark; see rank_pairs() */
+    struct ties ties;
     bool has_thread_clocks;
 };
 
@@ -165,136 +158,25 @@ static void take_mark(struct nesting *nesting, slice_handle mark, int64_t ts)
     nesting->ids[mark] = id;
 }
 
-static int compare_by_track(const void *left, const void *right)
+static void take_marks(struct nesting *nesting, const uint32_t *order)
 {
-    const struct tie *a = left, *b = right;
-    return a->track != b->track ? COMPARE(a->track, b->track) : COMPARE(a->mark, b->mark);
-}
-
-static int compare_by_rank(const void *left, const void *right)
-{
-    const struct tie *a = left, *b = right;
-    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->mark, b->mark);
-}
-
-static int compare_by_mark(const void *left, const void *right)
-{
-    return COMPARE(((const struct tie *)left)->mark, ((const struct tie *)right)->mark);
-}
-
-/* Beginnings and ends stay as they came; whole slices follow, outermost first; then instants, then searches. */
-static int64_t tie_rank(int64_t dur)
-{
-    return dur >= 0 ? -dur : dur == DUR_FIND_ENCLOSING ? 1 : INT64_MIN;
-}
-
-static void rank_pair(struct nesting *nesting, slice_handle end, struct track_now *track)
-{
-    int64_t ts = cell_of(nesting, end, MARK_TS), name = cell_of(nesting, end, MARK_NAME);
-    int64_t category = cell_of(nesting, end, MARK_CATEGORY);
-    for (size_t above = 0; above < min_u64(track->stack.count, MAX_END_SEARCH); above++) {
-        struct enclosing *open = vector_last(&track->stack) - above;
-        if (!mark_may_end(nesting->marks, open->mark, name, category))
-            continue;
-        nesting->paired_ranks[open->mark] = open->ts - ts;
-        if (open->ts == ts)
-            nesting->paired_ranks[end] = 0;
-        memmove(open, open + 1, above * sizeof(*open));
-        track->stack.count--;
-        return;
-    }
-}
-
-/*
- * Where a beginning ties with a whole slice, only its end tells which of them is the outer one. Few traces have such
- * ties, so this pass, which ranks each beginning as if it were a whole slice, waits for the first.
- */
-static void rank_pairs(struct nesting *nesting)
-{
-    uint32_t track_count = nesting->store->tables[TABLE_TRACK].row_count, count = nesting->marks->row_count;
-    nesting->paired_ranks = NEW_ARRAY(int64_t, count);
-    struct track_now *tracks = NEW_ARRAY(struct track_now, track_count);
-    for (uint32_t at = 0; at < count; at++) {
-        slice_handle mark = nesting->order ? nesting->order[at] : at;
-        int64_t dur = cell_of(nesting, mark, MARK_DUR);
-        struct track_now *track = &tracks[cell_of(nesting, mark, MARK_TRACK)];
-        nesting->paired_ranks[mark] = tie_rank(dur);
-        if (dur == DUR_BEGIN)
-            vector_push(&track->stack, {.mark = mark, .ts = cell_of(nesting, mark, MARK_TS)});
-        else if (dur == DUR_CUT)
-            track->stack.count = 0;
-        else if (dur == DUR_END)
-            rank_pair(nesting, mark, track);
-    }
-    for (uint32_t track = 0; track < track_count; track++)
-        vector_free(&tracks[track].stack);
-    free(tracks);
-}
-
-/* Whole slices are usually written when they end, so of two that begin together, the inner one comes first. */
-static void order_track_ties(struct nesting *nesting, struct tie *ties, size_t count)
-{
-    bool has_whole = false, has_begin = false;
-    for (size_t i = 0; i < count; i++) {
-        has_whole |= ties[i].dur > 0;
-        has_begin |= ties[i].dur == DUR_BEGIN;
-    }
-    if (has_whole && has_begin && !nesting->paired_ranks)
-        rank_pairs(nesting);
-    for (size_t i = 0; has_whole && has_begin && i < count; i++)
-        ties[i].rank = nesting->paired_ranks[ties[i].mark];
-    nesting->sorted_ties.count = 0;
-    for (size_t i = 0; i < count; i++)
-        vector_push(&nesting->sorted_ties, ties[i]);
-    if (has_whole)
-        vector_sort(&nesting->sorted_ties, compare_by_rank);
-    for (size_t i = 0; i < count; i++)
-        ties[i].rank = nesting->sorted_ties.items[i].mark; /* the mark that takes this one's turn */
-}
-
-static void take_tied_marks(struct nesting *nesting, int64_t ts)
-{
-    struct tie *ties = nesting->ties.items;
-    size_t count = nesting->ties.count;
-    bool in_order = true, has_begin = false;
-    for (size_t i = 0; i < count; i++) {
-        ties[i].track = cell_of(nesting, ties[i].mark, MARK_TRACK);
-        ties[i].dur = cell_of(nesting, ties[i].mark, MARK_DUR);
-        ties[i].rank = tie_rank(ties[i].dur);
-        has_begin |= ties[i].dur == DUR_BEGIN;
-        in_order &= (i == 0 || ties[i - 1].rank <= ties[i].rank) && !(has_begin && ties[i].dur > 0);
-    }
-    if (!in_order) {
-        vector_sort(&nesting->ties, compare_by_track);
-        for (size_t first = 0, end = 0; first < count; first = end) {
-            while (end < count && ties[end].track == ties[first].track)
-                end++;
-            order_track_ties(nesting, ties + first, end - first);
-        }
-        vector_sort(&nesting->ties, compare_by_mark);
-    }
-    for (size_t i = 0; i < count; i++)
-        take_mark(nesting, in_order ? ties[i].mark : (slice_handle)ties[i].rank, ts);
-}
-
-static void take_marks(struct nesting *nesting)
-{
-    const uint32_t *order = nesting->order;
     uint32_t count = nesting->marks->row_count;
     int64_t next_ts = count ? cell_of(nesting, order ? order[0] : 0, MARK_TS) : 0;
     for (uint32_t at = 0; at < count; at++) {
         slice_handle mark = order ? order[at] : at;
         int64_t ts = next_ts;
         next_ts = at + 1 < count ? cell_of(nesting, order ? order[at + 1] : at + 1, MARK_TS) : CELL_NULL;
-        if (likely(next_ts != ts && nesting->ties.count == 0)) {
+        if (likely(next_ts != ts && nesting->ties.tied.count == 0)) {
             take_mark(nesting, mark, ts);
             continue;
         }
-        vector_push(&nesting->ties, {.mark = mark});
-        if (next_ts != ts) {
-            take_tied_marks(nesting, ts);
-            nesting->ties.count = 0;
-        }
+        vector_push(&nesting->ties.tied, {.mark = mark});
+        if (next_ts == ts)
+            continue;
+        ties_settle(&nesting->ties);
+        vector_each(tie, &nesting->ties.tied)
+            take_mark(nesting, tie->mark, ts);
+        nesting->ties.tied.count = 0;
     }
 }
 
@@ -311,19 +193,17 @@ uint32_t *nest_marks(const struct slices *slices, struct problems *problems)
         .tracks = NEW_ARRAY(struct track_now, track_count),
         .ids = NEW_ARRAY(uint32_t, marks->row_count),
         .durations = NEW_ARRAY(int64_t, marks->row_count),
-        .order = order,
+        .ties = {marks, order, track_count},
         .has_thread_clocks = slices->has_thread_clocks,
     };
-    take_marks(&nesting);
+    take_marks(&nesting, order);
     table_write(nesting.slices, SLICE_DUR, nesting.durations);
 
     for (uint32_t track = 0; track < track_count; track++) {
         vector_free(&nesting.tracks[track].stack);
         vector_free(&nesting.tracks[track].awaiting_next);
     }
-    vector_free(&nesting.ties);
-    vector_free(&nesting.sorted_ties);
-    free(nesting.paired_ranks);
+    ties_free(&nesting.ties);
     free(nesting.tracks);
     free(nesting.durations);
     free(order);

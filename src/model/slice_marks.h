@@ -1,4 +1,4 @@
-/* How slices wait to be nested: as rows of a table of marks. For slices.c and nesting.c. */
+/* How slices wait to be nested: as rows of a table of marks. For slices.c, nesting.c and ties.c. */
 #pragma once
 
 #include "model/slices.h"
