@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import statistics
 
 import pytest
 from harness import query, run
@@ -47,6 +48,7 @@ def test_patterns_match_what_they_do_in_python():
 
 
 @pytest.mark.parametrize("call, cause", [
+    ("percentile(1, 101)", "from 0 to 100"), ("median('x')", "finite numbers"),
     ("hash(1.5)", "neither an integer nor text"), ("str_split('a', '', 0)", "separator is empty"),
     ("unhex('0xg')", "not a hexadecimal number"), ("regexp('a.*?b', 'a')", "not supported at '*?b'"),
     (r"regexp('(a)\1', 'a')", "not supported"), ("regexp('a(?=b)', 'a')", "not supported"),
@@ -69,3 +71,16 @@ def test_window_functions_forget_the_rows_that_leave():
 def test_the_traces_bounds_are_functions(save):
     trace = save(ftrace.trace(ftrace.marker(10, "B|100|a"), ftrace.marker(35, "E|100")))
     assert query(trace, "SELECT trace_start(), trace_end(), trace_dur()") == [(10_000, 35_000, 25_000)]
+
+
+def test_percentiles_interpolate_between_the_nearest_values():
+    sql = """SELECT percentile(column1, 90), percentile(column1, 100), median(column1), percentile_cont(column1, 0.25),
+             percentile_disc(column1, 0.9), median(NULL) FROM (VALUES (40), (10), (NULL), (30), (20))"""
+    assert query(os.devnull, sql) == [(37, 40, 25, 17.5, 30, None)]
+
+
+def test_a_moving_median_equals_pythons():
+    values = random.Random(1).choices(range(20), k=200)
+    rows = ",".join(f"({i}, {value})" for i, value in enumerate(values))
+    sql = f"SELECT median(column2) OVER (ORDER BY column1 ROWS 5 PRECEDING) FROM (VALUES {rows}) ORDER BY column1"
+    assert query(os.devnull, sql) == [(statistics.median(values[max(i - 5, 0):i + 1]),) for i in range(len(values))]

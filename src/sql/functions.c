@@ -38,7 +38,7 @@ bool functions_register(struct sql_session *session)
                 return false;
         }
     }
-    return window_functions_register(session->db);
+    return window_functions_register(session->db) && percentile_functions_register(session->db);
 }
 
 void function_return_text(const struct invoked *call, struct str text)

@@ -23,6 +23,7 @@ struct function {
 extern const struct function trace_functions[], text_functions[], regexp_functions[];
 
 bool window_functions_register(sqlite3 *db);
+bool percentile_functions_register(sqlite3 *db);
 
 void function_return_text(const struct invoked *call, struct str text);
 
