@@ -7,7 +7,7 @@ import statistics
 
 import pytest
 from harness import query, run
-from writers import ftrace
+from writers import ftrace, proto
 
 
 def fnv1a(data):
@@ -84,3 +84,13 @@ def test_a_moving_median_equals_pythons():
     rows = ",".join(f"({i}, {value})" for i, value in enumerate(values))
     sql = f"SELECT median(column2) OVER (ORDER BY column1 ROWS 5 PRECEDING) FROM (VALUES {rows}) ORDER BY column1"
     assert query(os.devnull, sql) == [(statistics.median(values[max(i - 5, 0):i + 1]),) for i in range(len(values))]
+
+
+def test_times_convert_by_the_clock_snapshots(save):
+    wall, day = 1, 86400 * 10**9
+    trace = save(proto.snapshot({proto.BOOT: 1000, proto.MONOTONIC: 500, wall: day})
+                 + proto.snapshot({proto.BOOT: 3000, proto.MONOTONIC: 1500, wall: day + 2000}))
+    sql = """SELECT to_monotonic(900), to_monotonic(1200), to_monotonic(2900), to_monotonic(3100), to_realtime(1200),
+             abs_time_str(1200), to_realtime(NULL)"""
+    assert query(trace, sql) == [(400, 700, 1500, 1600, day + 200, "1970-01-02T00:00:00.000000200", None)]
+    assert query(save(ftrace.trace(ftrace.marker(1, "B|1|a"))), "SELECT to_realtime(1), abs_time_str(1)") == [(None, None)]

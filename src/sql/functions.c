@@ -28,7 +28,7 @@ static void invoke(sqlite3_context *context, int count, sqlite3_value **values)
 
 bool functions_register(struct sql_session *session)
 {
-    static const struct function *const lists[] = {trace_functions, text_functions, regexp_functions};
+    static const struct function *const lists[] = {trace_functions, clock_functions, text_functions, regexp_functions};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (const struct function *function = lists[i]; function->name; function++) {
             struct binding *binding = NEW(struct binding);

@@ -33,6 +33,7 @@ library_sources += files(
   'dialect/table_info.c',
   'dialect/token.c',
   'dialect/user_table.c',
+  'functions/clocks.c',
   'functions/percentile.c',
   'functions/regexp.c',
   'functions/text.c',

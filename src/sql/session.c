@@ -22,6 +22,7 @@ bool sql_session_open(struct sql_session *session, struct store *store, struct e
 void sql_session_close(struct sql_session *session)
 {
     dialect_close(session);
+    vector_free(&session->clock_rows);
     arg_reader_free(&session->args);
 }
 

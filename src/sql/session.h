@@ -7,10 +7,15 @@
 #include "base/error.h"
 #include "store/args.h"
 
+struct clock_row {
+    int64_t clock, ts, value;
+};
+
 struct sql_session {
     sqlite3 *db;
     struct store *store;
     struct arg_reader args;
+    VECTOR(struct clock_row) clock_rows; /* clock_snapshot in order, once a function has needed it */
     struct dialect *dialect;
     const char *why_empty; /* if the trace is an empty file: the error for whatever reads it */
     bool read_empty_trace;

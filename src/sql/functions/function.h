@@ -20,7 +20,7 @@ struct function {
     bool takes_null; /* Otherwise a NULL argument gives NULL. */
 };
 
-extern const struct function trace_functions[], text_functions[], regexp_functions[];
+extern const struct function trace_functions[], clock_functions[], text_functions[], regexp_functions[];
 
 bool window_functions_register(sqlite3 *db);
 bool percentile_functions_register(sqlite3 *db);
