@@ -121,7 +121,15 @@ static void set_status(struct gpu_job *job, enum incident_kind kind)
 static bool needs_job(const struct gpu_incident *incident)
 {
     return incident->job == NO_ID && incident->engine != NO_ID &&
-           (incident->kind == INCIDENT_HANG || incident->kind == INCIDENT_RESET);
+           (incident->kind == INCIDENT_HANG || incident->kind == INCIDENT_RESET ||
+            (incident->kind == INCIDENT_PAGE_FAULT && incident->upid != NO_ID));
+}
+
+/* A page fault may be logged after another process has taken the engine. */
+static bool could_befall(const struct gpus *gpus, const struct gpu_incident *incident, const struct gpu_job *job)
+{
+    return incident->kind != INCIDENT_PAGE_FAULT || job->upid == incident->upid ||
+           (job->utid != NO_ID && threads_upid(gpus->machine->threads, job->utid) == incident->upid);
 }
 
 void gpus_blame_incidents(struct gpus *gpus)
@@ -136,7 +144,9 @@ void gpus_blame_incidents(struct gpus *gpus)
         struct gpu_incident *incident = &gpus->incidents.items[order[i]];
         if (needs_job(incident)) {
             engines = engines ? engines : find_occupancy(gpus);
-            incident->job = job_running_at(gpus, &engines[incident->engine], incident->ts);
+            uint32_t job = job_running_at(gpus, &engines[incident->engine], incident->ts);
+            if (job != NO_ID && could_befall(gpus, incident, &gpus->jobs.items[job]))
+                incident->job = job;
         }
         if (incident->job != NO_ID) {
             struct gpu_job *job = &gpus->jobs.items[incident->job];
