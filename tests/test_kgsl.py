@@ -114,7 +114,8 @@ def test_a_reused_key_is_a_new_job(record):
 def test_a_batch_that_a_dead_context_left_is_not_paired_with_its_successors(record, sign):
     batch = Batch(1, 2)
     trace = record(batch.queue(100) + sign + batch.submit(4000) + batch.retire(5050, 4100, 5000))
-    assert query(trace, f"SELECT {times('queued_ts', 'ts')} FROM gpu_job WHERE seqno = 2") == [(100, None), (None, 4100)]
+    assert query(trace, f"SELECT {times('queued_ts', 'ts')} FROM gpu_job WHERE seqno = 2") == [
+        (100, None), (None, 4100)]
 
 
 def test_batches_cut_by_the_edges_have_nulls(record):
@@ -182,7 +183,8 @@ def test_a_batch_waits_for_the_sync_objects_of_those_ahead_of_it(record):
 def test_a_missing_expiry_does_not_shift_later_ones_of_the_same_name(record):
     first, second = Batch(1, 1), Batch(1, 2)
     trace = record(fence(90, 1, "f") + first.queue(100) + first.submit(1000)
-                   + fence(1990, 1, "f") + second.queue(2000) + fence(2500, 1, "f", "_expire") + second.submit(2600), "3.10")
+                   + fence(1990, 1, "f") + second.queue(2000) + fence(2500, 1, "f", "_expire")
+                   + second.submit(2600), "3.10")
     assert jobs(trace, times("ready_ts")) == [(None,), (2500,)]
 
 
@@ -198,8 +200,8 @@ def test_a_wait_for_a_marker_is_for_the_work_before_it(record):
 
     trace = record(Batch(1, 1).whole(1000, 2000) + Batch(1, 2, flags=MARKER).queue(950) + wait(1100, 2100, 1, 201)
                    + wait(1200, 2200, 2, 202) + wait(1300, 1400, 1, 203)[1:])
-    assert query(trace, f"SELECT tid, job_id, {times('ts', 'dur')} FROM gpu_wait JOIN thread USING (utid) ORDER BY ts") == [
-        (201, 0, 1100, 1000), (202, 0, 1200, 1000)]
+    waits = query(trace, f"SELECT tid, job_id, {times('ts', 'dur')} FROM gpu_wait JOIN thread USING (utid) ORDER BY ts")
+    assert waits == [(201, 0, 1100, 1000), (202, 0, 1200, 1000)]
     assert problems(trace) == {"gpu_wait_cut": 1}
 
 
@@ -209,7 +211,8 @@ def test_a_hang_counts_once_and_the_replayed_batch_is_one_job(record):
                    + batch.event(9100, "fault", fault=4) + batch.event(9200, "recovery", action=2)
                    + batch.submit(9900) + batch.retire(11050, 10000, 11000))
     assert jobs(trace, "status, " + times("submit_ts", "ts", "dur")) == [("hung", 200, 10000, 1000)]
-    assert query(trace, f"SELECT {times('ts')}, kind, job_id FROM gpu_incident") == [(9000, "hang", 0), (9200, "reset", 0)]
+    assert query(trace, f"SELECT {times('ts')}, kind, job_id FROM gpu_incident") == [
+        (9000, "hang", 0), (9200, "reset", 0)]
 
 
 def test_stale_ticks_are_not_believed(record):
@@ -225,6 +228,12 @@ def test_a_page_fault_names_the_process_of_its_page_table(record):
         ("page fault", 2100), ("page fault", None)]
 
 
+def test_a_page_fault_befalls_the_running_job_only_if_that_is_of_its_process(save):
+    events = Batch(1, 1, tid=2100).whole(1000, 2000) + Batch(2, 1, tid=900).whole(3000, 4000)
+    faults = [event(us, "kgsl_mmu_pagefault", pt=2100) for us in (1500, 3500)]
+    assert jobs(save(kgsl.as_text(events + faults)), "status") == [("faulted",), ("done",)]
+
+
 def test_throttling_is_an_incident_where_it_begins(record):
     trace = record([event(100 * index, "kgsl_clock_throttling", crc_50pct=cycles)
                     for index, cycles in enumerate([0, 7, 9, 0, 3], 1)])
@@ -232,7 +241,8 @@ def test_throttling_is_an_incident_where_it_begins(record):
 
 
 def test_both_frequency_events_make_one_track_in_khz(record):
-    trace = record([event(100, "kgsl_pwrlevel", freq=585_000_000), event(102, "gpu_frequency", gpu_freq=585_000, gpu_id=0),
+    trace = record([event(100, "kgsl_pwrlevel", freq=585_000_000),
+                    event(102, "gpu_frequency", gpu_freq=585_000, gpu_id=0),
                     event(200, "gpu_frequency", gpu_freq=305_000, gpu_id=0)])
     assert counter(trace, "gpufreq") == [(100, 585_000), (200, 305_000)]
 

@@ -17,6 +17,6 @@ def test_cases(shared, folder):
     check(shared, "cases.py", BINARY, shared / "cases" / folder)
 
 
-@pytest.mark.parametrize("driver", ["amdgpu", "sched"])
+@pytest.mark.parametrize("driver", ["amdgpu", "kgsl", "sched"])
 def test_simulated_gpus(shared, driver):
     check(shared, "gpusim.py", "check", BINARY, "--only", driver)

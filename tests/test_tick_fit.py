@@ -18,7 +18,8 @@ def frames(count, period=10_000, start=SECOND):
 
 
 def log(spans, lateness=lambda index: 0, **clocks):
-    return [event for index, span in enumerate(spans) for event in Batch(1, index + 1, **clocks).whole(*span, lateness(index))]
+    return [event for index, span in enumerate(spans)
+            for event in Batch(1, index + 1, **clocks).whole(*span, lateness(index))]
 
 
 def worst_miss_us(trace, spans):
@@ -108,7 +109,8 @@ def test_nonsense_ticks_give_no_impossible_time(save, seed):
         return rng.getrandbits(rng.choice([1, 31, 32, 63, 64]))
 
     trace = save(kgsl.as_dat(log(frames(200), ticks=nonsense, cpu_us=nonsense)))
-    assert query(trace, "SELECT count(*), sum(ts < 0 OR dur < 0 OR ts + dur > signal_ts + 200000) FROM gpu_job") == [(200, 0)]
+    impossible = "ts < 0 OR dur < 0 OR ts + dur > signal_ts + 200000"
+    assert query(trace, f"SELECT count(*), sum({impossible}) FROM gpu_job") == [(200, 0)]
 
 
 def simulate(rng):

@@ -84,6 +84,8 @@ static int64_t add_unsynced_readings(struct kgsl *kgsl)
 static bool find_span(const struct kgsl_clock *clock, const struct kgsl_batch *batch, struct job_span *span,
                       int64_t *error_ns)
 {
+    if (!batch->submitted_ticks && (!batch->start_ticks || !batch->retire_ticks))
+        return false;
     int64_t near_ts = batch->submitted_ticks ? batch->submitted_ts : batch->retired_ts;
     struct tick_time start, end, read = {.ts = batch->queued_ts};
     if (!tick_fit_convert(&clock->gpu, batch->start_ticks, near_ts, &start) ||

@@ -33,7 +33,11 @@ static struct kgsl_batch *find_batch(struct kgsl *kgsl, const struct kernel_even
 
 static struct gpu_incident *add_incident(struct kgsl *kgsl, enum incident_kind kind, const struct kernel_event *event)
 {
-    return gpu_incident_add(kgsl->gpus, kind, gpu_by_number(kgsl->gpus, 0), event->name, event);
+    struct gpu_incident *incident =
+        gpu_incident_add(kgsl->gpus, kind, gpu_by_number(kgsl->gpus, 0), event->name, event);
+    /* One that names a batch from before the trace is not to be laid to whichever is running. */
+    incident->engine = kind == INCIDENT_PAGE_FAULT ? kgsl->engine : NO_ID;
+    return incident;
 }
 
 /* One hang is logged for the GPU, and again for the batch. */
