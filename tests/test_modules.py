@@ -1,5 +1,6 @@
 """INCLUDE PERFETTO MODULE: users' own folders, and the built-in modules."""
 
+import itertools
 import os
 import random
 
@@ -162,3 +163,36 @@ def test_times_convert_both_ways_and_round_down():
 def test_all_modules_go_together(save):
     sql = "SELECT time_to_us(sum(dur)) FROM cpu_idle_counters, (SELECT 1 FROM thread_slice)"
     assert included(save, "*", POWER, sql) == [(17,)]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_intersected_intervals_equal_a_naive_product(seed):
+    choose = random.Random(seed)
+    tables = [[(i, choose.randrange(-5, 30), choose.choice([0, 0, 1, 4, 20]), choose.choice([1, "1", None]))
+               for i in range(25)] for _ in range(1 + seed % 3)]
+    is_partitioned = seed % 2
+    expected = []
+    for rows in itertools.product(*tables):
+        ts = max(row[1] for row in rows)
+        if all(ts < start + max(dur, 1) and (not is_partitioned or key == rows[0][3]) for _, start, dur, key in rows):
+            expected.append((ts, min(row[1] + row[2] for row in rows) - ts, *(row[0] for row in rows),
+                             *rows[0][3:3 + is_partitioned]))
+    sides = ", ".join(f"t{i}(id, ts, dur, key) AS (VALUES {str(rows)[1:-1].replace('None', 'NULL')})"
+                      for i, rows in enumerate(tables))
+    names = ", ".join(f"t{i}" for i in range(len(tables)))
+    got = query(os.devnull, f"""INCLUDE PERFETTO MODULE intervals.intersect; WITH {sides}
+                                SELECT * FROM _interval_intersect!(({names}), ({'key' * is_partitioned}))""")
+    assert expected and sorted(got, key=repr) == sorted(expected, key=repr)
+
+
+def test_intervals_are_cut_to_one_stretch_and_an_empty_table_meets_nothing():
+    start = "INCLUDE PERFETTO MODULE intervals.intersect; WITH t(id, ts, dur) AS (VALUES (7, 0, 10), (8, 20, 5)) "
+    assert query(os.devnull, start + "SELECT * FROM _interval_intersect_single!(4, 16, t)") == [(7, 4, 6)]
+    assert query(os.devnull, start + "SELECT * FROM _interval_intersect!((t, (SELECT * FROM t WHERE 0)), ())") == []
+
+
+@pytest.mark.parametrize("arguments, cause", [
+    ("((SELECT 3 id, 0 ts, -1 dur)), ()", "the dur of id 3 is negative"), ("(), ()", "1 to 15 tables"),
+    ("a, b", "a list in parentheses"), ("((SELECT 3 id, 0 ts)), ()", "no such column: input.dur")])
+def test_intervals_that_cannot_be_intersected_say_why(arguments, cause):
+    assert cause in failure(f"INCLUDE PERFETTO MODULE intervals.intersect; SELECT * FROM _interval_intersect!({arguments})")

@@ -22,6 +22,7 @@ library_sources += files(
   'dialect/create_index.c',
   'dialect/create_table.c',
   'dialect/dialect.c',
+  'dialect/intersect_macro.c',
   'dialect/legacy.c',
   'dialect/macro.c',
   'dialect/module.c',

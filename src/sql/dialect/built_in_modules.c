@@ -9,6 +9,13 @@ static const char counter_intervals[] =
     "  WITH _intervals AS MATERIALIZED (SELECT * FROM " INTERVALS_OF("$counter_table") ")\n"
                                                                                        "  SELECT * FROM _intervals);\n";
 
+/* The first macro's body is in intersect_macro.c. */
+static const char intervals_intersect[] =
+    "CREATE PERFETTO MACRO _interval_intersect(tabs List, columns List) RETURNS TableOrSubquery AS ;\n"
+    "CREATE PERFETTO MACRO _interval_intersect_single(ts Expr, dur Expr, t TableOrSubquery)\n"
+    "RETURNS TableOrSubquery AS (SELECT id_0 AS id, ts, dur\n"
+    "  FROM _interval_intersect!(($t, (SELECT 0 AS id, $ts AS ts, $dur AS dur)), ()));\n";
+
 #define VALUES_OF(tracks, name)                                                                                        \
     INTERVALS_OF("counter\n  WHERE track_id IN (SELECT id FROM " tracks " WHERE name = '" name "')")                   \
     " v\nCROSS JOIN " tracks " t ON t.id = v.track_id"
@@ -73,9 +80,13 @@ static const char time_conversion[] =
 void modules_add_built_in(struct dialect *dialect)
 {
     static const struct module modules[] = {
-        {"android.gpu.frequency", gpu_frequency},   {"counters.intervals", counter_intervals},
-        {"linux.cpu.frequency", cpu_frequency},     {"linux.cpu.idle", cpu_idle},
-        {"sched.with_context", sched_with_context}, {"slices.with_context", slices_with_context},
+        {"android.gpu.frequency", gpu_frequency},
+        {"counters.intervals", counter_intervals},
+        {"intervals.intersect", intervals_intersect},
+        {"linux.cpu.frequency", cpu_frequency},
+        {"linux.cpu.idle", cpu_idle},
+        {"sched.with_context", sched_with_context},
+        {"slices.with_context", slices_with_context},
         {"time.conversion", time_conversion},
     };
     for (size_t i = 0; i < COUNT_OF(modules); i++)

@@ -1,6 +1,10 @@
 #include "sql/dialect/macro.h"
 
+#include <stdio.h>
+
+#include "sql/dialect/intersect_macro.h"
 #include "sql/dialect/parse.h"
+#include "sql/operators/interval_overlaps.h"
 
 /* A few lines of macros can ask for any amount of text, or never end. */
 enum { MAX_DEPTH = 128, MAX_MEGABYTES = 64 };
@@ -95,10 +99,9 @@ static void copy_from_body(struct sql_text *text, const struct macro *macro, str
     sql_text_append(text, part, (struct place){macro->source, part.data}, call);
 }
 
-/* Returns the closing parenthesis, or the end if there is none. */
+/* Adds to the level's arguments. Returns the closing parenthesis, or the end if there is none. */
 static struct token split_arguments(struct level *level, struct token open)
 {
-    level->arguments.count = 0;
     struct token token = token_after(open);
     if (token_is(token, ")"))
         return token;
@@ -142,6 +145,35 @@ static bool substitute(struct expansion *expansion, struct level *level, const s
     }
 }
 
+/* Replaces the two lists by their items, and `*macro` by the one that takes so many. */
+static bool spread_lists(const struct statement *caller, struct level *level, const struct macro **macro)
+{
+    struct str lists[] = {level->arguments.items[0], level->arguments.items[1]};
+    size_t counts[COUNT_OF(lists)];
+    level->arguments.count = 0;
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        struct token open = token_at(lists[i].data);
+        if (!token_is(open, "(") || token_end(split_arguments(level, open)) != lists[i].data + lists[i].size)
+            return statement_fail(caller, lists[i].data, "expected a list in parentheses");
+        counts[i] = level->arguments.count - (i ? counts[0] : 0);
+    }
+    if (counts[0] == 0 || counts[0] > MAX_INTERSECTED_TABLES)
+        return statement_fail(caller, lists[0].data, "expected 1 to %d tables", MAX_INTERSECTED_TABLES);
+    char name[64];
+    snprintf(name, sizeof(name), INTERSECT_MACRO "_%zu_%zu", counts[0], counts[1]);
+    if (!find_macro(caller->session->dialect, str_from(name)) &&
+        !intersect_macro_define(caller->session, name, (int)counts[0], (int)counts[1], caller->error))
+        return false;
+    *macro = find_macro(caller->session->dialect, str_from(name));
+    return (*macro)->parameter_count == level->arguments.count ||
+           statement_fail(caller, lists[0].data, "the macro %s has been replaced", name);
+}
+
+static bool takes_lists(const struct macro *macro)
+{
+    return macro->body.size == 0 && macro->parameter_count == 2 && same_name(macro->name, STR(INTERSECT_MACRO));
+}
+
 static bool expand(struct expansion *expansion, const struct sql_text *text, size_t depth);
 
 /* `*token` is the macro's name, and becomes the call's last token. */
@@ -155,12 +187,15 @@ static bool expand_call(struct expansion *expansion, const struct sql_text *text
     if (depth == MAX_DEPTH)
         return statement_fail(&caller, name.data, "macros are nested more than %d deep", MAX_DEPTH);
     struct level *level = &expansion->levels[depth];
+    level->arguments.count = 0;
     *token = split_arguments(level, token_after(token_after(*token)));
     if (token->kind == TOKEN_END)
         return statement_fail(&caller, name.data, "the call of %.*s! has no closing parenthesis", STR_ARG(name));
     if (level->arguments.count != macro->parameter_count)
         return statement_fail(&caller, name.data, "%.*s! takes %zu argument%s, not %zu", STR_ARG(name),
                               macro->parameter_count, macro->parameter_count == 1 ? "" : "s", level->arguments.count);
+    if (takes_lists(macro) && !spread_lists(&caller, level, &macro))
+        return false;
     struct piece piece = sql_text_locate(text, (size_t)(name.data - text->bytes.items));
     if (!substitute(expansion, level, macro, text, piece.call.source ? piece.call : piece.origin))
         return statement_fail(&caller, name.data, "macros expand to more than %d MB", MAX_MEGABYTES);

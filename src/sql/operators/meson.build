@@ -1,5 +1,6 @@
 library_sources += files(
   'event_text.c',
+  'interval_overlaps.c',
   'slice_functions.c',
   'slice_graph.c',
   'span_definition.c',

@@ -1,7 +1,7 @@
 /* SQL's operators. Each of these registers some with a session, and returns false if SQLite refuses. */
 #pragma once
 
-#include "sql/session.h"
+#include "sql/operators/interval_overlaps.h"
 
 /* SPAN_JOIN, SPAN_LEFT_JOIN and SPAN_OUTER_JOIN. */
 bool span_joins_register(struct sql_session *session);
@@ -13,5 +13,6 @@ bool to_ftrace_register(struct sql_session *session);
 
 static inline bool operators_register(struct sql_session *session)
 {
-    return span_joins_register(session) && slice_functions_register(session) && to_ftrace_register(session);
+    return span_joins_register(session) && slice_functions_register(session) && to_ftrace_register(session) &&
+           interval_overlaps_register(session);
 }
