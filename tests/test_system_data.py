@@ -106,3 +106,10 @@ def test_frames_are_joined_by_their_tokens_without_decoding_each_pair(save):
     assert not any("extract_arg" in str(step) for step in query(trace, "EXPLAIN " + sql))
     assert query(trace, """SELECT count(*) FROM actual_frame_timeline_slice a JOIN slice s USING (id, ts, dur, name)
                            WHERE a.jank_tag = extract_arg(s.arg_set_id, 'Jank tag')""") == [(count,)]
+
+
+def test_the_machine_has_its_android_build_and_memory(save):
+    trace = save(packet({45: {2: "acme/phone:14", 5: 34, 16: 8 << 30}}, 10))
+    assert query(trace, "SELECT android_build_fingerprint, android_sdk_version, system_ram_bytes FROM machine") == [
+        ("acme/phone:14", 34, 8 << 30)]
+    assert query(trace, "SELECT cpu, freq FROM cpu_available_frequencies") == []

@@ -33,10 +33,15 @@ static void write_facts(struct machine *machine, const struct source *source)
     static const struct {
         const char *fact;
         unsigned column;
+        bool is_integer;
     } of_machine[] = {{"system_name", MACHINE_SYSNAME},
                       {"system_release", MACHINE_RELEASE},
                       {"system_version", MACHINE_VERSION},
                       {"system_machine", MACHINE_ARCH},
+                      {"android_build_fingerprint", MACHINE_FINGERPRINT},
+                      {"android_device_manufacturer", MACHINE_MANUFACTURER},
+                      {"android_sdk_version", MACHINE_SDK_VERSION, true},
+                      {"system_ram_bytes", MACHINE_RAM_BYTES, true},
                       {"host_name", MACHINE_NAME}};
     struct store *store = machine->store;
     vector_each(fact, &source->file.facts) {
@@ -48,8 +53,10 @@ static void write_facts(struct machine *machine, const struct source *source)
         row_set(row, METADATA_MACHINE_ID, machine->id);
         row_set(row, METADATA_TRACE_ID, source->id);
         for (size_t i = 0; i < COUNT_OF(of_machine); i++) {
-            if (fact->name == store_intern(store, of_machine[i].fact))
-                table_set(&store->tables[TABLE_MACHINE], of_machine[i].column, machine->id, fact->text);
+            bool is_integer = fact->text == STRING_NONE;
+            if (fact->name == store_intern(store, of_machine[i].fact) && is_integer == of_machine[i].is_integer)
+                table_set(&store->tables[TABLE_MACHINE], of_machine[i].column, machine->id,
+                          is_integer ? fact->integer : fact->text);
         }
     }
 }

@@ -25,6 +25,7 @@ const struct view views[] = {
     {"sched", "`sched_slice`, with each stretch's end.", TABLE_SCHED,
      .added = {{"ts_end", "INTEGER", "t.ts + t.dur", "`ts + dur`."}}},
     {"raw", "Another name for `ftrace_event`.", TABLE_FTRACE_EVENT},
+    {"cpu_available_frequencies", "Another name for `cpu_freq`.", TABLE_CPU_FREQ},
     {"slices", "Another name for `slice`.", TABLE_SLICE},
     {"instant", "The slices that take no time.", TABLE_SLICE, "ts track_id name arg_set_id", "WHERE dur = 0"},
     {"counters",
