@@ -88,6 +88,21 @@ void fenceline_report_write(const struct fenceline_report *report, FILE *out, en
 
 void fenceline_report_free(struct fenceline_report *report);
 
+struct fenceline_trace_pl_options {
+    size_t size;
+    bool split_requests, avg_delay_stats;
+    /* Engines to leave out, as the events print them ("2:0"). */
+    const char *const *ignored_rings;
+    size_t ignored_ring_count;
+};
+
+/*
+ * Writes the lines that IGT's trace.pl prints for a trace of i915 requests. Fails, having written nothing, if no
+ * request reached an engine. A failure to write shows in ferror(out).
+ */
+bool fenceline_write_trace_pl(const struct fenceline_trace *trace, const struct fenceline_trace_pl_options *options,
+                              FILE *out, struct fenceline_error *error);
+
 /* SQL */
 
 /*

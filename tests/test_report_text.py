@@ -101,7 +101,7 @@ def test_problems_go_to_standard_error_unless_a_terminal_shows_them(save):
 
 
 def test_an_unknown_format_is_a_usage_error(save):
-    assert "text or json" in run("report", save(recording(JOBS)), "--format", "xml", status=2).stderr
+    assert "text, json or" in run("report", save(recording(JOBS)), "--format", "xml", status=2).stderr
 
 
 def test_the_demos_sample_is_clean_and_has_one_stutter(tmp_path):

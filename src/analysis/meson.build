@@ -19,6 +19,9 @@ library_sources += files(
   'report_text_work.c',
   'report_uids.c',
   'report_work.c',
+  'trace_pl.c',
+  'trace_pl_log.c',
+  'trace_pl_merged.c',
   'units.c',
   'window.c',
 )

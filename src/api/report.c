@@ -1,5 +1,6 @@
 /* The report, for callers outside the library. */
 #include "analysis/report.h"
+#include "analysis/trace_pl.h"
 #include "api/trace.h"
 
 struct fenceline_report {
@@ -61,4 +62,29 @@ void fenceline_report_free(struct fenceline_report *report)
     if (report)
         report_free(&report->report);
     free(report);
+}
+
+struct trace_pl_call {
+    struct store *store;
+    struct trace_pl_options options;
+    FILE *out;
+    struct batch_log log;
+};
+
+static bool write_trace_pl(void *context, struct error *error)
+{
+    struct trace_pl_call *call = context;
+    return trace_pl_write(&call->log, call->store, &call->options, call->out, error);
+}
+
+bool fenceline_write_trace_pl(const struct fenceline_trace *trace, const struct fenceline_trace_pl_options *options,
+                              FILE *out, struct fenceline_error *error)
+{
+    struct fenceline_trace_pl_options ours = {0};
+    api_copy_options(&ours, sizeof(ours), options);
+    struct trace_pl_call call = {
+        trace->store, {ours.split_requests, ours.avg_delay_stats, ours.ignored_rings, ours.ignored_ring_count}, out};
+    bool written = api_call(write_trace_pl, &call, error);
+    batch_log_free(&call.log);
+    return written;
 }
