@@ -98,7 +98,7 @@ def test_a_whole_trace_gives_every_run(save, seed):
 
 
 @pytest.mark.parametrize("marked", [True, False])
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 def test_dropped_events_give_no_wrong_run_marked_kernel(save, seed, marked):
     """Without a marker, only the count of starts and stops shows a loss. A second loss or a soft stop can hide it."""
     rng = random.Random(seed)

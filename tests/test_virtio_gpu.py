@@ -39,8 +39,8 @@ def test_commands_pair_by_seqno(save, write):
                        response(40, seqno=8), response(70, seqno=9)]))
     assert in_us(query(path, TIMES)) == [(10, 25, 40), (20, 40, 70)]
     assert query(path, "SELECT j.name, seqno, timing, tid, s.name FROM gpu_job j JOIN thread USING (utid) "
-                       "JOIN slice s ON s.id = j.slice_id") == [("SUBMIT_3D", 8, "inferred", 100, "SUBMIT_3D"),
-                                                              ("RESOURCE_FLUSH", 9, "inferred", 100, "RESOURCE_FLUSH")]
+                       "JOIN slice s ON s.id = j.slice_id") == [
+        ("SUBMIT_3D", 8, "inferred", 100, "SUBMIT_3D"), ("RESOURCE_FLUSH", 9, "inferred", 100, "RESOURCE_FLUSH")]
     assert query(path, "SELECT count(*) FROM slice") == [(2,)]
 
 

@@ -118,19 +118,15 @@ static void note(struct plain_fences *plain, const struct kernel_event *event, b
         return;
     uint32_t context = (uint32_t)event_u64(event, FENCE_CONTEXT), seqno = (uint32_t)event_u64(event, FENCE_SEQNO);
     uint32_t fence = gpu_fence_get(gpus, context, seqno);
-    struct noted_fence *made = find_noted(plain, fence);
-    if (made && (!is_emitted || made->is_emitted || gpus->fences.items[fence].signal_ts != CELL_NULL)) {
-        made = NULL;
+    const struct noted_fence *made = find_noted(plain, fence);
+    if (made && (!is_emitted || made->is_emitted || gpus->fences.items[fence].signal_ts != CELL_NULL))
         fence = gpu_fence_renew(gpus, context, seqno);
-    }
     struct noted_fence noted = {event->ts,           fence,     timeline, context, seqno, event->utid,
                                 gpus->machine->file, is_emitted};
-    if (made) {
-        *made = noted;
-    } else {
-        vector_push(&plain->noted, noted);
-        *vector_at(&plain->noted_by_fence, fence) = (uint32_t)plain->noted.count;
-    }
+    uint32_t *place = vector_at(&plain->noted_by_fence, fence);
+    if (*place == 0)
+        *place = (uint32_t)plain->noted.count + 1;
+    *vector_at(&plain->noted, *place - 1) = noted;
 }
 
 /* virtio-gpu numbers a fence only when it emits it. */
