@@ -51,6 +51,13 @@ def test_a_binder_call_is_a_slice_at_each_end_with_a_flow(save):
     assert problems(path) == {}
 
 
+def test_arguments_that_two_slices_share_are_listed_once(save):
+    path = save(trace(sent(1, 1, CLIENT, flags=1), received(3, 1, SERVER)))
+    assert query(path, "SELECT count(*), count(DISTINCT arg_set_id) FROM slice") == [(2, 1)]
+    assert query(path, "SELECT count(*) FROM args WHERE key = 'transaction id'") == [(1,)]
+    assert query(path, "SELECT count(*) FROM args CROSS JOIN slice USING (arg_set_id) WHERE key = 'calling tid'") == [(2,)]
+
+
 def test_a_one_way_call_is_two_instants_and_keeps_its_arguments_if_never_received(save):
     path = save(trace(sent(1, 1, CLIENT, flags=1), received(3, 1, SERVER), sent(4, 2, CLIENT, flags=1)))
     assert query(path, "SELECT name, dur, EXTRACT_ARG(arg_set_id, 'transaction id') FROM slice") == [

@@ -56,6 +56,7 @@ struct args_cursor {
     /* Where a full scan finds its next set. */
     unsigned table, column;
     uint32_t row;
+    VECTOR(bool) is_listed; /* for each stored set, which several rows may share */
 };
 
 static int args_connect(sqlite3 *db, void *session, int count, const char *const *words, sqlite3_vtab **table,
@@ -111,6 +112,7 @@ static int args_close(sqlite3_vtab_cursor *base)
     vector_free(&cursor->key);
     vector_free(&cursor->held);
     vector_free(&cursor->texts);
+    vector_free(&cursor->is_listed);
     free(cursor);
     return SQLITE_OK;
 }
@@ -144,6 +146,15 @@ static void decode_set(struct args_cursor *cursor, int64_t set)
     args_visit(&cursor->session->args, set, (struct arg_visitor){hold, cursor, key});
 }
 
+static bool is_new_set(struct args_cursor *cursor, int64_t set)
+{
+    if (set == CELL_NULL || set >> ARG_REF_BITS)
+        return set != CELL_NULL;
+    bool was_listed = *vector_at(&cursor->is_listed, set);
+    cursor->is_listed.items[set] = true;
+    return !was_listed;
+}
+
 /* Moves to the next cell of any column that names sets. */
 static bool next_set(struct args_cursor *cursor, int64_t *set)
 {
@@ -155,7 +166,7 @@ static bool next_set(struct args_cursor *cursor, int64_t *set)
             const struct table *table = store_table(cursor->session->store, cursor->table);
             while (cursor->row < table->row_count) {
                 *set = table_get(table, schema->columns[cursor->column].stored, cursor->row++);
-                if (*set != CELL_NULL)
+                if (is_new_set(cursor, *set))
                     return true;
             }
         }
@@ -193,6 +204,7 @@ static bool start(void *context, struct error *error)
     bool by_set = cursor->plan & BY_SET;
     take_key(cursor, cursor->plan & BY_KEY ? cursor->values[by_set] : NULL);
     cursor->held.count = cursor->at = cursor->table = cursor->column = cursor->row = 0;
+    vector_free(&cursor->is_listed);
     if (!by_set)
         return scan_on(cursor, error);
     int64_t set;

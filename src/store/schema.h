@@ -27,7 +27,7 @@ enum column_type {
     COLUMN_ROW_ID,
     COLUMN_INT,
     COLUMN_SORTED,  /* integers that never fall from row to row, and are never NULL */
-    COLUMN_ARG_SET, /* integers; no two cells in the store name the same set */
+    COLUMN_ARG_SET, /* integers; two cells may name the same stored set, but not the same place in a file */
     COLUMN_REAL,
     COLUMN_STRING,
     COLUMN_ALIAS,
