@@ -196,3 +196,10 @@ def test_intervals_are_cut_to_one_stretch_and_an_empty_table_meets_nothing():
     ("a, b", "a list in parentheses"), ("((SELECT 3 id, 0 ts)), ()", "no such column: input.dur")])
 def test_intervals_that_cannot_be_intersected_say_why(arguments, cause):
     assert cause in failure(f"INCLUDE PERFETTO MODULE intervals.intersect; SELECT * FROM _interval_intersect!({arguments})")
+
+
+@pytest.mark.parametrize("use, module", [
+    ("* FROM thread_slice", "slices.with_context"), ("time_to_ms(1)", "time.conversion"),
+    ("* FROM counter_leading_intervals!(counter)", "counters.intervals")])
+def test_a_name_from_a_module_that_was_not_included_says_which(use, module):
+    assert f"it needs INCLUDE PERFETTO MODULE {module})" in failure("SELECT " + use)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "sql/dialect/intersect_macro.h"
+#include "sql/dialect/module.h"
 #include "sql/dialect/parse.h"
 #include "sql/operators/interval_overlaps.h"
 
@@ -182,6 +183,10 @@ static bool expand_call(struct expansion *expansion, const struct sql_text *text
     struct statement caller = {expansion->statement->session, expansion->statement->error, *text};
     struct str name = token->text;
     const struct macro *macro = find_macro(caller.session->dialect, name);
+    const char *module = macro ? NULL : modules_find_definition(caller.session->dialect, name);
+    if (module)
+        return statement_fail(&caller, name.data, "no such macro: %.*s (it needs INCLUDE PERFETTO MODULE %s)",
+                              STR_ARG(name), module);
     if (!macro)
         return statement_fail(&caller, name.data, "no such macro: %.*s", STR_ARG(name));
     if (depth == MAX_DEPTH)

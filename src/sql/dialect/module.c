@@ -210,3 +210,16 @@ bool include_module(struct statement *statement)
     }
     return found || fail_unknown(statement, name);
 }
+
+const char *modules_find_definition(const struct dialect *dialect, struct str name)
+{
+    vector_each(module, &dialect->modules) {
+        if (!module->sql || module->state != MODULE_UNUSED)
+            continue;
+        for (struct token token = token_at(module->sql); token.kind != TOKEN_END; token = token_after(token)) {
+            if (token_is(token, "PERFETTO") && same_name(token_after(token_after(token)).text, name))
+                return module->name;
+        }
+    }
+    return NULL;
+}

@@ -13,6 +13,9 @@ struct module {
 
 void modules_add_built_in(struct dialect *dialect);
 
+/* The name of a built-in module that would define this table, view or function if it were included, or NULL. */
+const char *modules_find_definition(const struct dialect *dialect, struct str name);
+
 /* Makes FOLDER/a/b.sql the module NAME.a.b. With no `name`, it is the folder's own. */
 bool modules_add_package(struct dialect *dialect, const char *folder, const char *name, struct error *error);
 

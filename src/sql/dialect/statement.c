@@ -3,6 +3,7 @@
 #include <stdarg.h>
 
 #include "base/escape.h"
+#include "sql/dialect/module.h"
 #include "sql/dialect/suggest.h"
 
 struct sql_source *sql_source_new(const char *name, size_t first_line, struct str text)
@@ -191,6 +192,10 @@ bool statement_fail_in_sqlite(const struct statement *statement, const char *sql
     /* SQLite gives no offset for a table, and for a name inside a view, one into the view's own text. */
     if (offset < 0 || !memmem(at, strnlen(at, strlen(cause.message)), unknown.name.data, unknown.name.size))
         at = find_name(sql, unknown.name);
+    const char *module =
+        unknown.kind == UNKNOWN_COLUMN ? NULL : modules_find_definition(session->dialect, unknown.name);
+    if (module)
+        return statement_fail(statement, at, "%s (it needs INCLUDE PERFETTO MODULE %s)", cause.message, module);
     char nearest[MAX_SUGGESTED_NAME];
     if (suggest_nearest(session, &unknown, sql, nearest))
         return statement_fail(statement, at, "%s (did you mean %s?)", cause.message, nearest);
