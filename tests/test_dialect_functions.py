@@ -93,4 +93,5 @@ def test_times_convert_by_the_clock_snapshots(save):
     sql = """SELECT to_monotonic(900), to_monotonic(1200), to_monotonic(2900), to_monotonic(3100), to_realtime(1200),
              abs_time_str(1200), to_realtime(NULL)"""
     assert query(trace, sql) == [(400, 700, 1500, 1600, day + 200, "1970-01-02T00:00:00.000000200", None)]
-    assert query(save(ftrace.trace(ftrace.marker(1, "B|1|a"))), "SELECT to_realtime(1), abs_time_str(1)") == [(None, None)]
+    without_snapshots = save(ftrace.trace(ftrace.marker(1, "B|1|a")))
+    assert query(without_snapshots, "SELECT to_realtime(1), abs_time_str(1)") == [(None, None)]

@@ -55,7 +55,8 @@ def test_arguments_that_two_slices_share_are_listed_once(save):
     path = save(trace(sent(1, 1, CLIENT, flags=1), received(3, 1, SERVER)))
     assert query(path, "SELECT count(*), count(DISTINCT arg_set_id) FROM slice") == [(2, 1)]
     assert query(path, "SELECT count(*) FROM args WHERE key = 'transaction id'") == [(1,)]
-    assert query(path, "SELECT count(*) FROM args CROSS JOIN slice USING (arg_set_id) WHERE key = 'calling tid'") == [(2,)]
+    joined = "SELECT count(*) FROM args CROSS JOIN slice USING (arg_set_id) WHERE key = 'calling tid'"
+    assert query(path, joined) == [(2,)]
 
 
 def test_a_one_way_call_is_two_instants_and_keeps_its_arguments_if_never_received(save):

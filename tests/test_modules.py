@@ -195,7 +195,8 @@ def test_intervals_are_cut_to_one_stretch_and_an_empty_table_meets_nothing():
     ("((SELECT 3 id, 0 ts, -1 dur)), ()", "the dur of id 3 is negative"), ("(), ()", "1 to 15 tables"),
     ("a, b", "a list in parentheses"), ("((SELECT 3 id, 0 ts)), ()", "no such column: input.dur")])
 def test_intervals_that_cannot_be_intersected_say_why(arguments, cause):
-    assert cause in failure(f"INCLUDE PERFETTO MODULE intervals.intersect; SELECT * FROM _interval_intersect!({arguments})")
+    sql = f"INCLUDE PERFETTO MODULE intervals.intersect; SELECT * FROM _interval_intersect!({arguments})"
+    assert cause in failure(sql)
 
 
 @pytest.mark.parametrize("use, module", [
