@@ -59,6 +59,7 @@ static void count(struct gpus *gpus, const struct track_type *type, int64_t gpu_
 
 void gpu_count_frequency(struct gpus *gpus, int64_t gpu_number, int64_t ts, double freq_khz)
 {
+    gpus->frequency_samples++;
     count(gpus, &frequency_track, gpu_number, NO_ID, ts, freq_khz);
 }
 

@@ -41,6 +41,11 @@ uint32_t gpu_by_device(struct gpus *gpus, string_id device)
     return ugpu;
 }
 
+int64_t gpu_number_of(const struct gpus *gpus, uint32_t ugpu)
+{
+    return table_get(gpu_table(gpus), GPU_GPU, ugpu);
+}
+
 string_id gpu_driver_name(const struct gpus *gpus, uint32_t ugpu)
 {
     return cell_string(table_get(gpu_table(gpus), GPU_DRIVER, ugpu));

@@ -130,7 +130,8 @@ struct gpus {
     struct map ugpu_by_number, ugpu_by_device, engine_by_name, fence_by_key;
     VECTOR(uint32_t) open_waits; /* by utid: an index in `waits`, plus 1 */
     int64_t end_cpus_begin_ts;   /* the latest first event of any CPU that logged a job's end */
-    bool blockers_logged;        /* a fence of no known job would have shown, had it held a job back */
+    uint64_t frequency_samples;
+    bool blockers_logged; /* a fence of no known job would have shown, had it held a job back */
 
     VECTOR(struct started_driver) drivers;
 };
@@ -144,6 +145,7 @@ uint32_t gpu_by_number(struct gpus *gpus, int64_t number);
 /* By the kernel's name for the device, such as a PCI address. Devices are numbered as they appear. */
 uint32_t gpu_by_device(struct gpus *gpus, string_id device);
 
+int64_t gpu_number_of(const struct gpus *gpus, uint32_t ugpu);
 string_id gpu_driver_name(const struct gpus *gpus, uint32_t ugpu);
 void gpu_set_driver_name(struct gpus *gpus, uint32_t ugpu, string_id driver);
 

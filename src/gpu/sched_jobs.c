@@ -3,29 +3,16 @@
 /* In by_id, when two schedulers with one ring name have each a job with that id. */
 #define AMBIGUOUS (MAP_MISSING - 1)
 
-/* The kernel cuts a thread's name to this length. */
-enum { COMM_LENGTH = 15 };
-
 static struct gpu_job *job_at(const struct sched_jobs *sched, uint32_t index)
 {
     bool ours = index < sched->jobs.count && sched->jobs.items[index].stage != STAGE_NONE;
     return ours ? &sched->gpus->jobs.items[index] : NULL;
 }
 
-static struct sched_job *record_of(const struct sched_jobs *sched, const struct gpu_job *job)
-{
-    return &sched->jobs.items[gpu_job_index(sched->gpus, job)];
-}
-
-static struct str text_of(const struct sched_jobs *sched, string_id name)
-{
-    return store_text(sched->gpus->machine->store, name);
-}
-
 /* Many kernels log only the address of the ring's name, which is all that a binary recording can show. */
 static string_id readable_ring(const struct sched_jobs *sched, string_id ring)
 {
-    struct str text = text_of(sched, ring);
+    struct str text = store_text(sched->gpus->machine->store, ring);
     bool is_address = str_starts_with(text, STR("ffff")) || str_starts_with(text, STR("0x"));
     return text.size == 0 || is_address ? STRING_NONE : ring;
 }
@@ -46,14 +33,37 @@ struct gpu_job *sched_jobs_by_fence(const struct sched_jobs *sched, uint64_t con
     return job ? job_at(sched, gpu_job_index(sched->gpus, job)) : NULL;
 }
 
-struct gpu_job *sched_jobs_last_of_thread(const struct sched_jobs *sched, uint32_t utid)
+static struct gpu_job *last_of_thread(const struct sched_jobs *sched, uint32_t utid)
 {
-    return utid < sched->last_jobs.count ? job_at(sched, sched->last_jobs.items[utid] - 1) : NULL;
+    return utid < sched->last_jobs.count ? job_at(sched, sched->last_jobs.items[utid].job - 1) : NULL;
+}
+
+void sched_jobs_note_loss(struct sched_jobs *sched, const struct kernel_event *notice)
+{
+    *vector_at(&sched->last_loss_ts, notice->cpu) = notice->ts + 1;
+}
+
+static bool lost_since(const struct sched_jobs *sched, uint16_t cpu, int64_t ts)
+{
+    return cpu < sched->last_loss_ts.count && sched->last_loss_ts.items[cpu] - 1 > ts;
 }
 
 static bool differ(uint64_t a, uint64_t b)
 {
     return a && b && a != b;
+}
+
+struct gpu_job *sched_jobs_just_logged(const struct sched_jobs *sched, enum sched_stage stage, string_id driver,
+                                       const struct kernel_event *event)
+{
+    struct gpu_job *job = last_of_thread(sched, event->utid);
+    if (!job || gpu_job_signalled(job))
+        return NULL;
+    const struct sched_job *record = sched_jobs_record(sched, job);
+    const struct last_logged *last = &sched->last_jobs.items[event->utid];
+    if (record->stage != stage || lost_since(sched, last->cpu, last->ts) || lost_since(sched, event->cpu, last->ts))
+        return NULL;
+    return record->driver == driver || !(record->driver && driver) ? job : NULL;
 }
 
 /* A GPU reset runs the unfinished jobs again. Only a fence's numbers, which are never reused, can show that. */
@@ -68,7 +78,7 @@ static bool can_be(const struct sched_jobs *sched, const struct gpu_job *job, en
 {
     if (!job || gpu_job_signalled(job))
         return false;
-    const struct sched_job *record = record_of(sched, job);
+    const struct sched_job *record = sched_jobs_record(sched, job);
     if (record->stage >= stage && !is_run_again(job, stage, names))
         return false;
     if (differ(record->ring, names->ring) || differ(record->address, names->address))
@@ -77,6 +87,19 @@ static bool can_be(const struct sched_jobs *sched, const struct gpu_job *job, en
         return false;
     return !names->has_fence || job->context == CELL_NULL ||
            ((uint32_t)job->context == (uint32_t)names->context && (uint32_t)job->seqno == (uint32_t)names->seqno);
+}
+
+/* xe and msm log a job just before the scheduler queues it, under names that the scheduler does not know. */
+static struct gpu_job *find_announced(struct sched_jobs *sched, const struct sched_names *names,
+                                      const struct kernel_event *event)
+{
+    struct gpu_job *job = sched_jobs_just_logged(sched, STAGE_DRIVER_QUEUED, STRING_NONE, event);
+    if (!job || job->context != CELL_NULL || sched_jobs_record(sched, job)->has_id ||
+        sched_jobs_record(sched, job)->address)
+        return NULL;
+    bool same_driver =
+        !names->ring || sched_jobs_ring(sched, names->ring)->driver == sched_jobs_record(sched, job)->driver;
+    return same_driver && can_be(sched, job, STAGE_QUEUED, names) ? job : NULL;
 }
 
 static struct gpu_job *find_job(const struct sched_jobs *sched, enum sched_stage stage, const struct sched_names *names,
@@ -91,49 +114,11 @@ static struct gpu_job *find_job(const struct sched_jobs *sched, enum sched_stage
     if (!names->has_id)
         return NULL;
     /* The driver's event and the scheduler's follow one another in one thread. */
-    job = sched_jobs_last_of_thread(sched, utid);
-    if (can_be(sched, job, stage, names) && record_of(sched, job)->has_id)
+    job = last_of_thread(sched, utid);
+    if (can_be(sched, job, stage, names) && sched_jobs_record(sched, job)->has_id)
         return job;
     job = stage >= STAGE_RUN ? sched_jobs_waiting(sched, names->ring, names->id) : NULL;
     return can_be(sched, job, stage, names) ? job : NULL;
-}
-
-static uint32_t get_engine(struct sched_jobs *sched, uint32_t ugpu, string_id ring, uint32_t instance)
-{
-    if (ring == STRING_NONE)
-        ring = store_intern(sched->gpus->machine->store, "unknown");
-    uint32_t engine = gpu_engine_get(sched->gpus, &(struct gpu_engine){ugpu, ring, instance});
-    vector_at(&sched->engines, engine)->ours = true;
-    return engine;
-}
-
-static uint32_t named_engine(struct sched_jobs *sched, const struct sched_names *names)
-{
-    uint32_t ugpu = names->device ? gpu_by_device(sched->gpus, names->device) : gpu_by_number(sched->gpus, 0);
-    return get_engine(sched, ugpu, names->ring, 0);
-}
-
-/*
- * Until Linux 6.8 each scheduler runs its jobs from a thread of its own, named after the ring. That names a ring whose
- * name is unreadable, and parts two rings of one name.
- */
-static void place_by_thread(struct sched_jobs *sched, struct gpu_job *job, const struct kernel_event *event)
-{
-    string_id comm = event->comm ? event->comm : sched->gpus->machine->threads->threads.items[event->utid].name;
-    string_id ring = record_of(sched, job)->ring;
-    uint32_t ugpu = sched->gpus->engines.items[job->engine].ugpu;
-    if (ring == STRING_NONE) {
-        ring = comm;
-        job->engine = get_engine(sched, ugpu, ring, 0);
-    }
-    struct str name = text_of(sched, ring);
-    if (!str_equal(text_of(sched, comm), (struct str){name.data, min_u64(name.size, COMM_LENGTH)}))
-        return;
-    struct sched_engine *engine = &sched->engines.items[job->engine];
-    if (engine->thread == 0)
-        engine->thread = event->utid;
-    if (engine->thread != event->utid)
-        job->engine = get_engine(sched, ugpu, ring, event->utid);
 }
 
 static uint32_t set_fence(struct sched_jobs *sched, struct gpu_job *job, uint64_t context, uint64_t seqno)
@@ -160,11 +145,13 @@ static void note_names(struct sched_jobs *sched, struct gpu_job *job, enum sched
 {
     uint32_t index = gpu_job_index(sched->gpus, job);
     struct sched_job *record = &sched->jobs.items[index];
-    if (names->device || (names->ring && !record->ring)) {
-        /* The driver's own event came first and named no GPU, or an earlier event named no ring. */
-        job->engine = named_engine(sched, names);
+    /* An earlier event may have named no GPU, or no ring. */
+    bool moves =
+        job->engine == NO_ID || (names->device && names->device != record->device) || (names->ring && !record->ring);
+    if (names->device)
+        record->device = names->device;
+    if (names->ring)
         record->ring = names->ring;
-    }
     if (names->has_id)
         note_id(sched, index, stage, names->id);
     if (names->has_fence)
@@ -178,6 +165,30 @@ static void note_names(struct sched_jobs *sched, struct gpu_job *job, enum sched
     if (names->driver)
         record->driver = names->driver;
     record->stage = stage;
+    if (moves)
+        sched_jobs_place(sched, job);
+}
+
+struct gpu_job *sched_jobs_advance(struct sched_jobs *sched, struct gpu_job *job, enum sched_stage stage,
+                                   const struct sched_names *names, const struct kernel_event *event)
+{
+    if (!job) {
+        job = gpu_job_add(sched->gpus, NO_ID);
+        vector_at(&sched->jobs, gpu_job_index(sched->gpus, job))->ring = names->ring;
+    }
+    note_names(sched, job, stage, names);
+    *vector_at(&sched->last_jobs, event->utid) =
+        (struct last_logged){event->ts, gpu_job_index(sched->gpus, job) + 1, event->cpu};
+
+    if (stage < STAGE_RUN && job->queued_ts == CELL_NULL) {
+        job->queued_ts = event->ts;
+        job->utid = event->utid;
+    } else if (stage >= STAGE_RUN && job->submit_ts == CELL_NULL) {
+        job->submit_ts = event->ts;
+        if (!names->device)
+            sched_jobs_place_by_thread(sched, job, event);
+    }
+    return job;
 }
 
 struct gpu_job *sched_jobs_log(struct sched_jobs *sched, enum sched_stage stage, const struct sched_names *given,
@@ -185,23 +196,11 @@ struct gpu_job *sched_jobs_log(struct sched_jobs *sched, enum sched_stage stage,
 {
     struct sched_names names = *given;
     names.ring = readable_ring(sched, names.ring);
+    sched->logs_jobs |= stage == STAGE_QUEUED || stage == STAGE_RUN;
     struct gpu_job *job = find_job(sched, stage, &names, event->utid);
-    if (!job) {
-        job = gpu_job_add(sched->gpus, named_engine(sched, &names));
-        vector_at(&sched->jobs, gpu_job_index(sched->gpus, job))->ring = names.ring;
-    }
-    note_names(sched, job, stage, &names);
-    *vector_at(&sched->last_jobs, event->utid) = gpu_job_index(sched->gpus, job) + 1;
-
-    if (stage < STAGE_RUN && job->queued_ts == CELL_NULL) {
-        job->queued_ts = event->ts;
-        job->utid = event->utid;
-    } else if (stage >= STAGE_RUN && job->submit_ts == CELL_NULL) {
-        job->submit_ts = event->ts;
-        if (!names.device)
-            place_by_thread(sched, job, event);
-    }
-    return job;
+    if (!job && stage == STAGE_QUEUED)
+        job = find_announced(sched, &names, event);
+    return sched_jobs_advance(sched, job, stage, &names, event);
 }
 
 void sched_jobs_guess_fence(struct sched_jobs *sched, struct gpu_job *job, uint64_t context, uint64_t seqno,
@@ -239,32 +238,12 @@ static void forget_doubtful_owners(struct sched_jobs *sched)
     }
 }
 
-/* The kernel's own jobs have no driver's events, and nor may whole rings. They go by the other jobs on their GPU. */
-static void name_drivers(struct sched_jobs *sched)
-{
-    struct gpus *gpus = sched->gpus;
-    for (size_t i = 0; i < sched->jobs.count; i++) {
-        struct gpu_engine *engine = &gpus->engines.items[gpus->jobs.items[i].engine];
-        if (sched->jobs.items[i].driver && !engine->driver) {
-            engine->driver = sched->jobs.items[i].driver;
-            gpu_set_driver_name(gpus, engine->ugpu, engine->driver);
-        }
-    }
-    for (size_t i = 0; i < sched->engines.count; i++) {
-        struct gpu_engine *engine = &gpus->engines.items[i];
-        if (!sched->engines.items[i].ours || engine->driver)
-            continue;
-        string_id driver = gpu_driver_name(gpus, engine->ugpu);
-        engine->driver = driver ? driver : store_intern(gpus->machine->store, "drm_sched");
-    }
-}
-
 void sched_jobs_finish(struct sched_jobs *sched)
 {
     take_back_guesses(sched);
     forget_doubtful_owners(sched);
     sched_jobs_part_rings(sched);
-    name_drivers(sched);
+    sched_jobs_name_drivers(sched);
 }
 
 void sched_jobs_free(struct sched_jobs *sched)
@@ -272,7 +251,11 @@ void sched_jobs_free(struct sched_jobs *sched)
     vector_free(&sched->jobs);
     vector_free(&sched->engines);
     vector_free(&sched->last_jobs);
+    vector_free(&sched->last_loss_ts);
+    vector_free(&sched->rings);
     vector_free(&sched->guesses);
     map_free(&sched->by_address);
     map_free(&sched->by_id);
+    map_free(&sched->ring_by_name);
+    map_free(&sched->clients);
 }

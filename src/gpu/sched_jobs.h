@@ -5,6 +5,7 @@
 #pragma once
 
 #include "gpu/gpus.h"
+#include "gpu/sched_families.h"
 
 /* In the order in which they are logged. Any may be missing. */
 enum sched_stage { STAGE_NONE, STAGE_DRIVER_QUEUED, STAGE_QUEUED, STAGE_RUN, STAGE_DRIVER_RUN };
@@ -21,9 +22,25 @@ struct sched_names {
 
 struct sched_job {
     uint64_t id, address, entity;
-    string_id ring, driver;
-    uint8_t stage; /* STAGE_NONE for a job that is not the scheduler's */
+    string_id ring, driver, device;
+    string_id hardware_timeline; /* of the driver's own fence for the job, once that is known */
+    uint8_t stage;               /* STAGE_NONE for a job that is not the scheduler's */
     bool has_id;
+    bool engine_is_sure; /* no other engine can be hiding behind the same name */
+};
+
+/* What follows from a ring's name. */
+struct sched_ring {
+    string_id engine_name, driver;
+    enum ring_layout layout;
+    int64_t priority;
+};
+
+/* A thread's latest event that named a job. */
+struct last_logged {
+    int64_t ts;
+    uint32_t job; /* an index, plus 1 */
+    uint16_t cpu;
 };
 
 struct sched_engine {
@@ -39,25 +56,45 @@ struct fence_guess {
 
 struct sched_jobs {
     struct gpus *gpus;
-    VECTOR(struct sched_job) jobs;       /* by job index */
-    VECTOR(struct sched_engine) engines; /* by engine index */
-    VECTOR(uint32_t) last_jobs;          /* by utid: a job index, plus 1 */
+    VECTOR(struct sched_job) jobs;        /* by job index */
+    VECTOR(struct sched_engine) engines;  /* by engine index */
+    VECTOR(struct last_logged) last_jobs; /* by utid */
+    VECTOR(int64_t) last_loss_ts;         /* by CPU, plus 1 */
+    VECTOR(struct sched_ring) rings;
     VECTOR(struct fence_guess) guesses;
     struct map by_address; /* jobs that have not ended */
     struct map by_id;      /* jobs that have not run, by ring and id */
+    struct map ring_by_name, clients;
+    bool logs_jobs; /* the trace has the scheduler's own events */
 };
+
+static inline struct sched_job *sched_jobs_record(const struct sched_jobs *sched, const struct gpu_job *job)
+{
+    return &sched->jobs.items[gpu_job_index(sched->gpus, job)];
+}
 
 /* Finds or adds the job, and notes its names and the time of this stage. */
 struct gpu_job *sched_jobs_log(struct sched_jobs *sched, enum sched_stage stage, const struct sched_names *names,
                                const struct kernel_event *event);
+
+/* The same, for a driver that has found the job by a key of its own. NULL adds one. */
+struct gpu_job *sched_jobs_advance(struct sched_jobs *sched, struct gpu_job *job, enum sched_stage stage,
+                                   const struct sched_names *names, const struct kernel_event *event);
 
 /* Each of these returns NULL if there is no such job, or no telling which. */
 struct gpu_job *sched_jobs_waiting(const struct sched_jobs *sched, string_id ring, uint64_t id);
 struct gpu_job *sched_jobs_at(const struct sched_jobs *sched, uint64_t address);
 struct gpu_job *sched_jobs_by_fence(const struct sched_jobs *sched, uint64_t context, uint64_t seqno);
 
-/* The job that this thread last queued or ran, for a driver's event that names none. */
-struct gpu_job *sched_jobs_last_of_thread(const struct sched_jobs *sched, uint32_t utid);
+/*
+ * For an event that shares no key with the one before it in its thread: the job that this earlier event took to
+ * `stage`. NULL if that is another driver's, or if the thread may have logged a lost event in between.
+ */
+struct gpu_job *sched_jobs_just_logged(const struct sched_jobs *sched, enum sched_stage stage, string_id driver,
+                                       const struct kernel_event *event);
+
+/* Takes the notice that a CPU lost events. */
+void sched_jobs_note_loss(struct sched_jobs *sched, const struct kernel_event *notice);
 
 /* Gives the job its finished fence, on evidence that holds only if no events were lost between the two times. */
 void sched_jobs_guess_fence(struct sched_jobs *sched, struct gpu_job *job, uint64_t context, uint64_t seqno,
@@ -66,6 +103,22 @@ void sched_jobs_guess_fence(struct sched_jobs *sched, struct gpu_job *job, uint6
 /* Takes back what gaps have spoilt, parts rings that share a name, and names the engines' drivers. */
 void sched_jobs_finish(struct sched_jobs *sched);
 void sched_jobs_free(struct sched_jobs *sched);
+
+/* For the scheduler's own files. */
+
+/* The pointer lasts until the next call. */
+const struct sched_ring *sched_jobs_ring(struct sched_jobs *sched, string_id name);
+
+/* Puts the job on the engine that its names so far point to. */
+void sched_jobs_place(struct sched_jobs *sched, struct gpu_job *job);
+
+/*
+ * Until Linux 6.8 each scheduler runs its jobs from a thread of its own, named after the ring. That names a ring whose
+ * name is unreadable, and parts two rings of one name.
+ */
+void sched_jobs_place_by_thread(struct sched_jobs *sched, struct gpu_job *job, const struct kernel_event *event);
+
+void sched_jobs_name_drivers(struct sched_jobs *sched);
 
 /* The part of finishing that moves jobs to engines of their own if their ids come from another scheduler's count. */
 void sched_jobs_part_rings(struct sched_jobs *sched);

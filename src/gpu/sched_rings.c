@@ -49,7 +49,7 @@ static uint32_t *gather_clients(const struct sched_jobs *sched, client_list *cli
         const struct gpu_job *job = &sched->gpus->jobs.items[i];
         uint64_t key = job->context != CELL_NULL ? (uint64_t)job->context : record->entity;
         numbers[i] = NO_ID;
-        if (!record->has_id || key == 0)
+        if (!record->has_id || record->engine_is_sure || key == 0)
             continue;
         numbers[i] = map_get(&by_key, job->engine, key);
         if (numbers[i] == MAP_MISSING) {

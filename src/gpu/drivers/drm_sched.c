@@ -34,7 +34,7 @@ struct unclaimed {
 struct drm_sched {
     struct sched_jobs jobs;
     struct gpus *gpus;
-    string_id fence_driver, old_fence_driver;
+    string_id fence_driver, old_fence_driver, amdgpu;
     bool logs_deps, logs_ends;
     VECTOR(struct new_fences) new_fences; /* by utid */
     VECTOR(struct unclaimed) unclaimed;
@@ -118,12 +118,29 @@ static struct gpu_job *log_old(struct drm_sched *sched, enum sched_stage stage, 
     return sched_jobs_log(&sched->jobs, stage, &names, event);
 }
 
+/*
+ * Most drivers make a fence of their own as they run a job, and threads may wait on that one. amdgpu can make several,
+ * and the first is then no end.
+ */
+static void on_hardware_fence(struct drm_sched *sched, const struct kernel_event *event)
+{
+    string_id driver = event_name(event, FENCE_DRIVER);
+    const struct gpu_job *job = sched_jobs_just_logged(&sched->jobs, STAGE_RUN, driver, event);
+    struct sched_job *record = job ? sched_jobs_record(&sched->jobs, job) : NULL;
+    if (!record || record->driver != driver || driver == sched->amdgpu || record->hardware_timeline)
+        return;
+    record->hardware_timeline = event_name(event, FENCE_TIMELINE);
+    gpu_fence_attach(sched->gpus, event_u64(event, FENCE_CONTEXT), event_u64(event, FENCE_SEQNO), job);
+}
+
 /* The submitter makes a job's two fences just before it queues the job. Nothing else here gives their numbers. */
 static void on_fence_init(void *state, const struct kernel_event *event)
 {
     struct drm_sched *sched = state;
-    if (!is_our_fence(sched, event))
+    if (!is_our_fence(sched, event)) {
+        on_hardware_fence(sched, event);
         return;
+    }
     struct new_fences *last = vector_at(&sched->new_fences, event->utid);
     struct new_fences made = {event->ts, (uint32_t)event_u64(event, FENCE_CONTEXT),
                               (uint32_t)event_u64(event, FENCE_SEQNO), event_name(event, FENCE_TIMELINE), FENCES_HALF};
@@ -307,6 +324,11 @@ static void place_unclaimed_ends(struct drm_sched *sched)
     map_free(&engines);
 }
 
+static void on_loss(void *state, const struct kernel_event *notice)
+{
+    sched_jobs_note_loss(&((struct drm_sched *)state)->jobs, notice);
+}
+
 static void start(void *state, struct gpus *gpus)
 {
     static const struct subscription events[] = {
@@ -321,11 +343,14 @@ static void start(void *state, struct gpus *gpus)
         {&job_done, on_done},
         {&add_dep, on_add_dep},
         {&unschedulable, on_unschedulable},
+        {&notice_lost, on_loss},
+        {&notice_overwritten, on_loss},
     };
     struct drm_sched *sched = state;
     sched->gpus = sched->jobs.gpus = gpus;
     sched->fence_driver = store_intern(gpus->machine->store, "drm_sched");
     sched->old_fence_driver = store_intern(gpus->machine->store, "amd_sched");
+    sched->amdgpu = store_intern(gpus->machine->store, "amdgpu");
     machine_subscribe(gpus->machine, events, COUNT_OF(events), sched);
     dma_fence_subscribe(gpus, FENCE_INIT, on_fence_init, sched);
     dma_fence_subscribe(gpus, FENCE_SIGNALED, on_fence_signaled, sched);
