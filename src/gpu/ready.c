@@ -11,7 +11,8 @@ static int64_t met_at(const struct gpus *gpus, const struct gpu_dep *dep)
     int64_t ts = fence->signal_ts;
     if (fence->job != NO_ID) {
         const struct gpu_job *needed = &gpus->jobs.items[fence->job];
-        bool same_ring = dep->kind == DEP_LISTED && needed->engine == gpus->jobs.items[dep->job].engine;
+        const struct gpu_job *job = &gpus->jobs.items[dep->job];
+        bool same_ring = dep->kind == DEP_LISTED && needed->engine == job->engine && needed->priority == job->priority;
         ts = fence->at_submit || same_ring ? needed->submit_ts : needed->signal_ts;
     } else if (ts == CELL_NULL && dep->kind == DEP_LISTED && gpus->blockers_logged) {
         ts = 0;
