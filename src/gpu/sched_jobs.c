@@ -66,6 +66,22 @@ struct gpu_job *sched_jobs_just_logged(const struct sched_jobs *sched, enum sche
     return record->driver == driver || !(record->driver && driver) ? job : NULL;
 }
 
+struct gpu_job *sched_jobs_join_run(struct sched_jobs *sched, struct gpu_job *keyed, string_id driver,
+                                    const struct kernel_event *event)
+{
+    struct gpu_job *run = sched_jobs_just_logged(sched, STAGE_RUN, driver, event);
+    if (!keyed)
+        return run;
+    if (!run || sched_jobs_record(sched, keyed)->stage != STAGE_DRIVER_QUEUED)
+        return keyed;
+    run->queued_ts = keyed->queued_ts;
+    run->utid = keyed->utid;
+    if (last_of_thread(sched, keyed->utid) == keyed)
+        sched->last_jobs.items[keyed->utid].job = 0;
+    vector_push(&sched->spare_jobs, gpu_job_index(sched->gpus, keyed));
+    return run;
+}
+
 /* A GPU reset runs the unfinished jobs again. Only a fence's numbers, which are never reused, can show that. */
 static bool is_run_again(const struct gpu_job *job, enum sched_stage stage, const struct sched_names *names)
 {
@@ -169,13 +185,23 @@ static void note_names(struct sched_jobs *sched, struct gpu_job *job, enum sched
         sched_jobs_place(sched, job);
 }
 
+static struct gpu_job *add_job(struct sched_jobs *sched, string_id ring)
+{
+    struct gpus *gpus = sched->gpus;
+    struct gpu_job *job = gpu_job_add(gpus, NO_ID);
+    if (sched->spare_jobs.count > 0) {
+        job = &gpus->jobs.items[sched->spare_jobs.items[--sched->spare_jobs.count]];
+        *job = gpus->jobs.items[--gpus->jobs.count];
+    }
+    *vector_at(&sched->jobs, gpu_job_index(gpus, job)) = (struct sched_job){.ring = ring};
+    return job;
+}
+
 struct gpu_job *sched_jobs_advance(struct sched_jobs *sched, struct gpu_job *job, enum sched_stage stage,
                                    const struct sched_names *names, const struct kernel_event *event)
 {
-    if (!job) {
-        job = gpu_job_add(sched->gpus, NO_ID);
-        vector_at(&sched->jobs, gpu_job_index(sched->gpus, job))->ring = names->ring;
-    }
+    if (!job)
+        job = add_job(sched, names->ring);
     note_names(sched, job, stage, names);
     *vector_at(&sched->last_jobs, event->utid) =
         (struct last_logged){event->ts, gpu_job_index(sched->gpus, job) + 1, event->cpu};
@@ -253,6 +279,7 @@ void sched_jobs_free(struct sched_jobs *sched)
     vector_free(&sched->last_jobs);
     vector_free(&sched->last_loss_ts);
     vector_free(&sched->rings);
+    vector_free(&sched->spare_jobs);
     vector_free(&sched->guesses);
     map_free(&sched->by_address);
     map_free(&sched->by_id);

@@ -61,6 +61,7 @@ struct sched_jobs {
     VECTOR(struct last_logged) last_jobs; /* by utid */
     VECTOR(int64_t) last_loss_ts;         /* by CPU, plus 1 */
     VECTOR(struct sched_ring) rings;
+    VECTOR(uint32_t) spare_jobs; /* rows that were given up, to serve again */
     VECTOR(struct fence_guess) guesses;
     struct map by_address; /* jobs that have not ended */
     struct map by_id;      /* jobs that have not run, by ring and id */
@@ -92,6 +93,13 @@ struct gpu_job *sched_jobs_by_fence(const struct sched_jobs *sched, uint64_t con
  */
 struct gpu_job *sched_jobs_just_logged(const struct sched_jobs *sched, enum sched_stage stage, string_id driver,
                                        const struct kernel_event *event);
+
+/*
+ * For a driver's event that follows the scheduler's run, and names the job `keyed`, or NULL. Returns the job that both
+ * events mean. If its queueing was lost it has had two rows until now, and `keyed` is then given up.
+ */
+struct gpu_job *sched_jobs_join_run(struct sched_jobs *sched, struct gpu_job *keyed, string_id driver,
+                                    const struct kernel_event *event);
 
 /* Takes the notice that a CPU lost events. */
 void sched_jobs_note_loss(struct sched_jobs *sched, const struct kernel_event *notice);

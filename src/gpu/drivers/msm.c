@@ -12,7 +12,6 @@
 #include "gpu/incidents.h"
 #include "gpu/preemption.h"
 
-#include <math.h>
 #include <stdio.h>
 
 #define TICKS_PER_SECOND 19.2e6
@@ -125,9 +124,7 @@ static void on_submit(void *msm, const struct kernel_event *event)
 static void on_flush(void *state, const struct kernel_event *event)
 {
     struct msm *msm = state;
-    struct gpu_job *job = find(msm, event);
-    if (!job)
-        job = sched_jobs_just_logged(msm->sched, STAGE_RUN, msm->name, event);
+    struct gpu_job *job = sched_jobs_join_run(msm->sched, find(msm, event), msm->name, event);
     job = advance(msm, job, STAGE_DRIVER_RUN, event);
     note_numbers(msm, job, event);
     struct submit *submit = submit_of(msm, job);
@@ -234,7 +231,8 @@ static void time_by_ticks(struct msm *msm)
         gpu_add_nested_runs(msm->gpus, spans, count);
         uint32_t ugpu = msm->gpus->engines.items[msm->gpus->jobs.items[spans[0].job].engine].ugpu;
         gpu_add_clock_fit(msm->gpus, ugpu, (int64_t)msm->fit.pieces.count, (int64_t)msm->fit.samples.count,
-                          error_ns < TICK_ERROR_UNMEASURED_NS ? error_ns : CELL_NULL, NAN);
+                          error_ns < TICK_ERROR_UNMEASURED_NS ? error_ns : CELL_NULL,
+                          tick_fit_rate_error_ppm(&msm->fit));
     }
     free(spans);
 }

@@ -194,14 +194,15 @@ static void on_run(void *state, const struct kernel_event *event)
 {
     struct xe *xe = state;
     struct xe_job *own = find_logged(xe, event);
-    struct gpu_job *job = job_of(xe, own);
-    if (!job || gpu_job_signalled(job)) {
+    if (own && gpu_job_signalled(job_of(xe, own)))
         own = NULL;
-        job = sched_jobs_just_logged(xe->sched, STAGE_RUN, xe->name, event);
-    }
+    struct gpu_job *job = sched_jobs_join_run(xe->sched, job_of(xe, own), xe->name, event);
     job = advance(xe, job, STAGE_DRIVER_RUN, event);
     if (!own)
         own = add(xe, job, event);
+    own->job = gpu_job_index(xe->gpus, job);
+    if (own->context)
+        xe->gpus->fences.items[gpu_fence_get(xe->gpus, own->context, job_seqno(event))].job = own->job;
     map_put(&xe->last_started, gpu_of(xe, event), own->queue, (uint32_t)(own - xe->jobs.items));
 }
 
