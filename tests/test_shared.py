@@ -17,7 +17,7 @@ def test_cases(shared, folder):
     check(shared, "cases.py", BINARY, shared / "cases" / folder)
 
 
-@pytest.mark.parametrize("driver", ["amdgpu", "i915", "kgsl", "sched"])
+@pytest.mark.parametrize("driver", ["amdgpu", "msm", "i915", "kgsl", "sched"])
 def test_simulated_gpus(shared, driver):
     check(shared, "gpusim.py", "check", BINARY, "--only", driver)
 
