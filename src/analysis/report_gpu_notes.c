@@ -67,16 +67,16 @@ static struct held_wait *read_waits(const struct table *jobs)
     return waits;
 }
 
+/* Old kernels do not log when a hold ends. It is then taken to last until the job is submitted. */
 static void cover_waits(const struct table *holds, struct held_wait *waits)
 {
     struct scan scan = {holds, 4, {HOLD_JOB_ID, HOLD_TS, HOLD_DUR, HOLD_KIND}};
     while (scan_next(&scan)) {
         for (uint32_t i = 0; i < scan.count; i++) {
-            if (scan.cells[2][i] == CELL_NULL)
-                continue;
             struct held_wait *wait = &waits[scan.cells[0][i]];
             int64_t start = max_i64(scan.cells[1][i], wait->start);
-            int64_t end = min_i64(time_after(scan.cells[1][i], scan.cells[2][i]), wait->end);
+            int64_t dur = scan.cells[2][i];
+            int64_t end = dur == CELL_NULL ? wait->end : min_i64(time_after(scan.cells[1][i], dur), wait->end);
             if (end <= start)
                 continue;
             wait->held_ns += max_i64(end - max_i64(start, wait->reach), 0);

@@ -38,8 +38,35 @@ static enum recorder find_recorder(const struct report *report)
     return found == RECORDER_KERNEL && has_android_threads(report) ? RECORDER_ATRACE : found;
 }
 
-static void write_command(struct page *page, const char *line)
+/* What times the jobs of each driver on a desktop. Whole systems such as amdgpu would log every register access. */
+static const char *const events[] = {
+    "gpu_scheduler",      "amdgpu_cs_ioctl",    "amdgpu_sched_run_job",
+    "'i915_request_*'",   "'xe_sched_job_*'",   "'msm_gpu_submit*'",
+    "'v3d_submit_*'",     "'v3d_*_irq'",        "lima",
+    "virtio_gpu",         "dma_fence_init",     "dma_fence_emit",
+    "dma_fence_signaled", "'dma_fence_wait_*'", "drm_vblank_event",
+    "sched_switch",       "sched_waking",
+};
+
+/* Adds a word to a shell command, on a new line if need be. */
+static void add_word(struct page *page, char line[PAGE_COLUMNS + 1], const char *flag, const char *word)
 {
+    if (strlen(line) + strlen(flag) + strlen(word) + strlen("  \\") > PAGE_COLUMNS) {
+        page_name(page, STYLE_PLAIN, line, PAGE_COLUMNS);
+        page_name(page, STYLE_PLAIN, " \\", PAGE_COLUMNS);
+        page_end_line(page);
+        snprintf(line, PAGE_COLUMNS + 1, "   ");
+    }
+    size_t used = strlen(line);
+    snprintf(line + used, PAGE_COLUMNS + 1 - used, " %s%s", flag, word);
+}
+
+static void write_command(struct page *page)
+{
+    char line[PAGE_COLUMNS + 1] = "  sudo trace-cmd record -i"; /* -i skips the events that a kernel lacks. */
+    for (size_t i = 0; i < COUNT_OF(events); i++)
+        add_word(page, line, "-e ", events[i]);
+    add_word(page, line, "", "sleep 5");
     page_name(page, STYLE_PLAIN, line, PAGE_COLUMNS);
     page_end_line(page);
 }
@@ -48,9 +75,11 @@ void text_write_advice(struct page *page, const struct report *report)
 {
     static const char *const advice[] = {
         [RECORDER_CHROME] = "JSON traces have them only if PyTorch's profiler wrote them.",
-        [RECORDER_KERNEL] = "To record those of a DRM driver:",
-        [RECORDER_ATRACE] = "On Android, record with Perfetto and its gpu.renderstages data source.",
-        [RECORDER_PERFETTO] = "Add gpu.renderstages, or the GPU driver's ftrace events, to Perfetto's config.",
+        [RECORDER_KERNEL] = "To record them (docs/drivers.md has more events):",
+        [RECORDER_ATRACE] = "On Android, record with Perfetto: its gpu.renderstages data source, or the kgsl or Mali "
+                            "events in docs/drivers.md.",
+        [RECORDER_PERFETTO] =
+            "Add gpu.renderstages, or the GPU driver's ftrace events (docs/drivers.md), to Perfetto's config.",
         [RECORDER_PYTORCH] = "To record them, add ProfilerActivity.CUDA to the profiler's activities.",
     };
     enum recorder recorder = find_recorder(report);
@@ -59,9 +88,6 @@ void text_write_advice(struct page *page, const struct report *report)
                report->has_jobs ? "No GPU job has both a start and an end." : "Found no GPU jobs.");
     page_write(page, STYLE_PLAIN, " %s", advice[recorder]);
     page_end_line(page);
-    if (recorder == RECORDER_KERNEL) {
-        /* -i skips the events that a kernel lacks. */
-        write_command(page, "  sudo trace-cmd record -i -e gpu_scheduler -e amdgpu -e dma_fence \\");
-        write_command(page, "    -e drm:drm_vblank_event -e sched sleep 5");
-    }
+    if (recorder == RECORDER_KERNEL)
+        write_command(page);
 }
