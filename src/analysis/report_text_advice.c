@@ -76,8 +76,7 @@ void text_write_advice(struct page *page, const struct report *report)
     static const char *const advice[] = {
         [RECORDER_CHROME] = "JSON traces have them only if PyTorch's profiler wrote them.",
         [RECORDER_KERNEL] = "To record them (docs/drivers.md has more events):",
-        [RECORDER_ATRACE] = "On Android, record with Perfetto: its gpu.renderstages data source, or the kgsl or Mali "
-                            "events in docs/drivers.md.",
+        [RECORDER_ATRACE] = "On Android, use Perfetto with gpu.renderstages or the events in docs/drivers.md.",
         [RECORDER_PERFETTO] =
             "Add gpu.renderstages, or the GPU driver's ftrace events (docs/drivers.md), to Perfetto's config.",
         [RECORDER_PYTORCH] = "To record them, add ProfilerActivity.CUDA to the profiler's activities.",

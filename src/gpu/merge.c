@@ -22,6 +22,17 @@ static void renumber_column(struct merge merge, struct table *table, unsigned co
     free(cells);
 }
 
+static void renumber_tables(struct merge merge, struct table *tables)
+{
+    for (size_t table = 0; table < TABLE_COUNT; table++) {
+        for (size_t i = 0; tables[table].row_count && i < table_schemas[table].column_count; i++) {
+            const struct column_schema *column = &table_schemas[table].columns[i];
+            if (column->type == COLUMN_INT && strcmp(column->name, "ugpu") == 0)
+                renumber_column(merge, &tables[table], column->stored);
+        }
+    }
+}
+
 /* The row that stays takes what only the other knows. */
 static void merge_rows(struct merge merge, struct table *table)
 {
@@ -48,7 +59,6 @@ static void merge_rows(struct merge merge, struct table *table)
 static void renumber_tracks(struct merge merge, struct gpus *gpus)
 {
     struct table *tracks = &gpus->machine->store->tables[TABLE_TRACK];
-    renumber_column(merge, tracks, TRACK_UGPU);
     for (uint32_t track = 0; track < tracks->row_count; track++) {
         struct track_key *key = &gpus->machine->tracks->keys.items[track];
         if (key->type->scope == SCOPE_GPU)
@@ -63,10 +73,8 @@ void gpus_merge(struct gpus *gpus, uint32_t from, uint32_t into)
     struct merge merge = {from, into};
     struct table *tables = gpus->machine->store->tables;
     merge_rows(merge, &tables[TABLE_GPU]);
+    renumber_tables(merge, tables);
     renumber_tracks(merge, gpus);
-    renumber_column(merge, &tables[TABLE_GPU_STAGE], STAGE_UGPU);
-    renumber_column(merge, &tables[TABLE_GPU_CLOCK_FIT], FIT_UGPU);
-    renumber_column(merge, &tables[TABLE_VBLANK], VBLANK_UGPU);
     vector_each(engine, &gpus->engines)
         engine->ugpu = renumber(merge, engine->ugpu);
     vector_each(incident, &gpus->incidents)

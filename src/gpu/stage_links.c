@@ -152,7 +152,7 @@ static void try_job(const struct gpu_job *jobs, uint32_t index, struct match *ma
 static bool try_group(struct linker *linker, uint32_t ugpu, enum group_kind kind, uint32_t id, struct match *match)
 {
     uint32_t index = map_get(&linker->group_by_key, ugpu, group_key(kind, id));
-    if (index == MAP_MISSING)
+    if (index >= linker->groups.count)
         return false;
     struct group *group = &linker->groups.items[index];
     const struct gpu_job *jobs = linker->gpus->jobs.items;
