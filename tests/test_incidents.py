@@ -2,10 +2,12 @@
 
 import pytest
 from harness import problems, query, report, run
+from test_report import at, recording
+from test_report_gpu_notes import batch
 from test_report_text import assert_fits_a_screen, words
 from writers.dat import Dat
 from writers.ftrace import line, trace
-from writers.gpu import AmdJob, filler
+from writers.gpu import AmdJob, filler, lost
 
 INCIDENTS = "SELECT ts / 1000, kind, name FROM gpu_incident"
 SYSTEM, GTT, VRAM, FREED = 0, 1, 2, -1
@@ -71,6 +73,25 @@ def test_one_reset_marks_every_job_that_it_ran_again(save):
     assert query(path, "SELECT status FROM gpu_job") == [("done",), ("reset",), ("reset",), ("reset",)]
     assert query(path, """SELECT i.ts / 1000, seqno, e.name FROM gpu_incident i JOIN gpu_job j ON j.id = job_id
                           JOIN gpu_engine e ON e.id = i.engine_id""") == [(100, 2, "gfx"), (9_000_000, 4, "gfx")]
+
+
+def fault(us):
+    """kgsl names the engine and the process, and no job."""
+    return at(us, "kgsl_mmu_pagefault", "d_name=kgsl-3d0 page=0x00001000 pt=100 op=read")
+
+
+BLAMED = "SELECT seqno, status FROM gpu_incident LEFT JOIN gpu_job j ON j.id = job_id"
+ENDLESS = batch(1, 10, 20, 100) + batch(2, 190, 200, 0)[:2] + batch(3, 210, 220, 0)[:2]
+
+
+@pytest.mark.parametrize("events, blamed", [
+    (batch(1, 10, 20, 300) + batch(2, 30, 40, 600) + fault(400) + fault(700), [(2, "faulted"), (None, None)]),
+    (ENDLESS + fault(400), [(2, "faulted")]),
+    (ENDLESS + [(300, lost())] + fault(400), [(None, None)]),
+    (ENDLESS + at(300, "adreno_cmdbatch_fault", "ctx=5 ts=2 type=HANG") + fault(400), [(2, "hung")] * 2),
+], ids=["running or idle", "oldest without an end", "after lost events", "a hang is graver"])
+def test_an_incident_on_an_engine_is_laid_to_the_job_running_there(save, events, blamed):
+    assert query(save(recording(events)), BLAMED) == blamed
 
 
 def test_the_report_counts_incidents_by_kind_within_the_window(save):

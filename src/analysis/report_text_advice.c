@@ -40,12 +40,25 @@ static enum recorder find_recorder(const struct report *report)
 
 /* What times the jobs of each driver on a desktop. Whole systems such as amdgpu would log every register access. */
 static const char *const events[] = {
-    "gpu_scheduler",      "amdgpu_cs_ioctl",    "amdgpu_sched_run_job",
-    "'i915_request_*'",   "'xe_sched_job_*'",   "'msm_gpu_submit*'",
-    "'v3d_submit_*'",     "'v3d_*_irq'",        "lima",
-    "virtio_gpu",         "dma_fence_init",     "dma_fence_emit",
-    "dma_fence_signaled", "'dma_fence_wait_*'", "drm_vblank_event",
-    "sched_switch",       "sched_waking",
+    "gpu_scheduler",
+    "amdgpu_cs_ioctl",
+    "amdgpu_sched_run_job",
+    "'i915_request_*'",
+    "'xe_sched_job_*'",
+    "xe_hw_fence_create",
+    "xe_hw_fence_signal",
+    "'msm_gpu_submit*'",
+    "'v3d_submit_*'",
+    "'v3d_*_irq'",
+    "lima",
+    "virtio_gpu",
+    "dma_fence_init",
+    "dma_fence_emit",
+    "dma_fence_signaled",
+    "'dma_fence_wait_*'",
+    "drm_vblank_event",
+    "sched_switch",
+    "sched_waking",
 };
 
 /* Adds a word to a shell command, on a new line if need be. */
