@@ -74,6 +74,8 @@ def test_the_advice_and_the_readme_record_the_same_events_and_each_is_read(save)
     assert events == recorded_events((ROOT / "README.md").read_text())
     sources = [*(ROOT / "src/gpu").rglob("*.c"), *(ROOT / "src/model").rglob("*.c")]
     names = {name for source in sources for name in re.findall(r'"(\w+)"', source.read_text())}
+    fences = (ROOT / "src/gpu/drivers/dma_fence.c").read_text()  # A macro joins these names.
+    names |= {"dma_fence_" + ending for ending in re.findall(r'"(\w+)"', fences)}
     assert [event for event in events if not fnmatch.filter(names, event)] == []
 
 
