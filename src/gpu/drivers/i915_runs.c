@@ -52,7 +52,8 @@ struct replay {
     struct timeline_state *timelines;
     struct place *places;
     uint32_t place_count;
-    VECTOR(struct gpu_run) runs;
+    struct gpu_run *runs; /* each step or end makes one, and an end may also cut short another request's */
+    uint32_t run_count;
 };
 
 static void rank_requests(struct replay *replay)
@@ -150,13 +151,14 @@ static void give_time(struct replay *replay, const struct place *place, uint32_t
 {
     struct ranked *request = &replay->ranked[rank];
     int64_t from = earliest_start(replay, place, rank);
-    struct gpu_run *last = request->last_run != NO_ID ? &replay->runs.items[request->last_run] : NULL;
-    if (last && last->end_ts == from && last->engine == place->engine && from <= until) {
+    bool has_run = request->last_run != NO_ID;
+    struct gpu_run *last = &replay->runs[has_run ? request->last_run : 0];
+    if (has_run && last->end_ts == from && last->engine == place->engine && from <= until) {
         last->end_ts = until;
-    } else if (from < until || (from == until && is_end && !last)) {
-        request->last_run = (uint32_t)replay->runs.count;
-        vector_push(&replay->runs,
-                    (struct gpu_run){from, until, gpu_job_index(replay->i915->gpus, request->job), place->engine});
+    } else if (from < until || (from == until && is_end && !has_run)) {
+        request->last_run = replay->run_count++;
+        replay->runs[request->last_run] =
+            (struct gpu_run){from, until, gpu_job_index(replay->i915->gpus, request->job), place->engine};
     }
 }
 
@@ -244,7 +246,7 @@ static void take_end(struct replay *replay, uint32_t rank)
             take_unsignalled(replay, engine, rank);
         overtake(replay, own, rank);
         give_time(replay, own, rank, job->signal_ts, true);
-    } else if (request->last_run != NO_ID && engine->since > replay->runs.items[request->last_run].end_ts) {
+    } else if (request->last_run != NO_ID && engine->since > replay->runs[request->last_run].end_ts) {
         job->start_hidden = true; /* it may have come in again unseen */
     }
     /* One that has run and is out of line finished just as it was preempted, and held nobody up since. */
@@ -321,7 +323,7 @@ static void judge_starts(const struct replay *replay)
 static void add_runs(const struct replay *replay)
 {
     struct gpus *gpus = replay->i915->gpus;
-    vector_each(run, &replay->runs) {
+    for (const struct gpu_run *run = replay->runs; run < replay->runs + replay->run_count; run++) {
         struct gpu_job *job = &gpus->jobs.items[run->job];
         if (job->start_hidden)
             continue;
@@ -339,6 +341,7 @@ void i915_find_runs(struct i915 *i915)
         .engines = NEW_ARRAY(struct engine_state, i915->gpus->engines.count),
         .timelines = NEW_ARRAY(struct timeline_state, i915->timelines.count),
         .places = NEW_ARRAY(struct place, i915->steps.count + 1),
+        .runs = NEW_ARRAY(struct gpu_run, i915->steps.count + 2 * i915->requests.count),
     };
     vector_each(step, &i915->steps) {
         struct engine_state *engine = &replay.engines[step->engine];
@@ -349,7 +352,7 @@ void i915_find_runs(struct i915 *i915)
     replay_in_order(&replay);
     judge_starts(&replay);
     add_runs(&replay);
-    vector_free(&replay.runs);
+    free(replay.runs);
     free(replay.places);
     free(replay.timelines);
     free(replay.engines);
