@@ -4,10 +4,10 @@
 
 static const struct kind {
     const char *name;
-    int count;    /* of arguments */
     double whole; /* the second argument that asks for the greatest value */
+    int count;    /* of arguments */
     bool is_discrete;
-} kinds[] = {{"median", 1, 1}, {"percentile", 2, 100}, {"percentile_cont", 2, 1}, {"percentile_disc", 2, 1, true}};
+} kinds[] = {{"median", 1, 1}, {"percentile", 100, 2}, {"percentile_cont", 1, 2}, {"percentile_disc", 1, 2, true}};
 
 struct sample {
     VECTOR(double) values;
