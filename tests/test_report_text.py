@@ -11,7 +11,7 @@ import sys
 import pytest
 from harness import BINARY, ROOT, problems, query, report, run
 from test_report import IDLE, JOBS, SCHEDULE, WAITS, cpu_clock, gpu_clock, job, recording
-from writers.ftrace import switch, trace
+from writers.ftrace import line, switch, trace
 
 LOST = [(400, "CPU:0 [LOST 5 EVENTS]\n")]
 
@@ -133,3 +133,10 @@ def test_the_demos_sample_is_clean_and_has_one_stutter(tmp_path):
     assert query(path, """SELECT count(*) FROM (SELECT ts - lag(ts) OVER (ORDER BY ts) AS gap FROM slice
                           WHERE name = 'Present') WHERE gap > 40e6""") == [(1,)]
     assert_fits_a_screen(run("report", path).stdout)
+
+
+def test_a_queues_label_is_not_cut(save):
+    text = "vdev=0 vq=0 name=control type=0x{} flags=0x0 fence_id=0 ctx_id=0"
+    lines = [line(us + 5000 * n, f"virtio_gpu_cmd_{moment}", text.format(kind)) for n in range(1200)
+             for us, moment, kind in ((0, "queue", 105), (1234, "response", 1100))]
+    assert "control (queue) " in run("report", save(trace(*lines))).stdout

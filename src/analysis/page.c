@@ -6,7 +6,7 @@
 
 #include "base/escape.h"
 
-enum { GAP = 2, MIN_NAME_COLUMNS = 10, MIN_BAR_COLUMNS = 10, MAX_BAR_COLUMNS = 20 };
+enum { GAP = 2, MIN_NAME_COLUMNS = 10, MIN_BAR_COLUMNS = 8, MAX_BAR_COLUMNS = 20 };
 
 static size_t columns_of(struct str text)
 {
