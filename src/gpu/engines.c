@@ -21,6 +21,18 @@ uint32_t gpu_by_number(struct gpus *gpus, int64_t number)
     return row.id;
 }
 
+uint32_t gpu_add_device(struct gpus *gpus)
+{
+    return gpu_by_number(gpus, gpus->device_count++);
+}
+
+uint32_t gpu_add_unnumbered(struct gpus *gpus)
+{
+    while (map_get(&gpus->ugpu_by_number, gpus->device_count, 0) != MAP_MISSING)
+        gpus->device_count++;
+    return gpu_add_device(gpus);
+}
+
 /* As in "0000:03:00.0". */
 static bool is_pci_address(struct str name)
 {
@@ -33,7 +45,7 @@ uint32_t gpu_by_device(struct gpus *gpus, string_id device)
     uint32_t ugpu = map_get(&gpus->ugpu_by_device, device, 0);
     if (ugpu != MAP_MISSING)
         return ugpu;
-    ugpu = gpu_by_number(gpus, (int64_t)gpus->ugpu_by_device.count);
+    ugpu = gpu_add_device(gpus);
     map_put(&gpus->ugpu_by_device, device, 0, ugpu);
     table_set(gpu_table(gpus), GPU_NAME, ugpu, device);
     if (is_pci_address(store_text(gpus->machine->store, device)))

@@ -104,6 +104,7 @@ struct gpu_incident {
     uint32_t engine, job; /* indexes, or NO_ID */
     uint32_t utid, upid;  /* upid defaults to the thread's process, and then to the job's */
     string_id name;
+    string_id driver; /* set if `ugpu` is only a guess, which this driver's jobs may correct */
     enum incident_kind kind;
     bool is_repeat; /* a further sign of an earlier incident: it marks its job, and gets no row */
 };
@@ -131,6 +132,7 @@ struct gpus {
     VECTOR(uint32_t) open_waits; /* by utid: an index in `waits`, plus 1 */
     int64_t end_cpus_begin_ts;   /* the latest first event of any CPU that logged a job's end */
     uint64_t frequency_samples;
+    uint32_t device_count;
     bool blockers_logged; /* a fence of no known job would have shown, had it held a job back */
 
     VECTOR(struct started_driver) drivers;
@@ -144,6 +146,12 @@ uint32_t gpu_by_number(struct gpus *gpus, int64_t number);
 
 /* By the kernel's name for the device, such as a PCI address. Devices are numbered as they appear. */
 uint32_t gpu_by_device(struct gpus *gpus, string_id device);
+
+/* The next device, for a driver that tells its own apart. */
+uint32_t gpu_add_device(struct gpus *gpus);
+
+/* A further GPU, for when the events are read and its number can clash with none. */
+uint32_t gpu_add_unnumbered(struct gpus *gpus);
 
 int64_t gpu_number_of(const struct gpus *gpus, uint32_t ugpu);
 string_id gpu_driver_name(const struct gpus *gpus, uint32_t ugpu);

@@ -11,6 +11,7 @@ library_sources += files(
   'ready.c',
   'sched_engines.c',
   'sched_families.c',
+  'sched_gpus.c',
   'sched_jobs.c',
   'sched_rings.c',
   'stage_args.c',

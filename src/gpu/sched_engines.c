@@ -1,4 +1,4 @@
-/* Which engine each of the DRM scheduler's jobs is on, and whose driver that is. */
+/* Which engine each of the DRM scheduler's jobs is on. */
 
 #include "gpu/sched_jobs.h"
 
@@ -84,24 +84,4 @@ void sched_jobs_place_by_thread(struct sched_jobs *sched, struct gpu_job *job, c
         engine->thread = event->utid;
     if (engine->thread != event->utid)
         place(sched, job, ring, event->utid);
-}
-
-/* The kernel's own jobs have no driver's events, and nor may whole rings. They go by the other jobs on their GPU. */
-void sched_jobs_name_drivers(struct sched_jobs *sched)
-{
-    struct gpus *gpus = sched->gpus;
-    for (size_t i = 0; i < sched->jobs.count; i++) {
-        struct gpu_engine *engine = &gpus->engines.items[gpus->jobs.items[i].engine];
-        if (sched->jobs.items[i].driver && !engine->driver) {
-            engine->driver = sched->jobs.items[i].driver;
-            gpu_set_driver_name(gpus, engine->ugpu, engine->driver);
-        }
-    }
-    for (size_t i = 0; i < sched->engines.count; i++) {
-        struct gpu_engine *engine = &gpus->engines.items[i];
-        if (!sched->engines.items[i].ours || engine->driver)
-            continue;
-        string_id driver = gpu_driver_name(gpus, engine->ugpu);
-        engine->driver = driver ? driver : store_intern(gpus->machine->store, "drm_sched");
-    }
 }

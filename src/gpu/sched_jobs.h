@@ -126,6 +126,7 @@ void sched_jobs_place(struct sched_jobs *sched, struct gpu_job *job);
  */
 void sched_jobs_place_by_thread(struct sched_jobs *sched, struct gpu_job *job, const struct kernel_event *event);
 
+/* Also moves engines and incidents that name no device off a GPU that is another driver's. */
 void sched_jobs_name_drivers(struct sched_jobs *sched);
 
 /* The part of finishing that moves jobs to engines of their own if their ids come from another scheduler's count. */

@@ -53,7 +53,11 @@ static const struct event_type register_dump = {"amdgpu", "amdgpu_reset_reg_dump
 static struct gpu_incident *note(struct gpus *gpus, enum incident_kind kind, const char *name,
                                  const struct kernel_event *event)
 {
-    return gpu_incident_add(gpus, kind, gpu_by_number(gpus, 0), store_intern(gpus->machine->store, name), event);
+    struct store *store = gpus->machine->store;
+    struct gpu_incident *incident =
+        gpu_incident_add(gpus, kind, gpu_by_number(gpus, 0), store_intern(store, name), event);
+    incident->driver = store_intern(store, "amdgpu");
+    return incident;
 }
 
 static void on_interrupt(void *state, const struct kernel_event *event)

@@ -239,16 +239,10 @@ static void on_complete(void *state, const struct kernel_event *event)
     }
 }
 
-/* For events that name no card. */
-static uint32_t first_card(struct i915 *i915)
-{
-    return i915->card_by_minor.count ? i915->first_ugpu : gpu_by_number(i915->gpus, 0);
-}
-
 static void on_frequency(void *state, const struct kernel_event *event)
 {
     struct i915 *i915 = state;
-    uint32_t ugpu = first_card(i915);
+    uint32_t ugpu = i915_first_card(i915);
     int64_t number = table_get(&i915->gpus->machine->store->tables[TABLE_GPU], GPU_GPU, ugpu);
     gpu_count_frequency(i915->gpus, number, event->ts, (double)event_int(event, I915_FREQ_MHZ) * 1000);
     i915->frequency_count++;
@@ -266,7 +260,7 @@ static void on_eviction(void *state, const struct kernel_event *event)
 static void on_reset(void *state, const struct kernel_event *event)
 {
     struct i915 *i915 = state;
-    gpu_incident_add(i915->gpus, INCIDENT_RESET, first_card(i915), event->name, event);
+    gpu_incident_add(i915->gpus, INCIDENT_RESET, i915_first_card(i915), event->name, event);
 }
 
 static void start(void *state, struct gpus *gpus)
@@ -280,7 +274,8 @@ static void start(void *state, struct gpus *gpus)
         .reset = on_reset,
     };
     struct store *store = gpus->machine->store;
-    *(struct i915 *)state = (struct i915){gpus, store_intern(store, "i915"), store_intern(store, "signaled")};
+    *(struct i915 *)state =
+        (struct i915){gpus, store_intern(store, "i915"), store_intern(store, "signaled"), .first_ugpu = NO_ID};
     i915_subscribe(gpus, &handlers, state);
     dma_fence_subscribe(gpus, FENCE_SIGNALED, on_signaled, state);
 }

@@ -84,6 +84,7 @@ struct i915_names {
 };
 
 /* i915_requests.c. Cards, rings and timelines are made on first use. */
+uint32_t i915_first_card(struct i915 *i915); /* for events that name none */
 uint32_t i915_card(struct i915 *i915, int64_t minor);
 uint32_t i915_ring(struct i915 *i915, const struct kernel_event *event);
 struct i915_names i915_names(struct i915 *i915, const struct kernel_event *event);

@@ -7,6 +7,20 @@
 /* A virtual engine's instance is -2, in 8 bits or in 16. */
 enum { VIRTUAL_INSTANCE_8 = 0xfe, VIRTUAL_INSTANCE_16 = 0xfffe };
 
+static uint32_t add_card(struct i915 *i915)
+{
+    uint32_t ugpu = gpu_add_device(i915->gpus);
+    gpu_set_driver_name(i915->gpus, ugpu, i915->name);
+    return ugpu;
+}
+
+uint32_t i915_first_card(struct i915 *i915)
+{
+    if (i915->first_ugpu == NO_ID)
+        i915->first_ugpu = add_card(i915);
+    return i915->first_ugpu;
+}
+
 uint32_t i915_card(struct i915 *i915, int64_t minor)
 {
     uint32_t ugpu = map_get(&i915->card_by_minor, (uint32_t)minor, 0);
@@ -14,10 +28,9 @@ uint32_t i915_card(struct i915 *i915, int64_t minor)
         return ugpu;
     char name[32];
     snprintf(name, sizeof(name), "card%u", (uint32_t)minor);
-    ugpu = gpu_by_device(i915->gpus, store_intern(i915->gpus->machine->store, name));
-    gpu_set_driver_name(i915->gpus, ugpu, i915->name);
-    if (i915->card_by_minor.count == 0)
-        i915->first_ugpu = ugpu;
+    ugpu = i915->card_by_minor.count ? add_card(i915) : i915_first_card(i915);
+    struct store *store = i915->gpus->machine->store;
+    table_set(&store->tables[TABLE_GPU], GPU_NAME, ugpu, store_intern(store, name));
     map_put(&i915->card_by_minor, (uint32_t)minor, 0, ugpu);
     return ugpu;
 }

@@ -82,7 +82,7 @@ static uint32_t gpu_of(struct virtio_gpu *virtio, uint64_t device)
 {
     uint32_t ugpu = map_get(&virtio->gpu_by_device, device, 0);
     if (ugpu == MAP_MISSING) {
-        ugpu = gpu_by_number(virtio->gpus, (int64_t)virtio->gpu_by_device.count);
+        ugpu = gpu_add_device(virtio->gpus);
         map_put(&virtio->gpu_by_device, device, 0, ugpu);
     }
     return ugpu;

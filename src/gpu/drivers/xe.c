@@ -238,7 +238,9 @@ static void on_error(void *xe, const struct kernel_event *event)
 
 static struct gpu_incident *add_incident(const struct xe *xe, enum incident_kind kind, const struct kernel_event *event)
 {
-    return gpu_incident_add(xe->gpus, kind, gpu_of(xe, event), event->name, event);
+    struct gpu_incident *incident = gpu_incident_add(xe->gpus, kind, gpu_of(xe, event), event->name, event);
+    incident->driver = event_has(event, DEVICE) ? STRING_NONE : xe->name;
+    return incident;
 }
 
 static void on_timedout(void *xe, const struct kernel_event *event)
