@@ -249,6 +249,11 @@ def test_msm_rings_are_priorities_of_one_engine_and_preempt(load, era):
         == [(0, 20, 230), (1, 250, 150), (0, 400, 500)]
 
 
+def test_msms_clock_fit_counts_each_flush_and_retirement(load):
+    path = load(msm_job("none", 1, 1, 10, 20, 900) + msm_job("none", 2, 1100, 1200, 1250, 1400))
+    assert query(path, "SELECT pieces, samples FROM gpu_clock_fit") == [(1, 4)]
+
+
 def test_an_msm_job_is_ready_when_what_it_needs_on_another_ring_has_ended(load):
     needs = event(103, APP, "drm_sched_job_add_dep", fence_context=11, fence_seqno=2, ctx=31, seqno=1)
     path = load(msm_job("new", 1, 1, 10, 20, 300, ring=2) + msm_job("new", 2, 100, 320, 330, 400) + needs)

@@ -219,6 +219,7 @@ static bool convert(const struct msm *msm, const struct submit *submit, struct j
 
 static void time_by_ticks(struct msm *msm)
 {
+    int64_t samples = (int64_t)msm->fit.samples.count; /* solving frees them */
     tick_fit_solve(&msm->fit, TICKS_PER_SECOND);
     struct job_span *spans = NEW_ARRAY(struct job_span, msm->submits.count);
     size_t count = 0;
@@ -230,7 +231,7 @@ static void time_by_ticks(struct msm *msm)
     if (count > 0) {
         gpu_add_nested_runs(msm->gpus, spans, count);
         uint32_t ugpu = msm->gpus->engines.items[msm->gpus->jobs.items[spans[0].job].engine].ugpu;
-        gpu_add_clock_fit(msm->gpus, ugpu, (int64_t)msm->fit.pieces.count, (int64_t)msm->fit.samples.count,
+        gpu_add_clock_fit(msm->gpus, ugpu, (int64_t)msm->fit.pieces.count, samples,
                           error_ns < TICK_ERROR_UNMEASURED_NS ? error_ns : CELL_NULL,
                           tick_fit_rate_error_ppm(&msm->fit));
     }
