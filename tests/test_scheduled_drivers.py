@@ -6,8 +6,8 @@ import pytest
 from harness import problems, query
 from writers import proto
 from writers.ftrace import line, trace
-from writers.scheduled import (APP, INTERRUPT, OTHER, WORKER, Scheduled, after_loss, as_dat, as_text, drop_some, event,
-                               fence)
+from writers.scheduled import (APP, FORMATS, INTERRUPT, OTHER, WORKER, Scheduled, after_loss, as_dat, as_text,
+                               drop_some, event, fence)
 
 ENGINES = "SELECT name, driver, kind FROM gpu_engine ORDER BY name"
 JOBS = ("SELECT e.name, tid, queued_ts / 1000, (ts + 500) / 1000, (ts + dur + 500) / 1000, timing FROM gpu_job j "
@@ -252,6 +252,12 @@ def test_msm_rings_are_priorities_of_one_engine_and_preempt(load, era):
 def test_msms_clock_fit_counts_each_flush_and_retirement(load):
     path = load(msm_job("none", 1, 1, 10, 20, 900) + msm_job("none", 2, 1100, 1200, 1250, 1400))
     assert query(path, "SELECT pieces, samples FROM gpu_clock_fit") == [(1, 4)]
+
+
+def test_msms_events_are_read_under_their_first_systems_name(load, monkeypatch):
+    for name in ("msm_gpu_submit", "msm_gpu_submit_flush", "msm_gpu_submit_retired"):
+        monkeypatch.setitem(FORMATS, name, ("drm_msm", *FORMATS[name][1:]))
+    assert query(load(msm_job("none", 1, 1, 10, 20, 900)), JOBS) == [("gpu", APP, 1, 20, 900, "gpu")]
 
 
 def test_an_msm_job_is_ready_when_what_it_needs_on_another_ring_has_ended(load):

@@ -57,15 +57,21 @@ static const struct event_field frequency_fields[] = {{"freq", FIELD_INT}};
 static const struct event_field power_fields[] = {{"dummy", FIELD_UNUSED}};
 
 #define SYSTEM "drm_msm_gpu"
+#define FIRST_SYSTEM "drm_msm" /* in the kernels that have only the jobs' events */
+
+static const char *const submit_patterns[] = {"id={id} pid={pid} ring={ringid} bos={nr_bos} cmds={nr_cmds}", NULL};
+static const char *const flush_patterns[] = {"id={id} pid={pid} ring={ringid}:{seqno} ticks={ticks}", NULL};
+static const char *const retired_patterns[] = {
+    "id={id} pid={pid} ring={ringid}:{seqno} elapsed={elapsed} ns mhz={clock} start={start_ticks} end={end_ticks}",
+    NULL};
 
 static const struct event_type
-    job_submit = {SYSTEM, "msm_gpu_submit", EVENT_FIELDS(job_fields),
-                  EVENT_PATTERNS("id={id} pid={pid} ring={ringid} bos={nr_bos} cmds={nr_cmds}")},
-    job_flush = {SYSTEM, "msm_gpu_submit_flush", EVENT_FIELDS(job_fields),
-                 EVENT_PATTERNS("id={id} pid={pid} ring={ringid}:{seqno} ticks={ticks}")},
-    job_retired = {SYSTEM, "msm_gpu_submit_retired", EVENT_FIELDS(job_fields),
-                   EVENT_PATTERNS("id={id} pid={pid} ring={ringid}:{seqno} elapsed={elapsed} ns mhz={clock} "
-                                  "start={start_ticks} end={end_ticks}")},
+    job_submit = {SYSTEM, "msm_gpu_submit", EVENT_FIELDS(job_fields), .patterns = submit_patterns},
+    job_flush = {SYSTEM, "msm_gpu_submit_flush", EVENT_FIELDS(job_fields), .patterns = flush_patterns},
+    job_retired = {SYSTEM, "msm_gpu_submit_retired", EVENT_FIELDS(job_fields), .patterns = retired_patterns},
+    old_submit = {FIRST_SYSTEM, "msm_gpu_submit", EVENT_FIELDS(job_fields), .patterns = submit_patterns},
+    old_flush = {FIRST_SYSTEM, "msm_gpu_submit_flush", EVENT_FIELDS(job_fields), .patterns = flush_patterns},
+    old_retired = {FIRST_SYSTEM, "msm_gpu_submit_retired", EVENT_FIELDS(job_fields), .patterns = retired_patterns},
     freq_change = {SYSTEM, "msm_gpu_freq_change", EVENT_FIELDS(frequency_fields), EVENT_PATTERNS("new_freq={freq}")},
     suspend = {SYSTEM, "msm_gpu_suspend", EVENT_FIELDS(power_fields), EVENT_PATTERNS("{dummy}")},
     resume = {SYSTEM, "msm_gpu_resume", EVENT_FIELDS(power_fields), EVENT_PATTERNS("{dummy}")},
@@ -188,8 +194,10 @@ static void on_shrink(void *state, const struct kernel_event *event)
 static void start(void *state, struct gpus *gpus)
 {
     static const struct subscription events[] = {
-        {&job_submit, on_submit}, {&job_flush, on_flush}, {&job_retired, on_retired}, {&freq_change, on_freq_change},
-        {&suspend, on_suspend},   {&resume, on_resume},   {&shrink, on_shrink},
+        {&job_submit, on_submit},       {&job_flush, on_flush},   {&job_retired, on_retired},
+        {&freq_change, on_freq_change}, {&suspend, on_suspend},   {&resume, on_resume},
+        {&shrink, on_shrink},           {&old_submit, on_submit}, {&old_flush, on_flush},
+        {&old_retired, on_retired},
     };
     struct msm *msm = state;
     *msm = (struct msm){gpus, drm_sched_jobs(gpus), store_intern(gpus->machine->store, "msm")};
