@@ -1,6 +1,7 @@
 """The drivers on the DRM scheduler. Every test runs on text and on a trace.dat. Times are in microseconds."""
 
 import random
+from dataclasses import replace
 
 import pytest
 from harness import problems, query
@@ -258,6 +259,14 @@ def test_msms_events_are_read_under_their_first_systems_name(load, monkeypatch):
     for name in ("msm_gpu_submit", "msm_gpu_submit_flush", "msm_gpu_submit_retired"):
         monkeypatch.setitem(FORMATS, name, ("drm_msm", *FORMATS[name][1:]))
     assert query(load(msm_job("none", 1, 1, 10, 20, 900)), JOBS) == [("gpu", APP, 1, 20, 900, "gpu")]
+
+
+@with_scheduler
+def test_an_msm_job_is_not_placed_before_it_was_queued(load, era):
+    # The counter stood still for 5 ms between the two jobs.
+    second = [replace(each, us=each.us + 5000) for each in msm_job(era, 2, 1100, 1200, 1250, 1400)]
+    assert query(load(msm_job(era, 1, 1, 10, 20, 900) + second), JOBS) == [
+        ("gpu", APP, 1, 20, 900, "gpu"), ("gpu", APP, 6100, 6200, 6405, "inferred")]
 
 
 def test_an_msm_job_is_ready_when_what_it_needs_on_another_ring_has_ended(load):

@@ -16,7 +16,10 @@
 
 #define TICKS_PER_SECOND 19.2e6
 
-enum { MAX_RINGS = 10 };
+enum {
+    MAX_RINGS = 10,
+    SLACK_NS = 100000, /* how far a job may seem to run outside its events */
+};
 
 struct submit {
     int64_t flush_ts, retire_ts;
@@ -209,6 +212,14 @@ static void start(void *state, struct gpus *gpus)
     machine_subscribe(gpus->machine, events, COUNT_OF(events), msm);
 }
 
+/* The fit takes a restart of the counter for a late event if it lost little time, and then puts jobs too early. */
+static bool starts_too_early(const struct gpu_job *job, const struct submit *submit, int64_t start_ts)
+{
+    /* The flush may be logged after the GPU has begun, but the scheduler's run cannot. */
+    int64_t run_ts = job->submit_ts < submit->flush_ts ? job->submit_ts : CELL_NULL;
+    return start_ts + SLACK_NS < max_i64(job->queued_ts, run_ts);
+}
+
 /* Without a reading of its own, a job may belong to a run of the counter that only late retirements show. */
 static bool convert(const struct msm *msm, const struct submit *submit, struct job_span *span, int64_t *error_ns)
 {
@@ -218,6 +229,8 @@ static bool convert(const struct msm *msm, const struct submit *submit, struct j
         !tick_fit_convert(&msm->fit, submit->end_ticks, near_ts, &end) || start.ts > end.ts)
         return false;
     if (!submit->flush_ticks && start.error_ns >= TICK_ERROR_UNMEASURED_NS)
+        return false;
+    if (starts_too_early(&msm->gpus->jobs.items[span->job], submit, start.ts))
         return false;
     span->ts = start.ts;
     span->end_ts = end.ts;
