@@ -1,7 +1,7 @@
 """Traces with the GPUs of two drivers. Times are in microseconds."""
 
 import pytest
-from harness import query
+from harness import query, report
 from writers.ftrace import line, trace
 from writers.gpu import AmdJob, NewJob, OldJob
 
@@ -59,3 +59,11 @@ def test_a_frequency_before_i915s_first_request_is_still_its_own(save):
     path = save(trace(NewJob(1).whole(1, 10, 30), line(40, "intel_gpu_freq_change", "new_freq=300"),
                       intel_job(41, 50, 60)))
     assert query(path, "SELECT g.name, g.driver FROM gpu_counter_track JOIN gpu g USING (ugpu)") == [("card0", "i915")]
+
+
+def test_i915s_waits_do_not_show_that_nobody_waited_for_amdgpu(save):
+    text = "dev=0, engine=0:0, ctx=70, seqno=1"
+    wait = line(35, "i915_request_wait_begin", f"{text}, flags=0x1") + line(45, "i915_request_wait_end", text)
+    path = save(trace(intel_job(1, 10, 30), wait, AmdJob(1).whole(101, 110, 150)))
+    waits = {engine["name"]: engine["wait_ns"] for gpu in report(path)["gpus"] for engine in gpu["engines"]}
+    assert waits == {"rcs0": 10_000, "gfx": None}

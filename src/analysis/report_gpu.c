@@ -175,12 +175,29 @@ static void add_phase(struct gpu_pass *pass, enum phase phase)
     free(order);
 }
 
+/* Some drivers log waits with events of their own, so one's waits do not show that another's were recorded. */
+static void find_known_waits(struct gpu_pass *pass, struct scan waits)
+{
+    struct map drivers = {0};
+    while (scan_next(&waits)) {
+        for (uint32_t i = 0; i < waits.count; i++) {
+            if (is_row_of(pass->jobs, waits.cells[0][i]))
+                map_put(&drivers, (uint64_t)table_get(pass->jobs, JOB_DRIVER, (uint32_t)waits.cells[0][i]), 0, 0);
+        }
+    }
+    const struct table *engines = store_table(pass->report->store, TABLE_GPU_ENGINE);
+    for (uint32_t id = 0; id < engines->row_count; id++) {
+        bool known = map_get(&drivers, (uint64_t)table_get(engines, ENGINE_DRIVER, id), 0) != MAP_MISSING;
+        pass->report->engines.items[id].waited.ns = known ? 0 : UNKNOWN;
+    }
+    map_free(&drivers);
+}
+
 static void add_waits(struct gpu_pass *pass)
 {
     struct report *report = pass->report;
     struct scan scan = {store_table(report->store, TABLE_GPU_WAIT), 3, {WAIT_JOB_ID, WAIT_TS, WAIT_DUR}};
-    vector_each(engine, &report->engines)
-        engine->waited.ns = scan.table->row_count ? 0 : UNKNOWN;
+    find_known_waits(pass, scan);
     while (scan_next(&scan)) {
         for (uint32_t i = 0; i < scan.count; i++) {
             int64_t job = scan.cells[0][i], ts = scan.cells[1][i], dur = scan.cells[2][i];
