@@ -67,3 +67,9 @@ def test_i915s_waits_do_not_show_that_nobody_waited_for_amdgpu(save):
     path = save(trace(intel_job(1, 10, 30), wait, AmdJob(1).whole(101, 110, 150)))
     waits = {engine["name"]: engine["wait_ns"] for gpu in report(path)["gpus"] for engine in gpu["engines"]}
     assert waits == {"rcs0": 10_000, "gfx": None}
+
+
+def test_a_vblank_is_neither_gpus(save):
+    path = save(trace(intel_job(1, 10, 30), line(40, "drm_vblank_event", "crtc=1, seq=81"),
+                      AmdJob(1).whole(101, 110, 150)))
+    assert query(path, "SELECT ugpu FROM vblank") == [(None,)]
