@@ -1,8 +1,11 @@
 """The linters, on all code."""
 
+import os
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from harness import BINARY, ROOT
@@ -24,7 +27,8 @@ def test_clang_format():
 
 @pytest.mark.parametrize("folder", sorted({path.rsplit("/", 1)[0] for path in files("src/**/*.c", "tests/**/*.c")}))
 def test_clang_tidy(folder):
-    check("clang-tidy", "--quiet", "-p", BINARY.parent, *files(f"{folder}/*.c"))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(partial(check, "clang-tidy", "--quiet", "-p", BINARY.parent), files(f"{folder}/*.c")))
 
 
 def test_flake8():

@@ -1,7 +1,7 @@
 /* Gathers i915's logged events into batches, as trace.pl does, but without giving up on one that lacks some. */
 
 #include "analysis/trace_pl.h"
-#include "gpu/drivers/i915_log.h"
+#include "store/tables/i915_log.h"
 
 /* The ring under which a request's signal is kept, since that names none. */
 #define ANY_RING UINT32_MAX

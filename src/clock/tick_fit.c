@@ -291,8 +291,10 @@ static const struct tick_epoch *find_epoch(const struct tick_fit *fit, int64_t t
 static const struct tick_piece *find_piece(const struct tick_fit *fit, const struct tick_epoch *epoch, double ts)
 {
     const struct tick_piece *piece = &fit->pieces.items[epoch->first_piece];
-    for (size_t count = epoch->piece_count; count > 1; count -= count / 2)
-        piece += (double)piece[count / 2].from_ts <= ts ? count / 2 : 0;
+    for (size_t count = epoch->piece_count; count > 1; count -= count / 2) {
+        size_t half = count / 2;
+        piece += (double)piece[half].from_ts <= ts ? half : 0;
+    }
     return piece;
 }
 

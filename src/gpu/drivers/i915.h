@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/drivers/i915_events.h"
-#include "gpu/drivers/i915_log.h"
+#include "store/tables/i915_log.h"
 
 /* An interrupt that said how far a ring's global count had come. */
 struct i915_notify {
