@@ -91,10 +91,11 @@ def test_files_that_overlap_in_time_give_a_warning(save):
     (b"", "the file is empty"),
     (b"\x89PNG\r\n\x1a\n" + bytes(99), "not a trace"),
     (b"PERFILE2" + bytes(99), "perf script --ns"),
+    (gzip.compress(b"PERFILE2"), "unpack it, and convert it with: perf script --ns --show-lost-events -i perf.data >"),
     (gzip.compress(TEXT)[:20], "cut off or damaged"),
     (zipped({"notes.txt": b"no trace\n"}), "holds no trace"),
     (None, "No such file"),
-], ids=["empty", "picture", "perf.data", "cut gzip", "zip", "missing"])
+], ids=["empty", "picture", "perf.data", "perf.data.gz", "cut gzip", "zip", "missing"])
 def test_what_is_no_trace_gives_one_line_with_the_path_and_cause(save, tmp_path, content, cause):
     path = tmp_path / "missing" if content is None else save(content)
     done = run("report", path, status=1)

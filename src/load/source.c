@@ -21,10 +21,10 @@ static void explain_unknown(struct str head, const char *name, struct error *err
     if (head.size == 0) {
         error_set(error, "the file is empty");
     } else if (str_starts_with(head, STR("PERFILE2")) || str_starts_with(head, STR("2ELIFREP"))) {
-        char *quoted = quote_for_shell(name);
+        char *quoted = quote_for_shell(name ? name : "perf.data");
         error_set(error,
-                  "this is perf's own format; convert it with: perf script --ns --show-lost-events -i %s > trace.txt",
-                  quoted);
+                  "this is perf's own format; %sconvert it with: perf script --ns --show-lost-events -i %s > trace.txt",
+                  name ? "" : "unpack it, and ", quoted);
         free(quoted);
     } else {
         error_set(error, "not a trace that Fenceline reads (ftrace or perf script text, trace.dat, systrace HTML, "

@@ -20,7 +20,8 @@ struct source {
 
 typedef VECTOR(struct source *) source_list;
 
-/* NULL, with what the file seems to be and what to do about it, if it is no trace that we read. */
+/* NULL, with what the file seems to be and what to do about it, if it is no trace that we read. `name` is NULL if the
+ * file is compressed, so that other programs cannot read it by name. */
 const struct format *source_detect_format(struct input *input, const char *name, struct error *error);
 
 bool source_open(struct source *source, struct error *error);

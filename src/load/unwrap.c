@@ -92,7 +92,7 @@ static bool unwrap_archive(struct unwrapped *unwrapped, struct parcel parcel, st
 
 static bool add_trace(struct unwrapped *unwrapped, const struct parcel *parcel, struct error *error)
 {
-    const char *file_name = parcel->member_name ? parcel->member_name : parcel->name;
+    const char *file_name = parcel->member_name ? parcel->member_name : parcel->depth ? NULL : parcel->name;
     const struct format *format = source_detect_format(parcel->input, file_name, error);
     /* A page would fail the whole load when opened, though the archive's other members are fine. */
     if (format == &html_format && parcel->in_archive && !html_holds_trace(parcel->input))
