@@ -31,6 +31,20 @@ void fenceline_write_text(FILE *out, const char *text);
 
 struct fenceline_trace;
 
+/* What the caller knows about one path. It covers every trace in a folder or an archive. */
+struct fenceline_path_options {
+    size_t size;
+    /* The machine that it was recorded on; or NULL to go by what the file says. */
+    const char *machine;
+    /* Added to every time in it, after its clock has been aligned with the others. */
+    int64_t offset_ns;
+    /* Vouches for an offset of 0, so that nothing warns about the file's clock. */
+    bool has_offset;
+};
+
+/* Reads a length of time as the command line writes it ("1.5s", "-200ms"). False if it is none. */
+bool fenceline_parse_duration(const char *text, int64_t *ns);
+
 struct fenceline_open_options {
     size_t size;
     /* 0 means one for each core. It never changes a result. */
@@ -42,6 +56,8 @@ struct fenceline_open_options {
     bool allow_empty;
     /* A file from `protoc -o` that names kernel events which a Perfetto trace gives by number; or NULL. */
     const char *descriptors_path;
+    /* One for each path, all of one size; or NULL. */
+    const struct fenceline_path_options *path_options;
 };
 
 /* Loads the files as one trace. The path "-" is standard input. The files stay open, and must not change. */

@@ -1,6 +1,7 @@
 /* Opening and closing traces, and what every public call shares. */
 #include "api/trace.h"
 
+#include "analysis/units.h"
 #include "base/escape.h"
 #include "load/loader.h"
 
@@ -44,8 +45,25 @@ static void collect_warnings(struct fenceline_trace *trace)
     }
 }
 
+bool fenceline_parse_duration(const char *text, int64_t *ns)
+{
+    return parse_duration(text + (text[0] == '+' && text[1] != '-'), ns);
+}
+
+static struct path_settings *read_path_options(const struct fenceline_path_options *theirs, size_t count)
+{
+    struct path_settings *settings = NEW_ARRAY(struct path_settings, count);
+    for (size_t i = 0; theirs && i < count; i++) {
+        struct fenceline_path_options ours;
+        api_copy_options(&ours, sizeof(ours), (const char *)theirs + i * theirs->size);
+        settings[i] = (struct path_settings){ours.machine, ours.offset_ns, ours.has_offset || ours.offset_ns != 0};
+    }
+    return settings;
+}
+
 struct opening {
     struct load_request request;
+    const struct fenceline_path_options *path_options;
     struct fenceline_trace *trace;
 };
 
@@ -54,6 +72,7 @@ static bool open_trace(void *context, struct error *error)
     struct opening *opening = context;
     if (opening->request.path_count == 0)
         return error_set(error, "no trace was named");
+    opening->request.settings = read_path_options(opening->path_options, opening->request.path_count);
     struct fenceline_trace *trace = opening->trace = NEW(struct fenceline_trace);
     trace->loader = loader_load(&opening->request, error);
     if (!trace->loader)
@@ -74,7 +93,10 @@ struct fenceline_trace *fenceline_open(const char *const *paths, size_t path_cou
     struct opening opening = {{paths, path_count, chosen.threads, chosen.progress, chosen.progress_context}};
     opening.request.allow_empty = chosen.allow_empty;
     opening.request.descriptors_path = chosen.descriptors_path;
-    if (api_call(open_trace, &opening, error))
+    opening.path_options = chosen.path_options;
+    bool opened = api_call(open_trace, &opening, error);
+    free(opening.request.settings);
+    if (opened)
         return opening.trace;
     fenceline_close(opening.trace);
     return NULL;

@@ -80,6 +80,7 @@ struct fenceline_trace *command_load(const struct invocation *invocation)
         .progress_context = &progress,
         .allow_empty = invocation->allow_empty,
         .descriptors_path = invocation->descriptors_path,
+        .path_options = invocation->path_options,
     };
     struct fenceline_error error;
     struct fenceline_trace *trace = fenceline_open(invocation->paths, invocation->path_count, &options, &error);

@@ -5,7 +5,7 @@
 
 enum status { STATUS_DONE, STATUS_FAILED, STATUS_USAGE };
 
-/* A command's own option, besides --threads, --descriptors and --help. */
+/* A command's own option, besides those that main.c gives to every command. */
 struct command_option {
     const char *name;       /* without the dashes; NULL ends a list */
     char letter;            /* or 0 */
@@ -18,6 +18,7 @@ enum { MAX_COMMAND_OPTIONS = 16, MAX_GIVEN_OPTIONS = 256 };
 struct invocation {
     const struct command *command;
     const char *const *paths;
+    struct fenceline_path_options *path_options; /* one for each path */
     size_t path_count;
     unsigned threads;
     const char *descriptors_path;

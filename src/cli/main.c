@@ -13,7 +13,17 @@ static const struct command *const commands[] = {&report_command, &query_command
 enum { COMMAND_COUNT = sizeof(commands) / sizeof(commands[0]) };
 
 /* getopt's codes. A command's own option without a letter has FIRST_OWN_OPTION plus its index. */
-enum { OPTION_PATH = 1, OPTION_HELP = 'h', OPTION_THREADS = 256, OPTION_VERSION, OPTION_DESCRIPTORS, FIRST_OWN_OPTION };
+enum {
+    OPTION_PATH = 1,
+    OPTION_HELP = 'h',
+    OPTION_THREADS = 256,
+    OPTION_VERSION,
+    OPTION_DESCRIPTORS,
+    OPTION_MACHINE,
+    OPTION_OFFSET,
+    FIRST_OWN_OPTION
+};
+enum { SHARED_OPTION_COUNT = 6 };
 
 static void print_overview(FILE *out)
 {
@@ -23,7 +33,7 @@ static void print_overview(FILE *out)
     for (size_t i = 0; i < COMMAND_COUNT; i++)
         fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nThe default command is report. 'fenceline COMMAND --help' lists a command's options.\n"
-          "A trace may be compressed or in an archive, and '-' is standard input.\n",
+          "A trace may be compressed, or in an archive or a folder, and '-' is standard input. Several load as one.\n",
           out);
 }
 
@@ -42,6 +52,8 @@ static void print_help(const struct command *command)
     printf("usage: fenceline %s TRACE... [OPTIONS]\n\n  %s\n\n", command->name, command->summary);
     for (const struct command_option *option = command->options; option->name; option++)
         print_option(option);
+    print_option(&(struct command_option){"machine", 0, "NAME", "say which machine the files after it are from"});
+    print_option(&(struct command_option){"offset", 0, "T", "add T (1.5s, -200ms) to every time in the next file"});
     print_option(&(struct command_option){"threads", 0, "N", "load on N threads (default: one for each core)"});
     print_option(&(struct command_option){"descriptors", 0, "FILE",
                                           "name a Perfetto trace's kernel events from protoc's output"});
@@ -49,7 +61,7 @@ static void print_help(const struct command *command)
 }
 
 struct grammar {
-    struct option longs[MAX_COMMAND_OPTIONS + 5];
+    struct option longs[MAX_COMMAND_OPTIONS + SHARED_OPTION_COUNT + 1];
     char shorts[MAX_COMMAND_OPTIONS * 2 + 4];
 };
 
@@ -59,13 +71,15 @@ static void describe_options(const struct command *command, struct grammar *gram
         .longs = {{"help", no_argument, NULL, OPTION_HELP},
                   {"version", no_argument, NULL, OPTION_VERSION},
                   {"threads", required_argument, NULL, OPTION_THREADS},
-                  {"descriptors", required_argument, NULL, OPTION_DESCRIPTORS}},
+                  {"descriptors", required_argument, NULL, OPTION_DESCRIPTORS},
+                  {"machine", required_argument, NULL, OPTION_MACHINE},
+                  {"offset", required_argument, NULL, OPTION_OFFSET}},
         .shorts = "-:h",
     };
     for (int i = 0; command->options[i].name; i++) {
         const struct command_option *option = &command->options[i];
-        grammar->longs[4 + i] = (struct option){option->name, option->value_name ? required_argument : no_argument,
-                                                NULL, FIRST_OWN_OPTION + i};
+        grammar->longs[SHARED_OPTION_COUNT + i] = (struct option){
+            option->name, option->value_name ? required_argument : no_argument, NULL, FIRST_OWN_OPTION + i};
         char *end = strchr(grammar->shorts, '\0');
         end[0] = option->letter;
         end[1] = option->letter && option->value_name ? ':' : '\0';
@@ -91,15 +105,51 @@ static bool parse_threads(const char *text, unsigned *threads)
     return *end == '\0' && count >= 1 && count <= 1 << 16;
 }
 
-/* `words` begins with one that is no argument. The paths are gathered at its front. */
-static enum status run_command(const struct command *command, int count, char **words, bool is_named)
+/* What --machine and --offset have said about the next path. */
+struct next_path {
+    struct fenceline_path_options options;
+    bool has_new_machine;
+};
+
+static enum status describe_next_path(const struct command *command, struct next_path *next, int code)
 {
+    bool *given = code == OPTION_MACHINE ? &next->has_new_machine : &next->options.has_offset;
+    if (*given)
+        return command_misused(command, "--%s was given twice with no file between",
+                               code == OPTION_MACHINE ? "machine" : "offset");
+    *given = true;
+    if (code == OPTION_MACHINE) {
+        next->options.machine = optarg;
+        return *optarg ? STATUS_DONE : command_misused(command, "--machine needs a name");
+    }
+    if (!fenceline_parse_duration(optarg, &next->options.offset_ns))
+        return command_misused(command, "--offset takes a time such as 1.5s or -200ms, not '%s'", optarg);
+    return STATUS_DONE;
+}
+
+static void add_path(struct invocation *invocation, struct next_path *next, char **words, char *path)
+{
+    next->options.size = sizeof(next->options);
+    invocation->path_options[invocation->path_count] = next->options;
+    words[invocation->path_count++] = path;
+    *next = (struct next_path){.options.machine = next->options.machine};
+}
+
+/* `words` begins with one that is no argument. The paths are gathered at its front. */
+static enum status parse_and_run(const struct command *command, int count, char **words, bool is_named,
+                                 struct fenceline_path_options *path_options)
+{
+    struct next_path next = {0};
     struct grammar grammar;
     describe_options(command, &grammar);
-    struct invocation invocation = {.command = command, .paths = (const char *const *)words};
+    struct invocation invocation = {
+        .command = command, .paths = (const char *const *)words, .path_options = path_options};
     for (int code; (code = getopt_long(count, words, grammar.shorts, grammar.longs, NULL)) != -1;) {
         if (code == OPTION_PATH) {
-            words[invocation.path_count++] = optarg;
+            add_path(&invocation, &next, words, optarg);
+        } else if (code == OPTION_MACHINE || code == OPTION_OFFSET) {
+            if (describe_next_path(command, &next, code) != STATUS_DONE)
+                return STATUS_USAGE;
         } else if (code == OPTION_HELP) {
             is_named ? print_help(command) : print_overview(stdout);
             return STATUS_DONE;
@@ -124,10 +174,23 @@ static enum status run_command(const struct command *command, int count, char **
         }
     }
     while (optind < count)
-        words[invocation.path_count++] = words[optind++];
+        add_path(&invocation, &next, words, words[optind++]);
+    if (next.has_new_machine || next.options.has_offset)
+        return command_misused(command, "--%s goes before the file that it is about, and none follows",
+                               next.has_new_machine ? "machine" : "offset");
     if (invocation.path_count == 0)
         return command_misused(command, "no trace was named");
     return command->run(&invocation);
+}
+
+static enum status run_command(const struct command *command, int count, char **words, bool is_named)
+{
+    struct fenceline_path_options *path_options = calloc((size_t)count, sizeof(*path_options));
+    if (!path_options)
+        return command_fail("out of memory");
+    enum status status = parse_and_run(command, count, words, is_named, path_options);
+    free(path_options);
+    return status;
 }
 
 /* NULL if there is no word at `place`, or it names no command. */

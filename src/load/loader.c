@@ -46,9 +46,20 @@ static void take_embedded(struct loader *loader, struct source *source)
             error_raise("%s: more than %d traces are embedded in it", source->name, MAX_EMBEDDED);
         struct input *taken = *input;
         *input = NULL;
+        loader->unwrapped.path_index = source->path_index;
         problems_add(&source->file.problems, PROBLEM_EMBEDDED_SKIPPED,
                      !unwrap_embedded(&loader->unwrapped, taken, source->name), 0);
     }
+}
+
+static void apply_settings(struct loader *loader, struct source *source, size_t path_index)
+{
+    const struct path_settings *settings = &loader->request->settings[path_index];
+    source->path_index = path_index;
+    source->offset_ns = settings->offset_ns;
+    source->has_offset = settings->has_offset;
+    if (settings->machine_name)
+        source->machine_name = store_text(loader->store, store_intern(loader->store, settings->machine_name)).data;
 }
 
 static bool open_new_sources(struct loader *loader, struct error *error)
@@ -65,6 +76,7 @@ static bool open_new_sources(struct loader *loader, struct error *error)
                                   .end_ts = INT64_MIN};
         source->file.descriptors = (struct str){loader->descriptors.items, loader->descriptors.count};
         vector_push(&loader->sources, source);
+        apply_settings(loader, source, trace->path_index);
         if (!source_open(source, error))
             return false;
         take_embedded(loader, source);
@@ -181,6 +193,7 @@ static bool load(void *context, struct error *error)
     event_catalog_init(&loader->catalog);
     start_afresh(loader); /* Readers bind the events that the models ask for. */
     for (size_t i = 0; i < loader->request->path_count; i++) {
+        loader->unwrapped.path_index = i;
         if (unwrap_path(&loader->unwrapped, loader->request->paths[i], error))
             continue;
         if (!loader->request->allow_empty || loader->request->path_count > 1 || !loader->unwrapped.met_empty_file)

@@ -4,14 +4,22 @@
 #include "base/error.h"
 #include "store/store.h"
 
+/* What the user said about one path. */
+struct path_settings {
+    const char *machine_name; /* or NULL */
+    int64_t offset_ns;
+    bool has_offset;
+};
+
 struct load_request {
     const char *const *paths;
     size_t path_count;
     unsigned threads;
     bool (*progress)(void *context, uint64_t bytes_done, uint64_t bytes_total); /* optional; false cancels */
     void *progress_context;
-    bool allow_empty;             /* One empty file gives a store with no files. */
-    const char *descriptors_path; /* or NULL */
+    bool allow_empty;               /* One empty file gives a store with no files. */
+    const char *descriptors_path;   /* or NULL */
+    struct path_settings *settings; /* one for each path */
 };
 
 struct loader;

@@ -6,6 +6,10 @@
 struct source {
     uint32_t id; /* in trace_file */
     const char *name;
+    size_t path_index;        /* of the argument that it came from */
+    const char *machine_name; /* the user's, or NULL; in the string pool */
+    int64_t offset_ns;        /* the user's */
+    bool has_offset;
     const struct format *format;
     struct trace_file file;
     void *reader;

@@ -100,6 +100,7 @@ static bool add_trace(struct unwrapped *unwrapped, const struct parcel *parcel, 
     if (format) {
         vector_reserve(&unwrapped->traces, 1);
         vector_push(&unwrapped->traces, {memory_format("%s", parcel->name), parcel->input, format});
+        vector_last(&unwrapped->traces)->path_index = unwrapped->path_index;
         memcpy(vector_last(&unwrapped->traces)->filters, parcel->filters, sizeof(parcel->filters));
         return true;
     }

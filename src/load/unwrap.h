@@ -14,6 +14,7 @@ struct bare_trace {
     const struct format *format;
     struct filter *filters[MAX_WRAPPINGS]; /* those that it came through */
     struct problems problems;
+    size_t path_index;
 };
 
 /* All zeros is empty. It owns every input and thread behind its traces. */
@@ -23,6 +24,7 @@ struct unwrapped {
     VECTOR(struct filter *) filters;
     VECTOR(struct unpacked_archive *) archives;
     struct expansion expansion;
+    size_t path_index;     /* which the caller sets, for the traces that are added next */
     size_t unopened_count; /* of the last archive's members: those that may hide a trace */
     bool met_empty_file;   /* as the cause of a failure */
 };
