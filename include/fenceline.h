@@ -119,6 +119,36 @@ struct fenceline_trace_pl_options {
 bool fenceline_write_trace_pl(const struct fenceline_trace *trace, const struct fenceline_trace_pl_options *options,
                               FILE *out, struct fenceline_error *error);
 
+/* Export */
+
+enum fenceline_export_format {
+    FENCELINE_EXPORT_BY_EXTENSION, /* .json is JSON; .db, .sqlite and .sqlite3 are SQLite; any other is Perfetto */
+    FENCELINE_EXPORT_PERFETTO,
+    FENCELINE_EXPORT_JSON,
+    FENCELINE_EXPORT_SQLITE
+};
+
+struct fenceline_export_options {
+    size_t size;
+    enum fenceline_export_format format;
+    /* As for the report. What overlaps the range is kept whole, and counters bring their values at its start. */
+    const char *from, *to;
+    /* A name or a pid, to leave out what belongs to other processes; or NULL. */
+    const char *process;
+};
+
+/* Says, before a long load of `paths`, whether `path` could take their export. Writes nothing. */
+bool fenceline_check_export(const char *const *paths, size_t path_count, const char *path,
+                            const struct fenceline_export_options *options, struct fenceline_error *error);
+
+/* Fails if `from` or `to` is malformed, or if they leave nothing of the time between the trace's bounds. */
+bool fenceline_check_export_range(const struct fenceline_trace *trace, const char *from, const char *to,
+                                  struct fenceline_error *error);
+
+/* The file appears whole or not at all, and never replaces an input. The path "-" is standard output. */
+bool fenceline_export(struct fenceline_trace *trace, const char *path, const struct fenceline_export_options *options,
+                      struct fenceline_error *error);
+
 /* SQL */
 
 /*

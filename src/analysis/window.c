@@ -57,8 +57,18 @@ static bool parse_time(const char *text, int64_t trace_start, int64_t *ts)
     return true;
 }
 
-/* Ends the error's message with the range to choose from. */
-static bool add_trace_range(struct error *error, int64_t start, int64_t end)
+bool window_parse_range(const char *from, const char *to, int64_t trace_start, int64_t times[2], struct error *error)
+{
+    const char *texts[] = {from, to};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (texts[i] && !parse_time(texts[i], trace_start, &times[i]))
+            return error_set(error, "'%.100s' is not an offset like 1.5s or 200ms, or a timestamp like @4394.25s",
+                             texts[i]);
+    }
+    return true;
+}
+
+bool window_add_trace_range(struct error *error, int64_t start, int64_t end)
 {
     struct error cause = *error;
     return error_set(error, "%s; the trace lasts %s, from %s to %s", cause.message,
@@ -69,13 +79,9 @@ static bool add_trace_range(struct error *error, int64_t start, int64_t end)
 static bool narrow(struct window *window, const struct table *files, const char *from_text, const char *to_text,
                    int64_t start, int64_t end, struct error *error)
 {
-    const char *texts[] = {from_text, to_text};
     int64_t times[] = {start, end};
-    for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        if (texts[i] && !parse_time(texts[i], start, &times[i]))
-            return error_set(error, "'%.100s' is not an offset like 1.5s or 200ms, or a timestamp like @4394.25s",
-                             texts[i]);
-    }
+    if (!window_parse_range(from_text, to_text, start, times, error))
+        return false;
     /* The last bound keeps every length within 64 bits. */
     int64_t from = max_i64(times[0], start), to = min_i64(min_i64(times[1], end), time_after(from, INT64_MAX));
 
@@ -122,7 +128,7 @@ bool window_init(struct window *window, struct store *store, const char *from, c
     int64_t end = has_events ? table_get(bounds, BOUNDS_END_TS, 0) : 0;
     *window = (struct window){.follows_kernel = has_kernel_work(store)};
     return narrow(window, store_table(store, TABLE_TRACE_FILE), from, to, start, end, error) ||
-           add_trace_range(error, start, end);
+           window_add_trace_range(error, start, end);
 }
 
 void window_free(struct window *window)

@@ -25,6 +25,12 @@ struct window {
 bool window_init(struct window *window, struct store *store, const char *from, const char *to, struct error *error);
 void window_free(struct window *window);
 
+/* Replaces times[0] and times[1] with what `from` and `to` mean, where they are not NULL. */
+bool window_parse_range(const char *from, const char *to, int64_t trace_start, int64_t times[2], struct error *error);
+
+/* Ends the error's message with the range to choose from. Returns false. */
+bool window_add_trace_range(struct error *error, int64_t start, int64_t end);
+
 bool window_contains(const struct window *window, int64_t ts);
 
 /* How much of the window lies before `ts`. */

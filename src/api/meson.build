@@ -1,4 +1,5 @@
 library_sources += files(
+  'export.c',
   'query.c',
   'report.c',
   'trace.c',

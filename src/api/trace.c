@@ -61,6 +61,16 @@ static struct path_settings *read_path_options(const struct fenceline_path_optio
     return settings;
 }
 
+/* In full, since the caller may change its folder. */
+static void remember_paths(struct fenceline_trace *trace, const char *const *paths, size_t count)
+{
+    vector_reserve(&trace->paths, count);
+    for (size_t i = 0; i < count; i++) {
+        char *full = strcmp(paths[i], "-") == 0 ? NULL : realpath(paths[i], NULL);
+        vector_push(&trace->paths, full ? full : memory_format("%s", paths[i]));
+    }
+}
+
 struct opening {
     struct load_request request;
     const struct fenceline_path_options *path_options;
@@ -78,6 +88,7 @@ static bool open_trace(void *context, struct error *error)
     if (!trace->loader)
         return false;
     trace->store = loader_store(trace->loader);
+    remember_paths(trace, opening->request.paths, opening->request.path_count);
     if (loader_why_empty(trace->loader))
         vector_push(&trace->warnings, memory_format("%s", loader_why_empty(trace->loader)));
     else
@@ -109,6 +120,9 @@ void fenceline_close(struct fenceline_trace *trace)
     vector_each(warning, &trace->warnings)
         free(*warning);
     vector_free(&trace->warnings);
+    vector_each(path, &trace->paths)
+        free(*path);
+    vector_free(&trace->paths);
     loader_free(trace->loader);
     free(trace);
 }

@@ -9,6 +9,7 @@ struct fenceline_trace {
     struct store *store;
     struct loader *loader; /* owns the store, and the files that its arguments are read from */
     VECTOR(char *) warnings;
+    VECTOR(char *) paths; /* of the inputs, which no output may replace */
 };
 
 /* Runs `action` under a guard, and hands any failure to the caller. `error` may be NULL. */

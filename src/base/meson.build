@@ -4,6 +4,7 @@ library_sources += files(
   'input.c',
   'map.c',
   'memory.c',
+  'output.c',
   'pipeline.c',
   'sort.c',
   'str.c',

@@ -2,6 +2,7 @@
 cli_sources = files(
   'command.c',
   'completion.c',
+  'export.c',
   'line_editor.c',
   'main.c',
   'query.c',

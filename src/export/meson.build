@@ -1,4 +1,5 @@
 library_sources += files(
+  'cut.c',
   'rows.c',
   'rows_csv.c',
   'rows_json.c',
