@@ -1,5 +1,6 @@
 library_sources += files(
   'codecs.c',
+  'cpu_tables.c',
   'decode_queue.c',
   'file_tables.c',
   'filter.c',

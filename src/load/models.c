@@ -1,6 +1,7 @@
 #include "load/models.h"
 
 #include "gpu/gpu_model.h"
+#include "load/cpu_tables.h"
 #include "model/cpu_models.h"
 #include "model/flows.h"
 #include "model/threads.h"
@@ -40,6 +41,7 @@ void models_finish(struct models *models)
     flows_finish(machine->store, machine->problems);
     tracks_finish(machine->tracks);
     threads_write(machine->threads, machine->store, machine->id);
+    cpu_tables_link(machine->store);
 }
 
 void models_free(struct models *models)

@@ -6,12 +6,12 @@
 
 struct level {
     int64_t ts, end, khz;
-    uint32_t cpu;
+    uint32_t ucpu;
     uint32_t before; /* 1 + the index of the CPU's level before it, or 0 */
 };
 
 struct run {
-    int64_t id, ts, dur, cpu, utid;
+    int64_t id, ts, dur, ucpu, utid;
 };
 
 struct cpu_state {
@@ -31,16 +31,16 @@ struct cycles {
 static void add_level(struct cycles *cycles, uint32_t track, int64_t ts, int64_t value)
 {
     const struct table *tracks = store_table(cycles->store, TABLE_TRACK);
-    uint32_t cpu = (uint32_t)table_get(tracks, TRACK_CPU, track);
+    uint32_t ucpu = (uint32_t)table_get(tracks, TRACK_UCPU, track);
     uint32_t file = (uint32_t)table_get(tracks, TRACK_TRACE_FILE_ID, track);
-    struct cpu_state *state = vector_at(&cycles->cpus, cpu);
+    struct cpu_state *state = vector_at(&cycles->cpus, ucpu);
     int64_t end = max_i64(ts, table_get(store_table(cycles->store, TABLE_TRACE_FILE), FILE_END_TS, file));
     if (state->level) {
         struct level *before = &cycles->levels.items[state->level - 1];
         end = max_i64(end, before->end);
         before->end = min_i64(before->end, ts);
     }
-    vector_push(&cycles->levels, {ts, end, llround(cell_real(value)), cpu, state->level});
+    vector_push(&cycles->levels, {ts, end, llround(cell_real(value)), ucpu, state->level});
     state->level = (uint32_t)cycles->levels.count;
 }
 
@@ -51,7 +51,7 @@ static void find_levels(struct cycles *cycles)
     string_id type = string_pool_find(cycles->store->strings, STR("cpu_frequency"));
     for (uint32_t row = 0; type != STRING_NONE && row < counter->row_count; row++) {
         uint32_t track = (uint32_t)table_get(counter, COUNTER_TRACK_ID, row);
-        if (table_get(tracks, TRACK_TYPE, track) == type && table_get(tracks, TRACK_CPU, track) != CELL_NULL)
+        if (table_get(tracks, TRACK_TYPE, track) == type && table_get(tracks, TRACK_UCPU, track) != CELL_NULL)
             add_level(cycles, track, table_get(counter, COUNTER_TS, row), table_get(counter, COUNTER_VALUE, row));
     }
     vector_each(state, &cycles->cpus)
@@ -65,7 +65,8 @@ static void add_row(struct cycles *cycles, const struct run *run, const struct l
     row_set(row, CYCLES_SCHED_ID, run->id);
     row_set(row, CYCLES_TS, ts);
     row_set(row, CYCLES_DUR, dur);
-    row_set(row, CYCLES_CPU, run->cpu);
+    row_set(row, CYCLES_CPU, table_get(&cycles->store->tables[TABLE_CPU], CPU_CPU, (uint32_t)run->ucpu));
+    row_set(row, CYCLES_UCPU, run->ucpu);
     row_set(row, CYCLES_UTID, run->utid);
     row_set(row, CYCLES_FREQ_KHZ, level->khz);
     if (dur >= 0)
@@ -76,7 +77,7 @@ static void begin_levels(struct cycles *cycles, int64_t until)
 {
     while (cycles->levels_begun < cycles->levels.count && cycles->levels.items[cycles->levels_begun].ts <= until) {
         const struct level *level = &cycles->levels.items[cycles->levels_begun++];
-        struct cpu_state *state = &cycles->cpus.items[level->cpu];
+        struct cpu_state *state = &cycles->cpus.items[level->ucpu];
         state->level = (uint32_t)cycles->levels_begun;
         if (state->run.dur > 0 && level->ts < state->run.ts + state->run.dur)
             add_row(cycles, &state->run, level);
@@ -87,9 +88,9 @@ static void begin_levels(struct cycles *cycles, int64_t until)
 static void begin_run(struct cycles *cycles, struct run run)
 {
     begin_levels(cycles, run.ts);
-    if ((uint64_t)run.cpu >= cycles->cpus.count)
+    if ((uint64_t)run.ucpu >= cycles->cpus.count)
         return;
-    struct cpu_state *state = &cycles->cpus.items[run.cpu];
+    struct cpu_state *state = &cycles->cpus.items[run.ucpu];
     state->run = run;
     for (uint32_t at = state->level; at;) {
         const struct level *level = &cycles->levels.items[at - 1];
@@ -108,7 +109,7 @@ static bool fill(void *context, struct error *error)
     find_levels(cycles);
     for (uint32_t row = 0; cycles->levels.count && row < sched->row_count; row++)
         begin_run(cycles, (struct run){row, table_get(sched, SCHED_TS, row), table_get(sched, SCHED_DUR, row),
-                                       table_get(sched, SCHED_CPU, row), table_get(sched, SCHED_UTID, row)});
+                                       table_get(sched, SCHED_UCPU, row), table_get(sched, SCHED_UTID, row)});
     begin_levels(cycles, INT64_MAX);
     return true;
 }

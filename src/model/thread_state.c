@@ -15,6 +15,7 @@ struct cpu_now {
 };
 
 struct replay {
+    const struct store *store;
     struct table *states;
     string_id running, runnable;
     struct thread_now *threads;
@@ -73,7 +74,7 @@ static void apply_change(struct replay *replay, size_t at)
     int64_t ts = replay->changes[CHANGE_TS][at], kind = replay->changes[CHANGE_KIND][at];
     int64_t value = replay->changes[CHANGE_VALUE][at], flag = replay->changes[CHANGE_FLAG][at];
     const struct thread_now *thread = &replay->threads[utid];
-    if (utid == IDLE_UTID)
+    if (store_is_idle(replay->store, utid))
         return;
     if (kind == CHANGE_WOKEN) {
         wake(replay, utid, ts, value, flag);
@@ -103,13 +104,15 @@ static ALWAYS_INLINE void apply_changes_before(struct replay *replay, uint32_t s
 
 static ALWAYS_INLINE void apply_switch(struct replay *replay, size_t at)
 {
-    int64_t ts = replay->sched[SCHED_TS][at], cpu_number = replay->sched[SCHED_CPU][at];
-    struct cpu_now *cpu = &replay->cpus[cpu_number];
-    if (cpu->utid != IDLE_UTID && cpu->end_state != STRING_NONE)
+    int64_t ts = replay->sched[SCHED_TS][at], ucpu = replay->sched[SCHED_UCPU][at];
+    struct cpu_now *cpu = &replay->cpus[ucpu];
+    if (!store_is_idle(replay->store, cpu->utid) && cpu->end_state != STRING_NONE)
         leave_cpu(replay, cpu->utid, ts, cpu->end_state);
     *cpu = (struct cpu_now){(uint32_t)replay->sched[SCHED_UTID][at], cell_string(replay->sched[SCHED_END_STATE][at])};
-    if (cpu->utid != IDLE_UTID) {
-        row_set(enter(replay, cpu->utid, ts, replay->running), STATE_CPU, cpu_number);
+    if (!store_is_idle(replay->store, cpu->utid)) {
+        struct row row = enter(replay, cpu->utid, ts, replay->running);
+        row_set(row, STATE_CPU, replay->sched[SCHED_CPU][at]);
+        row_set(row, STATE_UCPU, ucpu);
         replay->threads[cpu->utid].end_is_lost = cpu->end_state == STRING_NONE;
     }
 }
@@ -118,6 +121,7 @@ void thread_state_derive(struct store *store, struct table *table)
 {
     const struct table *sched = &store->tables[TABLE_SCHED];
     struct replay *replay = NEW(struct replay);
+    replay->store = store;
     replay->states = table;
     replay->running = store_intern(store, "Running");
     replay->runnable = store_intern(store, "R");
@@ -128,7 +132,7 @@ void thread_state_derive(struct store *store, struct table *table)
 
     load_changes(replay);
     for (uint32_t row = 0; row < sched->row_count; row++) {
-        static const unsigned needed[] = {SCHED_TS, SCHED_CPU, SCHED_UTID, SCHED_END_STATE};
+        static const unsigned needed[] = {SCHED_TS, SCHED_CPU, SCHED_UCPU, SCHED_UTID, SCHED_END_STATE};
         for (size_t i = 0; row % BLOCK_ROWS == 0 && i < COUNT_OF(needed); i++)
             table_read(sched, needed[i], row, BLOCK_ROWS, replay->sched[needed[i]]);
         apply_changes_before(replay, row);

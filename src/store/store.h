@@ -39,6 +39,12 @@ void store_derive_later(struct store *store, enum table_id id, table_deriver *de
 /* A table to read, derived first if need be. Writers use store->tables. */
 const struct table *store_table(struct store *store, enum table_id id);
 
+/* Each machine has one idle thread and one process for it. Their utid and upid are the machine's id. */
+static inline bool store_is_idle(const struct store *store, int64_t utid)
+{
+    return (uint64_t)utid < store->tables[TABLE_MACHINE].row_count;
+}
+
 static inline string_id store_intern(struct store *store, const char *text)
 {
     return text ? string_pool_intern(store->strings, str_from(text)) : STRING_NONE;

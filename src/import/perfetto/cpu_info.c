@@ -13,6 +13,7 @@ static int64_t add_frequencies(struct store *store, uint32_t cpu, struct str mes
     for (uint64_t khz; repeated_next(&frequencies, &khz);) {
         struct row row = table_append(&store->tables[TABLE_CPU_FREQ]);
         row_set(row, CPU_FREQ_CPU, cpu);
+        row_set(row, CPU_FREQ_MACHINE_ID, 0);
         row_set(row, CPU_FREQ_FREQ, (uint32_t)khz);
         highest = max_i64(highest, (uint32_t)khz);
     }
