@@ -25,6 +25,13 @@ struct file_fact {
     int64_t integer; /* if there is no text */
 };
 
+/* What another machine recorded into a file, as a trace of the same format. */
+struct guest_trace {
+    uint32_t id; /* never 0 */
+    struct input *input;
+    bool is_only_machine; /* the file holds nothing else */
+};
+
 /* Lives as long as the reader. Only the loader's own thread may use `workers`, or change what follows them. */
 struct trace_file {
     struct input *input;
@@ -32,18 +39,32 @@ struct trace_file {
     struct string_pool *strings;
     struct workers *workers;
     struct str descriptors; /* the user's FileDescriptorSet, padded; or empty */
+    uint32_t guest_id;      /* if it is a guest_trace: from there, like the next */
+    bool is_only_machine;
 
     struct problems problems;
     VECTOR(struct file_fact) facts;
     VECTOR(struct input *)
-    embedded;           /* traces that lay inside it, as parts or sealed spills; the loader takes them over */
-    uint32_t cpu_count; /* 0 if the file does not say */
+    embedded; /* traces that lay inside it, as parts or sealed spills; the loader takes them over */
+    VECTOR(struct guest_trace) guests; /* the loader takes their inputs over */
+    uint32_t cpu_count;                /* 0 if the file does not say */
 };
 
 static inline void trace_file_add_fact(struct trace_file *file, const char *name, struct str text)
 {
     vector_push(&file->facts,
                 {string_pool_intern(file->strings, str_from(name)), string_pool_intern(file->strings, text), 0});
+}
+
+/* The first of that name, or NULL. The facts host_name, rank and world_size tell which machine a file is from. */
+static inline const struct file_fact *trace_file_find_fact(const struct trace_file *file, const char *name)
+{
+    string_id wanted = string_pool_find(file->strings, str_from(name));
+    vector_each(fact, &file->facts) {
+        if (fact->name == wanted)
+            return fact;
+    }
+    return NULL;
 }
 
 /* Real files hold a few, and one of those may hold another. */

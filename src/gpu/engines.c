@@ -17,6 +17,7 @@ uint32_t gpu_by_number(struct gpus *gpus, int64_t number)
     struct row row = table_append(gpu_table(gpus));
     row_set(row, GPU_GPU, number);
     row_set(row, GPU_MACHINE_ID, gpus->machine->id);
+    vector_push(&gpus->ugpus, row.id);
     map_put(&gpus->ugpu_by_number, (uint64_t)number, 0, row.id);
     return row.id;
 }

@@ -18,7 +18,7 @@ void gpus_blame_incidents(struct gpus *gpus);
 /* On a GPU that has both, finds the kernel's job for each render stage. */
 void gpus_link_stages(struct gpus *gpus);
 
-/* Makes two rows of `gpu` one. From then on no GPU can be found by its number or device. */
+/* Makes two of the machine's GPUs one. */
 void gpus_merge(struct gpus *gpus, uint32_t from, uint32_t into);
 
 /* On a GPU that has no jobs, makes one of each outermost render stage. */

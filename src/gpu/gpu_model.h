@@ -4,3 +4,8 @@
 #include "model/machine.h"
 
 extern const struct model_type gpu_model;
+
+struct gpus;
+
+/* Once every machine's model has finished: puts the rows of all in order. `count` is at least 1. */
+void gpu_tables_finish(struct gpus *const *all, size_t count);

@@ -109,6 +109,10 @@ struct gpu_incident {
     bool is_repeat; /* a further sign of an earlier incident: it marks its job, and gets no row */
 };
 
+struct merged_gpu {
+    uint32_t from, into;
+};
+
 struct started_driver {
     const struct gpu_driver *driver;
     void *state;
@@ -116,6 +120,8 @@ struct started_driver {
 
 struct gpus {
     struct machine *machine;
+    VECTOR(uint32_t) ugpus; /* this machine's rows of `gpu` */
+    VECTOR(struct merged_gpu) merged;
     VECTOR(struct gpu_engine) engines;
     VECTOR(struct gpu_job) jobs;
     VECTOR(struct gpu_fence) fences;

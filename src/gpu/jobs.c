@@ -160,6 +160,8 @@ void gpu_wait_end(struct gpus *gpus, uint32_t fence, const struct kernel_event *
 
 void gpus_free(struct gpus *gpus)
 {
+    vector_free(&gpus->ugpus);
+    vector_free(&gpus->merged);
     vector_free(&gpus->engines);
     vector_free(&gpus->jobs);
     vector_free(&gpus->fences);

@@ -18,6 +18,7 @@ library_sources += files(
   'stage_jobs.c',
   'stage_links.c',
   'stages.c',
+  'tables.c',
   'timing.c',
   'write.c',
   'drivers/amdgpu.c',

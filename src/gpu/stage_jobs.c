@@ -42,10 +42,11 @@ static uint32_t *find_engines(struct gpus *gpus)
 void gpus_add_stage_jobs(struct gpus *gpus)
 {
     const struct table *stages = &gpus->machine->store->tables[TABLE_GPU_STAGE];
-    if (stages->row_count == 0)
+    if (gpus->stages.rows.count == 0)
         return;
     uint32_t *engines = find_engines(gpus);
-    for (uint32_t row = 0; row < stages->row_count; row++) {
+    vector_each(listed, &gpus->stages.rows) {
+        uint32_t row = *listed;
         uint32_t engine = engines[table_get(stages, STAGE_QUEUE, row)];
         if (engine != NO_ID && table_get(stages, STAGE_IS_OUTERMOST, row) == 1)
             add_job(gpus, stages, row, engine);

@@ -206,9 +206,9 @@ static struct gpu_use *find_uses(const struct linker *linker)
     struct gpu_use *uses = NEW_ARRAY(struct gpu_use, gpus->machine->store->tables[TABLE_GPU].row_count);
     vector_each(job, &gpus->jobs)
         uses[gpus->engines.items[job->engine].ugpu].has_jobs |= is_kernel_job(gpus, job);
-    for (uint32_t row = 0; row < linker->stages->row_count; row++) {
-        if (working_gpu(linker, row) != NO_ID)
-            uses[working_gpu(linker, row)].stages++;
+    vector_each(row, &gpus->stages.rows) {
+        if (working_gpu(linker, *row) != NO_ID)
+            uses[working_gpu(linker, *row)].stages++;
     }
     return uses;
 }
@@ -217,7 +217,7 @@ static uint32_t count_fitting(struct linker *linker, uint32_t of_stages, uint32_
 {
     uint32_t count = 0;
     rewind_groups(linker);
-    for (uint32_t i = 0; i < linker->stages->row_count; i++) {
+    for (uint32_t i = 0; i < linker->gpus->stages.rows.count; i++) {
         uint32_t row = linker->stage_order[i];
         count += working_gpu(linker, row) == of_stages && find_job(linker, row, of_jobs, false).job != NO_ID;
     }
@@ -227,10 +227,13 @@ static uint32_t count_fitting(struct linker *linker, uint32_t of_stages, uint32_
 /* User space numbers GPUs in its own way. One with only stages is one with only jobs, if those hold 3 in 4 of them. */
 static bool merge_same_device(struct linker *linker)
 {
-    uint32_t count = linker->gpus->machine->store->tables[TABLE_GPU].row_count, most = 0, from = 0, into = 0;
+    const uint32_t *ugpus = linker->gpus->ugpus.items;
+    size_t count = linker->gpus->ugpus.count;
+    uint32_t most = 0, from = 0, into = 0;
     struct gpu_use *uses = find_uses(linker);
-    for (uint32_t of_stages = 0; count <= MAX_GPUS_TO_PAIR && of_stages < count; of_stages++) {
-        for (uint32_t of_jobs = 0; uses[of_stages].stages && !uses[of_stages].has_jobs && of_jobs < count; of_jobs++) {
+    for (size_t i = 0; count <= MAX_GPUS_TO_PAIR && i < count; i++) {
+        for (size_t k = 0; uses[ugpus[i]].stages && !uses[ugpus[i]].has_jobs && k < count; k++) {
+            uint32_t of_stages = ugpus[i], of_jobs = ugpus[k];
             uint32_t fitting =
                 uses[of_jobs].has_jobs && !uses[of_jobs].stages ? count_fitting(linker, of_stages, of_jobs) : 0;
             if (fitting > most && (uint64_t)fitting * 4 >= (uint64_t)uses[of_stages].stages * 3) {
@@ -250,9 +253,11 @@ static void link_stages(struct linker *linker)
 {
     struct gpus *gpus = linker->gpus;
     struct gpu_use *uses = find_uses(linker);
-    int64_t *overhangs = NEW_ARRAY(int64_t, linker->stages->row_count);
+    uint32_t first = gpus->stages.rows.items[0], end = *vector_last(&gpus->stages.rows) + 1;
+    int64_t *overhangs = memory_resize(NULL, linker->stages->row_count, sizeof(*overhangs));
+    table_read_blocks(linker->stages, STAGE_OVERHANG, first, end, overhangs);
     rewind_groups(linker);
-    for (uint32_t i = 0; i < linker->stages->row_count; i++) {
+    for (uint32_t i = 0; i < linker->gpus->stages.rows.count; i++) {
         uint32_t row = linker->stage_order[i], ugpu = working_gpu(linker, row);
         overhangs[row] = CELL_NULL;
         if (ugpu == NO_ID || !uses[ugpu].has_jobs)
@@ -265,17 +270,30 @@ static void link_stages(struct linker *linker)
         overhangs[row] = max_i64(max_i64(job->ts - match.ts, match.end_ts - job->end_ts), 0);
         vector_push(&gpus->stages.in_jobs, {match.job, (slice_handle)table_get(linker->stages, STAGE_SLICE_ID, row)});
     }
-    table_write(linker->stages, STAGE_OVERHANG, overhangs);
+    table_write_blocks(linker->stages, STAGE_OVERHANG, first, end, overhangs);
     free(overhangs);
     free(uses);
+}
+
+/* The machine's rows by time, to be freed. */
+static uint32_t *order_stages(const struct gpu_stages *stages, const struct table *table)
+{
+    int64_t *times = NEW_ARRAY(int64_t, stages->rows.count);
+    for (size_t i = 0; i < stages->rows.count; i++)
+        times[i] = table_get(table, STAGE_TS, stages->rows.items[i]);
+    uint32_t *order = sort_indexes(times, stages->rows.count);
+    free(times);
+    for (size_t i = 0; i < stages->rows.count; i++)
+        order[i] = stages->rows.items[order[i]];
+    return order;
 }
 
 void gpus_link_stages(struct gpus *gpus)
 {
     struct table *stages = &gpus->machine->store->tables[TABLE_GPU_STAGE];
-    if (stages->row_count == 0 || gpus->jobs.count == 0)
+    if (gpus->stages.rows.count == 0 || gpus->jobs.count == 0)
         return;
-    uint32_t *order = table_order(stages, STAGE_TS);
+    uint32_t *order = order_stages(&gpus->stages, stages);
     for (bool merged = true; merged;) {
         struct linker linker = {gpus, stages, order};
         group_jobs(&linker);

@@ -50,17 +50,17 @@ static struct stage stage_at(const struct table *table, uint32_t row)
                           table_get(table, STAGE_UPID, row)};
 }
 
-/* For save_column() to put back. */
-static int64_t *load_column(const struct table *table, unsigned column)
+/* By row, but only this file's are read. For save_column() to put back. */
+static int64_t *load_column(const struct placing *placing, unsigned column)
 {
-    int64_t *cells = NEW_ARRAY(int64_t, table->row_count);
-    table_read(table, column, 0, table->row_count, cells);
+    int64_t *cells = memory_resize(NULL, placing->table->row_count, sizeof(*cells));
+    table_read_blocks(placing->table, column, placing->stages->placed_stages, placing->table->row_count, cells);
     return cells;
 }
 
-static void save_column(struct table *table, unsigned column, int64_t *cells)
+static void save_column(const struct placing *placing, unsigned column, int64_t *cells)
 {
-    table_write(table, column, cells);
+    table_write_blocks(placing->table, column, placing->stages->placed_stages, placing->table->row_count, cells);
     free(cells);
 }
 
@@ -140,7 +140,7 @@ static void add_slices(const struct placing *placing)
     const struct gpu_stages *stages = placing->stages;
     size_t queue_count = stages->queues.count - stages->placed_queues;
     lane_list *lists = NEW_ARRAY(lane_list, queue_count);
-    int64_t *slices = load_column(placing->table, STAGE_SLICE_ID);
+    int64_t *slices = load_column(placing, STAGE_SLICE_ID);
     for (uint32_t i = 0; i < placing->count; i++) {
         uint32_t row = placing->order[i];
         struct stage stage = stage_at(placing->table, row);
@@ -153,7 +153,7 @@ static void add_slices(const struct placing *placing)
                                   .arg_set = arg_set_in_file(stages->arg_source, row)};
         slices[row] = slices_add(placing->gpus->machine->slices, &mark, stage.end_ts - stage.ts);
     }
-    save_column(placing->table, STAGE_SLICE_ID, slices);
+    save_column(placing, STAGE_SLICE_ID, slices);
     free_lanes(lists, queue_count);
 }
 
@@ -167,7 +167,7 @@ static void find_outermost(const struct placing *placing)
         map_put(&last_of_engine, queues[i].ugpu, queues[i].engine, i);
 
     lane_list *lists = NEW_ARRAY(lane_list, queue_count);
-    int64_t *flags = load_column(placing->table, STAGE_IS_OUTERMOST);
+    int64_t *flags = load_column(placing, STAGE_IS_OUTERMOST);
     for (uint32_t i = 0; i < placing->count; i++) {
         uint32_t row = placing->order[i];
         const struct stage_queue *queue = &stages->queues.items[table_get(placing->table, STAGE_QUEUE, row)];
@@ -175,7 +175,7 @@ static void find_outermost(const struct placing *placing)
         flags[row] = queue->engine != STRING_NONE &&
                      enter_lane(&lists[map_get(&last_of_engine, queue->ugpu, queue->engine)], &stage)->ends.count == 1;
     }
-    save_column(placing->table, STAGE_IS_OUTERMOST, flags);
+    save_column(placing, STAGE_IS_OUTERMOST, flags);
     free_lanes(lists, queue_count);
     map_free(&last_of_engine);
 }
@@ -207,7 +207,7 @@ static void match_submits(const struct placing *placing)
         return;
     qsort(submits + next, end - next, sizeof(*submits), compare_submits);
     struct map latest = {0};
-    int64_t *matches = load_column(placing->table, STAGE_SUBMIT);
+    int64_t *matches = load_column(placing, STAGE_SUBMIT);
     for (uint32_t i = 0; i < placing->count; i++) {
         uint32_t row = placing->order[i];
         for (int64_t ts = table_get(placing->table, STAGE_TS, row); next < end && submits[next].ts <= ts; next++)
@@ -215,7 +215,7 @@ static void match_submits(const struct placing *placing)
         int64_t submission_id = table_get(placing->table, STAGE_SUBMISSION_ID, row);
         matches[row] = cell_from_id(recall(&latest, upid_of(placing->table, row), submission_id));
     }
-    save_column(placing->table, STAGE_SUBMIT, matches);
+    save_column(placing, STAGE_SUBMIT, matches);
     map_free(&latest);
 }
 
@@ -224,7 +224,7 @@ static void name_objects(const struct placing *placing, const uint32_t *by_time,
 {
     const struct object_name *names = placing->stages->names.items;
     struct map latest = {0};
-    int64_t *cells = load_column(placing->table, name_column);
+    int64_t *cells = load_column(placing, name_column);
     for (uint32_t i = 0, next = 0; i < placing->count; i++) {
         uint32_t row = placing->order[i];
         int64_t ts = table_get(placing->table, STAGE_TS, row);
@@ -236,7 +236,7 @@ static void name_objects(const struct placing *placing, const uint32_t *by_time,
         int64_t handle = table_get(placing->table, handle_column, row);
         cells[row] = cell_from_id(recall(&latest, upid_of(placing->table, row), handle));
     }
-    save_column(placing->table, name_column, cells);
+    save_column(placing, name_column, cells);
     map_free(&latest);
 }
 
@@ -290,6 +290,11 @@ static void add_flows(const struct placing *placing)
     map_free(&last_stages);
 }
 
+void gpu_stages_begin_file(struct gpus *gpus)
+{
+    gpus->stages.placed_stages = gpus->machine->store->tables[TABLE_GPU_STAGE].row_count;
+}
+
 void gpu_stages_place(struct gpus *gpus)
 {
     struct gpu_stages *stages = &gpus->stages;
@@ -308,7 +313,8 @@ void gpu_stages_place(struct gpus *gpus)
         add_flows(&placing);
         free(placing.order);
     }
-    stages->placed_stages = table->row_count;
+    while (stages->placed_stages < table->row_count)
+        vector_push(&stages->rows, stages->placed_stages++);
     stages->placed_queues = (uint32_t)stages->queues.count;
     stages->placed_submits = (uint32_t)stages->submits.count;
     vector_free(&stages->names);
@@ -317,6 +323,7 @@ void gpu_stages_place(struct gpus *gpus)
 
 void gpu_stages_free(struct gpu_stages *stages)
 {
+    vector_free(&stages->rows);
     vector_free(&stages->queues);
     vector_free(&stages->submits);
     vector_free(&stages->in_jobs);

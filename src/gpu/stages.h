@@ -47,6 +47,7 @@ struct stage_in_job {
 
 /* All zeros is empty. Importers push to the vectors. */
 struct gpu_stages {
+    VECTOR(uint32_t) rows; /* of _gpu_stage: those of this machine that are placed, rising */
     VECTOR(struct stage_queue) queues;
     VECTOR(struct stage_submit) submits;
     VECTOR(struct object_name) names;
@@ -55,6 +56,9 @@ struct gpu_stages {
     uint32_t placed_stages, placed_queues, placed_submits; /* those of earlier files */
     uint32_t arg_source;                                   /* 0 until there are stages */
 };
+
+/* Call before adding a file's stages. */
+void gpu_stages_begin_file(struct gpus *gpus);
 
 /* Gives each of this file's stages its slice, debug names, submit and arrows, and finds the outermost. */
 void gpu_stages_place(struct gpus *gpus);

@@ -221,7 +221,6 @@ static void write_waits(const struct writer *writer)
         row_set(row, WAIT_TS, wait->ts);
         row_set(row, WAIT_DUR, wait->end_ts - wait->ts);
     }
-    table_sort(&writer->store->tables[TABLE_GPU_WAIT], WAIT_TS);
 }
 
 static void write_holds(const struct writer *writer)
@@ -235,7 +234,6 @@ static void write_holds(const struct writer *writer)
         row_set(row, HOLD_KIND, hold->kind);
         row_set(row, HOLD_NAME, hold->name);
     }
-    table_sort(table, HOLD_TS);
 }
 
 static void write_stage_links(const struct writer *writer)
@@ -278,7 +276,6 @@ static void write_incidents(const struct writer *writer)
         row_set(row, INCIDENT_NAME, name);
         row_set(row, INCIDENT_SLICE_ID, slices_add(machine->slices, &mark, 0));
     }
-    table_sort(table, INCIDENT_TS);
     slices_referenced_by(machine->slices, TABLE_GPU_INCIDENT, INCIDENT_SLICE_ID);
 }
 

@@ -182,8 +182,7 @@ static bool run(void *state, void *reader, struct import *import, struct error *
     chrome->lanes.tracks = machine->tracks;
     chrome->strings.pool = machine->store->strings;
     kineto_init(&chrome->kineto, import);
-    vector_each(thread, &machine->threads->threads)
-        chrome->ids_are_reused |= thread->predecessor != NO_ID && thread->start_ts != CELL_NULL;
+    chrome->ids_are_reused = machine->threads->reuses_tids;
 
     if (!json_read_events(reader, &(struct json_sink){chrome, take_events, note_progress, import->problems}, error))
         return false;

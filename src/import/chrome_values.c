@@ -68,7 +68,7 @@ void chrome_take_metadata(struct chrome *chrome, const struct chrome_event *even
     struct str what = string_pool_get(chrome->machine->store->strings, event->name);
     if (str_equal(what, STR("thread_name"))) {
         /* Without kernel events, thread 0 is not the idle thread, but the first of a program that counts from 0. */
-        bool is_renamable_zero = thread->utid == IDLE_UTID && chrome->machine->cpus.count == 0;
+        bool is_renamable_zero = thread->utid == threads_idle(threads) && chrome->machine->cpus.count == 0;
         threads_name(threads, thread->utid, name_in(chrome, event), is_renamable_zero ? NAME_FIXED : NAME_LISTED);
     } else if (str_equal(what, STR("process_name"))) {
         string_id name = name_in(chrome, event);

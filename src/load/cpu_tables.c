@@ -42,7 +42,12 @@ void cpu_tables_link(struct store *store)
     uint32_t *first_ucpus = NEW_ARRAY(uint32_t, machine_count + 1);
     for (uint32_t machine = 1; machine <= machine_count; machine++)
         first_ucpus[machine] = table_lower_bound(&store->tables[TABLE_CPU], CPU_MACHINE_ID, machine);
-    for (size_t i = 0; i < COUNT_OF(users); i++)
-        link_table(store, &users[i], first_ucpus);
+    for (size_t i = 0; i < COUNT_OF(users); i++) {
+        /* A track may name a CPU that the machine has not shown, so its column is never a mere copy. */
+        if (machine_count == 1 && users[i].table != TABLE_TRACK)
+            table_copy_column(&store->tables[users[i].table], users[i].cpu, users[i].ucpu);
+        else
+            link_table(store, &users[i], first_ucpus);
+    }
     free(first_ucpus);
 }

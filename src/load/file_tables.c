@@ -12,16 +12,15 @@ static void note_architecture(struct machine *machine, const struct source *sour
     }
 }
 
-void file_tables_begin(struct machine *machine, const source_list *sources)
+void file_tables_begin(struct store *store, const source_list *sources)
 {
-    struct store *store = machine->store;
     vector_each(listed, sources) {
         const struct source *source = *listed;
         struct row row = table_append(&store->tables[TABLE_TRACE_FILE]);
         row_set(row, FILE_NAME, store_intern(store, source->name));
         row_set(row, FILE_TRACE_TYPE, store_intern(store, source->format->name));
-        row_set(row, FILE_MACHINE_ID, machine->id);
-        note_architecture(machine, source);
+        row_set(row, FILE_MACHINE_ID, source->machine_id);
+        note_architecture(source->machine, source);
         const struct format *format = source->format;
         vector_push(&store->arg_sources,
                     {source->reader, format->decoder_new, format->read_args, format->decoder_free});
@@ -41,8 +40,7 @@ static void write_facts(struct machine *machine, const struct source *source)
                       {"android_build_fingerprint", MACHINE_FINGERPRINT},
                       {"android_device_manufacturer", MACHINE_MANUFACTURER},
                       {"android_sdk_version", MACHINE_SDK_VERSION, true},
-                      {"system_ram_bytes", MACHINE_RAM_BYTES, true},
-                      {"host_name", MACHINE_NAME}};
+                      {"system_ram_bytes", MACHINE_RAM_BYTES, true}};
     struct store *store = machine->store;
     vector_each(fact, &source->file.facts) {
         struct row row = table_append(&store->tables[TABLE_METADATA]);
@@ -64,23 +62,59 @@ static void write_facts(struct machine *machine, const struct source *source)
 static void write_cpus(struct machine *machine, uint64_t count)
 {
     struct store *store = machine->store;
-    uint32_t described = store->tables[TABLE_CPU].row_count; /* by an importer */
-    count = max_u64(count, described);
-    table_set(&store->tables[TABLE_MACHINE], MACHINE_RAW_ID, machine->id, 0);
+    count = max_u64(count, max_u64(machine->cpus.count, machine->cpu_descriptions.count));
     table_set(&store->tables[TABLE_MACHINE], MACHINE_NUM_CPUS, machine->id, count ? (int64_t)count : CELL_NULL);
-    for (uint32_t cpu = described; cpu < count; cpu++) {
+    for (uint32_t cpu = 0; cpu < count; cpu++) {
         struct row row = table_append(&store->tables[TABLE_CPU]);
         row_set(row, CPU_CPU, cpu);
         row_set(row, CPU_MACHINE_ID, machine->id);
+        if (cpu < machine->cpu_descriptions.count) {
+            const struct cpu_description *described = &machine->cpu_descriptions.items[cpu];
+            row_set(row, CPU_PROCESSOR, described->processor);
+            row_set(row, CPU_SPEED, described->capacity);
+            row_set(row, CPU_CLUSTER_ID, described->cluster);
+        }
     }
 }
 
-static void count_overlaps(struct machine *machine, const source_list *sources)
+static void write_identity(struct store *store, uint32_t id, const struct machine_identity *identity)
+{
+    struct table *machines = &store->tables[TABLE_MACHINE];
+    char *name = machine_identity_name(identity);
+    if (*name)
+        table_set(machines, MACHINE_NAME, id, store_intern(store, name));
+    free(name);
+    if (identity->host.size)
+        table_set(machines, MACHINE_HOST, id, string_pool_intern(store->strings, identity->host));
+    table_set(machines, MACHINE_RAW_ID, id, identity->raw_id);
+    table_set(machines, MACHINE_RANK, id, identity->rank);
+    table_set(machines, MACHINE_WORLD_SIZE, id, identity->world_size);
+}
+
+static void write_machines(const struct models *models, const machine_plan *plan, const source_list *sources)
+{
+    uint64_t *cpu_counts = NEW_ARRAY(uint64_t, plan->count);
+    vector_each(listed, sources) {
+        struct source *source = *listed;
+        uint64_t *count = &cpu_counts[source->machine_id];
+        *count = max_u64(*count, min_u64(source->file.cpu_count, MAX_CPUS));
+        problems_add(&source->file.problems, PROBLEM_MACHINE_AMBIGUOUS, source->machine_is_ambiguous, 0);
+    }
+    for (uint32_t id = 0; id < plan->count; id++) {
+        write_identity(models->commons->store, id, &plan->items[id]);
+        write_cpus(models->machines.items[id].machine, cpu_counts[id]);
+    }
+    free(cpu_counts);
+}
+
+static void count_overlaps(const source_list *sources)
 {
     for (size_t i = 1; i < sources->count; i++) {
         for (size_t earlier = 0; earlier < i; earlier++) {
             int64_t start = max_i64(sources->items[i]->start_ts, sources->items[earlier]->start_ts);
-            if (start < min_i64(sources->items[i]->end_ts, sources->items[earlier]->end_ts)) {
+            struct machine *machine = sources->items[i]->machine;
+            if (machine == sources->items[earlier]->machine &&
+                start < min_i64(sources->items[i]->end_ts, sources->items[earlier]->end_ts)) {
                 problems_add(machine->problems, PROBLEM_FILES_OVERLAP, 1, start);
                 break;
             }
@@ -88,17 +122,15 @@ static void count_overlaps(struct machine *machine, const source_list *sources)
     }
 }
 
-void file_tables_end(struct machine *machine, const source_list *sources)
+void file_tables_end(const struct models *models, const machine_plan *plan, const source_list *sources)
 {
-    struct store *store = machine->store;
+    struct store *store = models->commons->store;
     struct table *files = &store->tables[TABLE_TRACE_FILE];
     int64_t start_ts = INT64_MAX, end_ts = INT64_MIN;
-    uint64_t cpu_count = machine->cpus.count;
     vector_each(listed, sources) {
         const struct source *source = *listed;
         table_set(files, FILE_SIZE, source->id, (int64_t)input_size(source->file.input));
-        write_facts(machine, source);
-        cpu_count = max_u64(cpu_count, min_u64(source->file.cpu_count, MAX_CPUS));
+        write_facts(source->machine, source);
         int64_t file_start = min_i64(source->start_ts, source->imported_start_ts);
         int64_t file_end = max_i64(source->end_ts, source->imported_end_ts);
         if (file_start > file_end) {
@@ -119,8 +151,8 @@ void file_tables_end(struct machine *machine, const source_list *sources)
     struct row bounds = table_append(&store->tables[TABLE_TRACE_BOUNDS]);
     row_set(bounds, BOUNDS_START_TS, start_ts <= end_ts ? start_ts : 0);
     row_set(bounds, BOUNDS_END_TS, start_ts <= end_ts ? end_ts : 0);
-    write_cpus(machine, cpu_count);
-    count_overlaps(machine, sources);
+    write_machines(models, plan, sources);
+    count_overlaps(sources);
 }
 
 static void describe_place(char *text, size_t size, enum place_kind kind, int64_t place, const struct source *source)
@@ -135,24 +167,33 @@ static void describe_place(char *text, size_t size, enum place_kind kind, int64_
 }
 
 static string_id make_message(struct store *store, const struct problem_kind *kind, struct problem problem,
-                              const struct source *source)
+                              const struct machine *machine, const struct source *source)
 {
     char place[64] = "", message[2048];
     if (kind->place != PLACE_NONE)
         describe_place(place, sizeof(place), kind->place, problem.first_place, source);
     const char *lead = !*place ? "" : problem.count == 1 ? ", at " : ", first at ";
-    bool names_file = source && store->tables[TABLE_TRACE_FILE].row_count > 1;
+    const char *preposition = "", *whose = "";
+    if (source && store->tables[TABLE_TRACE_FILE].row_count > 1) {
+        preposition = " in ";
+        whose = source->name;
+    } else if (!source && machine && store->tables[TABLE_MACHINE].row_count > 1) {
+        struct str name = store_text(store, table_get(&store->tables[TABLE_MACHINE], MACHINE_NAME, machine->id));
+        preposition = " on ";
+        whose = name.size ? name.data : "the machine with no name";
+    }
     snprintf(message, sizeof(message), "%s: %" PRIu64 "%s%s%s%s", kind->description, problem.count, lead, place,
-             names_file ? " in " : "", names_file ? source->name : "");
+             preposition, whose);
     return store_intern(store, message);
 }
 
-static void write_stat(struct machine *machine, enum problem_id id, struct problem problem, const struct source *source)
+/* Either of `machine` and `source` may be NULL. */
+static void write_stat(struct store *store, enum problem_id id, struct problem problem, const struct machine *machine,
+                       const struct source *source)
 {
     static const char *const severities[] = {
         [SEVERITY_INFO] = "info", [SEVERITY_DATA_LOSS] = "data_loss", [SEVERITY_ERROR] = "error"};
     const struct problem_kind *kind = &problem_kinds[id];
-    struct store *store = machine->store;
     struct row row = table_append(&store->tables[TABLE_STATS]);
     row_set(row, STATS_NAME, store_intern(store, kind->name));
     row_set(row, STATS_SEVERITY, store_intern(store, severities[kind->severity]));
@@ -160,25 +201,30 @@ static void write_stat(struct machine *machine, enum problem_id id, struct probl
     row_set(row, STATS_VALUE, (int64_t)problem.count);
     row_set(row, STATS_DESCRIPTION, store_intern(store, kind->description));
     row_set(row, STATS_ADVICE, store_intern(store, kind->advice));
-    row_set(row, STATS_MACHINE_ID, machine->id);
+    if (machine)
+        row_set(row, STATS_MACHINE_ID, machine->id);
     if (source)
         row_set(row, STATS_TRACE_ID, source->id);
     if (problem.count)
-        row_set(row, STATS_MESSAGE, make_message(store, kind, problem, source));
+        row_set(row, STATS_MESSAGE, make_message(store, kind, problem, machine, source));
 }
 
-void file_tables_write_stats(struct machine *machine, const source_list *sources)
+void file_tables_write_stats(const struct models *models, const source_list *sources)
 {
+    struct store *store = models->commons->store;
+    const struct machine *only = models->machines.count == 1 ? models->machines.items[0].machine : NULL;
     for (int id = 0; id < PROBLEM_COUNT; id++) {
-        bool in_files = false;
+        uint32_t rows_before = store->tables[TABLE_STATS].row_count;
         vector_each(listed, sources) {
             const struct source *source = *listed;
-            if (source->file.problems.of[id].count) {
-                write_stat(machine, id, source->file.problems.of[id], source);
-                in_files = true;
-            }
+            if (source->file.problems.of[id].count)
+                write_stat(store, id, source->file.problems.of[id], source->machine, source);
         }
-        if (machine->problems->of[id].count || !in_files)
-            write_stat(machine, id, machine->problems->of[id], NULL);
+        vector_each(listed, &models->machines) {
+            if (listed->machine->problems->of[id].count)
+                write_stat(store, id, listed->machine->problems->of[id], listed->machine, NULL);
+        }
+        if (models->commons->problems.of[id].count || store->tables[TABLE_STATS].row_count == rows_before)
+            write_stat(store, id, models->commons->problems.of[id], only, NULL);
     }
 }

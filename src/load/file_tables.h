@@ -1,14 +1,15 @@
-/* The tables about the files themselves: trace_file, metadata, machine, cpu, trace_bounds and stats. */
+/* Fills the tables that describe the files and their machines: trace_file, machine, cpu, metadata, trace_bounds, stats.
+ */
 #pragma once
 
-#include "load/source.h"
-#include "model/machine.h"
+#include "load/machine_plan.h"
+#include "load/models.h"
 
-/* Before the events. */
-void file_tables_begin(struct machine *machine, const source_list *sources);
+/* Before any event. */
+void file_tables_begin(struct store *store, const source_list *sources);
 
-/* After the events, and before the models finish. */
-void file_tables_end(struct machine *machine, const source_list *sources);
+/* After the last, and before the models finish. */
+void file_tables_end(const struct models *models, const machine_plan *plan, const source_list *sources);
 
-/* Last, once all problems are counted. */
-void file_tables_write_stats(struct machine *machine, const source_list *sources);
+/* After the models finish. */
+void file_tables_write_stats(const struct models *models, const source_list *sources);

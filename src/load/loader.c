@@ -21,6 +21,8 @@ struct loader {
     byte_buffer descriptors;
     size_t outer_count, embedded_count;
     struct workers *workers;
+    machine_plan plan;
+    struct source *importing;
     struct models models;
     struct decode_queue queue;
     struct merge merge;
@@ -33,12 +35,17 @@ static void start_afresh(struct loader *loader)
     store_free(loader->store);
     loader->store = NULL;
     loader->store = store_new(loader->strings);
-    models_start(&loader->models, loader->store, &loader->catalog);
-    loader->merge = (struct merge){&loader->queue, loader->models.machine};
+    machine_plan_make(&loader->plan, &loader->sources);
+    models_start(&loader->models, loader->store, &loader->catalog, (uint32_t)loader->plan.count);
+    vector_each(source, &loader->sources)
+        (*source)->machine = loader->models.machines.items[(*source)->machine_id].machine;
+    loader->merge = (struct merge){&loader->queue};
 }
 
 static void take_embedded(struct loader *loader, struct source *source)
 {
+    size_t first = loader->unwrapped.traces.count;
+    loader->unwrapped.path_index = source->path_index;
     vector_each(input, &source->file.embedded) {
         if (!*input)
             continue;
@@ -46,10 +53,17 @@ static void take_embedded(struct loader *loader, struct source *source)
             error_raise("%s: more than %d traces are embedded in it", source->name, MAX_EMBEDDED);
         struct input *taken = *input;
         *input = NULL;
-        loader->unwrapped.path_index = source->path_index;
         problems_add(&source->file.problems, PROBLEM_EMBEDDED_SKIPPED,
                      !unwrap_embedded(&loader->unwrapped, taken, source->name), 0);
     }
+    vector_each(guest, &source->file.guests) {
+        struct guest_trace taken = *guest;
+        guest->input = NULL;
+        if (taken.input)
+            unwrap_guest(&loader->unwrapped, &taken, source->name, source->format);
+    }
+    for (size_t i = first; i < loader->unwrapped.traces.count; i++)
+        loader->unwrapped.traces.items[i].outer = source;
 }
 
 static void apply_settings(struct loader *loader, struct source *source, size_t path_index)
@@ -75,6 +89,9 @@ static bool open_new_sources(struct loader *loader, struct error *error)
                                   .start_ts = INT64_MAX,
                                   .end_ts = INT64_MIN};
         source->file.descriptors = (struct str){loader->descriptors.items, loader->descriptors.count};
+        source->outer = trace->outer;
+        source->file.guest_id = trace->guest_id;
+        source->file.is_only_machine = trace->is_only_machine;
         vector_push(&loader->sources, source);
         apply_settings(loader, source, trace->path_index);
         if (!source_open(source, error))
@@ -102,19 +119,20 @@ static void report_progress(struct loader *loader)
 static void note_imported(void *context, uint64_t bytes)
 {
     struct loader *loader = context;
-    loader->sources.items[loader->models.machine->file]->bytes_done += bytes;
+    loader->importing->bytes_done += bytes;
     report_progress(loader);
 }
 
 static bool import_source(struct loader *loader, struct source *source, struct error *error)
 {
-    struct machine *machine = loader->models.machine;
+    struct machine *machine = source->machine;
     const struct table *counter = &loader->store->tables[TABLE_COUNTER];
     uint32_t first_value = counter->row_count;
     slices_take_bounds(machine->slices, &source->imported_start_ts, &source->imported_end_ts);
-    machine->file = source->id;
-    struct import import = {machine, loader->models.gpus, &source->file, &source->chunk_problems, note_imported,
-                            loader};
+    machine_enter(machine, source->id);
+    loader->importing = source;
+    struct gpus *gpus = loader->models.machines.items[source->machine_id].gpus;
+    struct import import = {machine, gpus, &source->file, &source->chunk_problems, note_imported, loader};
     if (!import_file(source->format, source->reader, &import, error))
         return false;
     slices_take_bounds(machine->slices, &source->imported_start_ts, &source->imported_end_ts);
@@ -131,7 +149,7 @@ static enum pass_result run_pass(struct loader *loader, struct error *error)
         (*source)->chunk_problems = (struct problems){0};
         (*source)->bytes_done = 0;
     }
-    file_tables_begin(loader->models.machine, &loader->sources);
+    file_tables_begin(loader->store, &loader->sources);
     enum merge_state state;
     while ((state = merge_step(&loader->merge)) == MERGE_MORE)
         report_progress(loader);
@@ -141,7 +159,10 @@ static enum pass_result run_pass(struct loader *loader, struct error *error)
         if (!import_source(loader, *source, error))
             return PASS_FAILED;
     }
-    return loader->sources.count < loader->unwrapped.traces.count ? PASS_AGAIN : PASS_DONE;
+    if (loader->sources.count < loader->unwrapped.traces.count)
+        return PASS_AGAIN;
+    /* A file may say only after its events which machine it is from. */
+    return machine_plan_make(&loader->plan, &loader->sources) ? PASS_AGAIN : PASS_DONE;
 }
 
 static void finish(struct loader *loader)
@@ -155,9 +176,9 @@ static void finish(struct loader *loader)
         problems_merge(&source->file.problems, &trace->problems);
         problems_merge(&source->file.problems, &source->chunk_problems);
     }
-    file_tables_end(loader->models.machine, &loader->sources);
+    file_tables_end(&loader->models, &loader->plan, &loader->sources);
     models_finish(&loader->models);
-    file_tables_write_stats(loader->models.machine, &loader->sources);
+    file_tables_write_stats(&loader->models, &loader->sources);
 }
 
 /*
@@ -166,7 +187,7 @@ static void finish(struct loader *loader)
  */
 static bool read_sources(void *context, struct error *error)
 {
-    enum { MAX_PASSES = 4 };
+    enum { MAX_PASSES = 5 };
     struct loader *loader = context;
     enum pass_result result;
     for (int pass = 1; (result = run_pass(loader, error)) == PASS_AGAIN; pass++) {
@@ -204,6 +225,7 @@ static bool load(void *context, struct error *error)
     loader->queue = (struct decode_queue){&loader->sources, loader->workers};
     if (!open_new_sources(loader, error))
         return false;
+    start_afresh(loader);
     if (error_guard(read_sources, loader, error))
         return true;
     return loader->outer_count == 1 && error_prefix(error, loader->sources.items[0]->name);
@@ -219,6 +241,7 @@ struct loader *loader_load(const struct load_request *request, struct error *err
     decode_queue_free(&loader->queue);
     merge_free(&loader->merge);
     models_free(&loader->models);
+    vector_free(&loader->plan);
     workers_free(loader->workers);
     if (loaded)
         return loader;

@@ -38,13 +38,14 @@ static void hand_on_before(struct merge *merge, const struct merge_cursor *limit
         struct merge_cursor cursor = heap[0];
         last = cursor.decoded;
         merge->last_ts = cursor.ts;
-        merge->machine->file = cursor.decoded->plan.source->id;
+        const struct source *source = cursor.decoded->plan.source;
+        machine_enter(source->machine, source->id);
 
         struct kernel_event *event = cursor.event;
         cursor.event = event_after(event);
         __builtin_prefetch((char *)cursor.event + 384, 1); /* Another core wrote it. */
         __builtin_prefetch((char *)cursor.event + 448, 1);
-        machine_take_event(merge->machine, event);
+        machine_take_event(source->machine, event);
 
         if (likely(cursor.event != cursor.decoded->end)) {
             cursor.ts = cursor.event->ts;

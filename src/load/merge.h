@@ -10,10 +10,9 @@ struct merge_cursor {
     struct decoded *decoded;
 };
 
-/* Start with the first two. */
+/* Start with the first. Events go to their source's machine. */
 struct merge {
     struct decode_queue *queue;
-    struct machine *machine;
 
     VECTOR(struct merge_cursor) heap;
     int64_t last_ts; /* of the last event handed on, if last_chunk has a source */
@@ -23,7 +22,7 @@ struct merge {
 enum merge_state {
     MERGE_MORE,
     MERGE_DONE,
-    MERGE_TOO_LATE, /* a chunk began before events that the machine already has: replan, and use a new machine */
+    MERGE_TOO_LATE, /* a chunk began before events that were handed on: replan, and use new machines */
 };
 
 /* Takes in one more chunk. */

@@ -5,6 +5,7 @@ library_sources += files(
   'file_tables.c',
   'filter.c',
   'loader.c',
+  'machine_plan.c',
   'merge.c',
   'models.c',
   'source.c',

@@ -13,9 +13,8 @@ static const struct model_type *const types[] = {
     &device_counters_model, &process_memory_model, &syscalls_model,    &v4l2_model,      &gpu_model,
 };
 
-void models_start(struct models *models, struct store *store, struct event_catalog *catalog)
+static void start_machine(struct machine_models *models)
 {
-    models->machine = machine_new(store, catalog);
     vector_reserve(&models->states, COUNT_OF(types));
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         vector_push(&models->states, memory_zeroed(1, types[i]->size));
@@ -23,35 +22,71 @@ void models_start(struct models *models, struct store *store, struct event_catal
             models->gpus = models->states.items[i];
         types[i]->start(models->states.items[i], models->machine);
     }
+}
+
+void models_start(struct models *models, struct store *store, struct event_catalog *catalog, uint32_t count)
+{
+    models->commons = machine_commons_new(store);
+    vector_reserve(&models->machines, count);
+    for (uint32_t id = 0; id < count; id++)
+        vector_push(&models->machines, {machine_new(models->commons, catalog)});
+    vector_each(machine, &models->machines)
+        start_machine(machine);
     store->event_types.count = 0;
     for (size_t i = EVENT_FIRST_DECLARED; i < catalog->count; i++)
         vector_push(&store->event_types, catalog->types[i]);
 }
 
-void models_finish(struct models *models)
+static void finish_machine(struct machine_models *models)
 {
-    struct machine *machine = models->machine;
-    threads_settle(machine->threads);
+    machine_enter(models->machine, models->machine->file);
     for (size_t i = 0; i < models->states.count; i++) {
         if (types[i]->finish)
             types[i]->finish(models->states.items[i]);
     }
-    flows_prepare(machine->slices);
-    slices_finish(machine->slices, machine->problems);
-    flows_finish(machine->store, machine->problems);
-    tracks_finish(machine->tracks);
-    threads_write(machine->threads, machine->store, machine->id);
-    cpu_tables_link(machine->store);
+}
+
+static void finish_gpu_tables(const struct models *models)
+{
+    struct gpus **all = NEW_ARRAY(struct gpus *, models->machines.count);
+    for (size_t id = 0; id < models->machines.count; id++)
+        all[id] = models->machines.items[id].gpus;
+    gpu_tables_finish(all, models->machines.count);
+    free(all);
+}
+
+void models_finish(struct models *models)
+{
+    struct machine_commons *commons = models->commons;
+    struct store *store = commons->store;
+    threads_settle(&commons->threads);
+    vector_each(machine, &models->machines)
+        finish_machine(machine);
+    finish_gpu_tables(models);
+    table_sort(&store->tables[TABLE_LOST_SPAN], LOST_TS);
+
+    struct problems *problems =
+        models->machines.count == 1 ? models->machines.items[0].machine->problems : &commons->problems;
+    flows_prepare(&commons->slices);
+    slices_finish(&commons->slices, problems);
+    flows_finish(store, problems);
+    tracks_finish(&commons->tracks);
+    threads_write(&commons->threads, store);
+    cpu_tables_link(store);
 }
 
 void models_free(struct models *models)
 {
-    for (size_t i = 0; i < models->states.count; i++) {
-        if (types[i]->free)
-            types[i]->free(models->states.items[i]);
-        free(models->states.items[i]);
+    vector_each(machine, &models->machines) {
+        for (size_t i = 0; i < machine->states.count; i++) {
+            if (types[i]->free)
+                types[i]->free(machine->states.items[i]);
+            free(machine->states.items[i]);
+        }
+        vector_free(&machine->states);
+        machine_free(machine->machine);
     }
-    vector_free(&models->states);
-    machine_free(models->machine);
+    vector_free(&models->machines);
+    machine_commons_free(models->commons);
     *models = (struct models){0};
 }

@@ -79,5 +79,8 @@ void source_close(struct source *source)
     vector_each(input, &source->file.embedded)
         input_free(*input);
     vector_free(&source->file.embedded);
+    vector_each(guest, &source->file.guests)
+        input_free(guest->input);
+    vector_free(&source->file.guests);
     free(source);
 }

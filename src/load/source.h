@@ -10,6 +10,10 @@ struct source {
     const char *machine_name; /* the user's, or NULL; in the string pool */
     int64_t offset_ns;        /* the user's */
     bool has_offset;
+    const struct source *outer; /* the one that it lay inside, or NULL */
+    uint32_t machine_id;
+    bool machine_is_ambiguous; /* it fits several, and so was given to none of them */
+    struct machine *machine;   /* only while loading */
     const struct format *format;
     struct trace_file file;
     void *reader;

@@ -176,6 +176,16 @@ bool unwrap_embedded(struct unwrapped *unwrapped, struct input *input, const cha
     return unwrap(unwrapped, (struct parcel){.name = name, .input = input, .in_archive = true}, &ignored);
 }
 
+void unwrap_guest(struct unwrapped *unwrapped, const struct guest_trace *guest, const char *outer_name,
+                  const struct format *format)
+{
+    vector_push(&unwrapped->inputs, guest->input);
+    vector_reserve(&unwrapped->traces, 1);
+    vector_push(&unwrapped->traces, {memory_format("%s: machine %u", outer_name, guest->id), guest->input, format,
+                                     .path_index = unwrapped->path_index, .guest_id = guest->id,
+                                     .is_only_machine = guest->is_only_machine});
+}
+
 void bare_trace_finish(struct bare_trace *trace)
 {
     uint64_t size = input_size(trace->input);

@@ -15,6 +15,9 @@ struct bare_trace {
     struct filter *filters[MAX_WRAPPINGS]; /* those that it came through */
     struct problems problems;
     size_t path_index;
+    const struct source *outer; /* the loader sets this */
+    uint32_t guest_id;
+    bool is_only_machine;
 };
 
 /* All zeros is empty. It owns every input and thread behind its traces. */
@@ -34,6 +37,10 @@ bool unwrap_path(struct unwrapped *unwrapped, const char *path, struct error *er
 
 /* Takes over an input that a reader found inside its file. False if it holds no trace. */
 bool unwrap_embedded(struct unwrapped *unwrapped, struct input *input, const char *outer_name);
+
+/* Takes over the input, which has the outer trace's format. */
+void unwrap_guest(struct unwrapped *unwrapped, const struct guest_trace *guest, const char *outer_name,
+                  const struct format *format);
 
 /* Waits for the trace's filters, and adds any damage that they met to its problems. */
 void bare_trace_finish(struct bare_trace *trace);

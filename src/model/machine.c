@@ -1,31 +1,42 @@
 #include "model/machine.h"
 
-#include "model/slices.h"
-#include "model/threads.h"
-#include "model/tracks.h"
 #include "store/args.h"
 
-struct machine *machine_new(struct store *store, struct event_catalog *catalog)
+struct machine_commons *machine_commons_new(struct store *store)
 {
+    struct machine_commons *commons = NEW(struct machine_commons);
+    commons->store = commons->tracks.store = store;
+    slices_init(&commons->slices, store);
+    return commons;
+}
+
+void machine_commons_free(struct machine_commons *commons)
+{
+    if (!commons)
+        return;
+    threads_free(&commons->threads);
+    tracks_free(&commons->tracks);
+    slices_free(&commons->slices);
+    free(commons);
+}
+
+struct machine *machine_new(struct machine_commons *commons, struct event_catalog *catalog)
+{
+    uint32_t id = commons->threads.machine = table_append(&commons->store->tables[TABLE_MACHINE]).id;
+    threads_add_idle(&commons->threads, commons->store);
     struct parts {
         struct machine machine;
         struct problems problems;
-        struct threads threads;
-        struct tracks tracks;
-        struct slices slices;
     } *parts = NEW(struct parts);
 
     struct machine *machine = &parts->machine;
-    machine->id = table_append(&store->tables[TABLE_MACHINE]).id;
-    machine->store = store;
+    machine->id = id;
+    machine->store = commons->store;
     machine->catalog = catalog;
     machine->problems = &parts->problems;
-    machine->threads = &parts->threads;
-    machine->tracks = &parts->tracks;
-    machine->slices = &parts->slices;
-    parts->tracks = (struct tracks){.store = store, .machine_id = machine->id};
-    slices_init(machine->slices, store);
-    threads_init(machine->threads, store);
+    machine->threads = &commons->threads;
+    machine->tracks = &commons->tracks;
+    machine->slices = &commons->slices;
     return machine;
 }
 
@@ -36,9 +47,7 @@ void machine_free(struct machine *machine)
     for (size_t type = 0; type < EVENT_MAX_TYPES; type++)
         vector_free(&machine->subscribers[type]);
     vector_free(&machine->cpus);
-    threads_free(machine->threads);
-    tracks_free(machine->tracks);
-    slices_free(machine->slices);
+    vector_free(&machine->cpu_descriptions);
     free(machine);
 }
 
@@ -73,7 +82,8 @@ void machine_take_event(struct machine *machine, struct kernel_event *event)
     if (likely(event->name != STRING_NONE)) {
         struct cpu_record *cpu = vector_at(&machine->cpus, event->cpu);
         if (unlikely(!cpu->seen))
-            *cpu = (struct cpu_record){.first_ts = event->ts, .seen = true, .running_utid = IDLE_UTID};
+            *cpu = (struct cpu_record){
+                .first_ts = event->ts, .seen = true, .running_utid = threads_idle(machine->threads)};
         cpu->last_ts = event->ts;
         event->utid = thread_of(machine, cpu, event);
 

@@ -3,7 +3,9 @@
 
 #include "event/kernel_event.h"
 #include "event/problem.h"
-#include "store/store.h"
+#include "model/slices.h"
+#include "model/threads.h"
+#include "model/tracks.h"
 
 /* Events come in the order of time. `model` is the pointer that was subscribed. */
 typedef void event_handler(void *model, const struct kernel_event *event);
@@ -24,6 +26,24 @@ struct subscriber {
     void *model;
 };
 
+/* What all machines add to, so that ids are unique in the whole trace. */
+struct machine_commons {
+    struct store *store;
+    struct problems problems; /* those of no one machine */
+    struct threads threads;
+    struct tracks tracks;
+    struct slices slices;
+};
+
+struct machine_commons *machine_commons_new(struct store *store);
+void machine_commons_free(struct machine_commons *commons);
+
+/* What a recorder says of a CPU. A number may be CELL_NULL. */
+struct cpu_description {
+    string_id processor;
+    int64_t capacity, cluster;
+};
+
 struct machine {
     uint32_t id;
     uint32_t file; /* the trace_file of the event being handled */
@@ -34,14 +54,22 @@ struct machine {
     struct slices *slices;
     struct thread_slices *thread_slices; /* set when its model starts */
     VECTOR(struct cpu_record) cpus;
+    VECTOR(struct cpu_description) cpu_descriptions;
 
     struct event_catalog *catalog;
     VECTOR(struct subscriber) subscribers[EVENT_MAX_TYPES];
 };
 
 /* `catalog` gains the types that models subscribe to. */
-struct machine *machine_new(struct store *store, struct event_catalog *catalog);
+struct machine *machine_new(struct machine_commons *commons, struct event_catalog *catalog);
 void machine_free(struct machine *machine);
+
+/* Makes it this machine's turn: tids and pids mean its tasks until another is entered. */
+static inline void machine_enter(struct machine *machine, uint32_t file)
+{
+    machine->file = file;
+    machine->threads->machine = machine->id;
+}
 
 /* Notes the event's CPU and thread, adds it to ftrace_event, and hands it to its subscribers. */
 void machine_take_event(struct machine *machine, struct kernel_event *event);

@@ -40,9 +40,4 @@ static void start(void *model, struct machine *machine)
     machine_subscribe(machine, subscriptions, COUNT_OF(subscriptions), model);
 }
 
-static void finish(void *model)
-{
-    table_sort(&((struct ring_buffer *)model)->machine->store->tables[TABLE_LOST_SPAN], LOST_TS);
-}
-
-const struct model_type ring_buffer_model = {sizeof(struct ring_buffer), start, finish};
+const struct model_type ring_buffer_model = {sizeof(struct ring_buffer), start};

@@ -70,7 +70,7 @@ static void switch_out(struct sched *sched, struct sched_cpu *cpu, int64_t tid, 
     unsigned state = (unsigned)event_int(event, PREV_STATE);
     uint32_t utid = threads_get(sched->threads, tid);
     threads_name(sched->threads, utid, event_name(event, PREV_COMM), NAME_LOGGED);
-    if (unlikely(state & (TASK_EXIT_DEAD | TASK_ZOMBIE | TASK_DEAD)) && utid != IDLE_UTID) {
+    if (unlikely(state & (TASK_EXIT_DEAD | TASK_ZOMBIE | TASK_DEAD)) && utid != threads_idle(sched->threads)) {
         sched->threads->threads.items[utid].is_dead = true;
         sched->threads->threads.items[utid].exit_ts = event->ts;
     }
@@ -128,7 +128,7 @@ static void on_lost(void *model, const struct kernel_event *event)
     struct sched_cpu *cpu = vector_at(&sched->cpus, event->cpu);
     if (cpu->knowledge == CPU_KNOWN) {
         cpu->knowledge = CPU_AFTER_GAP;
-        sched->machine->cpus.items[event->cpu].running_utid = IDLE_UTID;
+        sched->machine->cpus.items[event->cpu].running_utid = threads_idle(sched->threads);
     }
 }
 

@@ -101,6 +101,10 @@ void slices_take_bounds(struct slices *slices, int64_t *start_ts, int64_t *end_t
 
 void slices_referenced_by(struct slices *slices, enum table_id table, unsigned column)
 {
+    vector_each(reference, &slices->references) {
+        if (reference->table == table && reference->column == column)
+            return;
+    }
     vector_push(&slices->references, {table, column});
 }
 

@@ -71,7 +71,7 @@ void slices_widen_bounds(struct slices *slices, int64_t ts);
 /* The stretch of the marks since the last call. The start is the later if there were none. */
 void slices_take_bounds(struct slices *slices, int64_t *start_ts, int64_t *end_ts);
 
-/* Says that a column holds slice handles, or NULLs, which slices_finish() is to turn into ids. */
+/* Says that a column holds slice handles, or NULLs, which slices_finish() is to turn into ids. May be repeated. */
 void slices_referenced_by(struct slices *slices, enum table_id table, unsigned column);
 
 /* Fills `slice`. */

@@ -29,7 +29,7 @@ static void on_newtask(void *model, const struct kernel_event *event)
     uint32_t utid;
     if (event_int(event, NEW_CLONE_FLAGS) & CLONES_THREAD) {
         utid = threads_start(tasks->threads, tid, event->ts);
-        if (event->utid != IDLE_UTID) {
+        if (event->utid != threads_idle(tasks->threads)) {
             tasks->threads->threads.items[utid].cloner = event->utid;
             tasks->threads->threads.items[utid].upid = threads_upid(tasks->threads, event->utid);
         }
@@ -74,7 +74,7 @@ static void on_rename(void *model, const struct kernel_event *event)
 
     /* Some kernels leave out the pid. Nearly always, a thread renames itself. */
     uint32_t utid = event_has(event, RENAME_PID) ? threads_get(threads, event_int(event, RENAME_PID)) : event->utid;
-    if (utid == IDLE_UTID || name == STRING_NONE)
+    if (utid == threads_idle(threads) || name == STRING_NONE)
         return;
     struct thread *thread = &threads->threads.items[utid];
     thread->name = name;
@@ -117,7 +117,7 @@ static void on_exit_begun(void *model, const struct kernel_event *event)
     struct threads *threads = ((struct tasks *)model)->threads;
     uint32_t utid = threads_get(threads, event_int(event, END_PID));
     threads_name(threads, utid, event_name(event, END_COMM), NAME_LOGGED);
-    if (utid != IDLE_UTID)
+    if (utid != threads_idle(threads))
         threads->threads.items[utid].exit_ts = event->ts;
 }
 

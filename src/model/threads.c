@@ -2,19 +2,19 @@
 
 static void remember(struct threads *threads, int64_t tid, uint32_t utid)
 {
-    threads->recent[(uint64_t)tid % COUNT_OF(threads->recent)] = (struct recent_tid){tid, utid};
+    threads->recent[(uint64_t)tid % COUNT_OF(threads->recent)] = (struct recent_tid){tid, utid, threads->machine};
 }
 
 static void forget(struct threads *threads, int64_t tid)
 {
-    threads->recent[(uint64_t)tid % COUNT_OF(threads->recent)] = (struct recent_tid){0, IDLE_UTID};
+    threads->recent[(uint64_t)tid % COUNT_OF(threads->recent)] = (struct recent_tid){0};
 }
 
-void threads_init(struct threads *threads, struct store *store)
+void threads_add_idle(struct threads *threads, struct store *store)
 {
     threads_start(threads, 0, CELL_NULL);
-    threads_adopt(threads, IDLE_UTID, 0);
-    threads_name(threads, IDLE_UTID, store_intern(store, "swapper"), NAME_FIXED);
+    threads_adopt(threads, threads_idle(threads), 0);
+    threads_name(threads, threads_idle(threads), store_intern(store, "swapper"), NAME_FIXED);
 }
 
 void threads_free(struct threads *threads)
@@ -28,7 +28,7 @@ void threads_free(struct threads *threads)
 
 uint32_t threads_find(const struct threads *threads, int64_t tid)
 {
-    return map_get(&threads->by_tid, (uint64_t)tid, 0);
+    return map_get(&threads->by_tid, (uint64_t)tid, threads->machine);
 }
 
 static uint32_t add_thread(struct threads *threads, int64_t tid, int64_t ts)
@@ -38,13 +38,15 @@ static uint32_t add_thread(struct threads *threads, int64_t tid, int64_t ts)
                                     .start_ts = ts,
                                     .end_ts = CELL_NULL,
                                     .exit_ts = CELL_NULL,
+                                    .machine = threads->machine,
                                     .upid = NO_ID,
                                     .predecessor = threads_find(threads, tid),
                                     .cloner = NO_ID});
+    threads->reuses_tids |= ts != CELL_NULL && vector_last(&threads->threads)->predecessor != NO_ID;
     /* A program may count its threads from 0, but to the kernel that tid stays the idle thread's. */
-    if (tid == 0 && utid != IDLE_UTID)
+    if (tid == 0 && utid != threads_idle(threads))
         return utid;
-    map_put(&threads->by_tid, (uint64_t)tid, 0, utid);
+    map_put(&threads->by_tid, (uint64_t)tid, threads->machine, utid);
     remember(threads, tid, utid);
     return utid;
 }
@@ -52,13 +54,14 @@ static uint32_t add_thread(struct threads *threads, int64_t tid, int64_t ts)
 uint32_t threads_start(struct threads *threads, int64_t tid, int64_t ts)
 {
     /* Every CPU that comes up forks an idle thread. */
-    return tid == 0 && threads->threads.count > 0 ? IDLE_UTID : add_thread(threads, tid, ts);
+    return tid == 0 && threads->threads.count > threads_idle(threads) ? threads_idle(threads)
+                                                                      : add_thread(threads, tid, ts);
 }
 
 static bool process_lives(const struct threads *threads, uint32_t upid)
 {
     const struct process *process = &threads->processes.items[upid];
-    return process->end_ts == CELL_NULL && map_get(&threads->by_pid, (uint64_t)process->pid, 0) == upid;
+    return process->end_ts == CELL_NULL && map_get(&threads->by_pid, (uint64_t)process->pid, threads->machine) == upid;
 }
 
 uint32_t threads_get_uncached(struct threads *threads, int64_t tid)
@@ -88,10 +91,11 @@ static uint32_t add_process(struct threads *threads, int64_t pid, int64_t ts, ui
                                       .start_ts = ts,
                                       .end_ts = CELL_NULL,
                                       .uid = CELL_NULL,
+                                      .machine = threads->machine,
                                       .parent_upid = NO_ID,
                                       .parent_utid = parent_utid,
-                                      .predecessor = map_get(&threads->by_pid, (uint64_t)pid, 0)});
-    map_put(&threads->by_pid, (uint64_t)pid, 0, upid);
+                                      .predecessor = map_get(&threads->by_pid, (uint64_t)pid, threads->machine)});
+    map_put(&threads->by_pid, (uint64_t)pid, threads->machine, upid);
     return upid;
 }
 
@@ -104,7 +108,7 @@ static uint32_t add_with_main_thread(struct threads *threads, int64_t pid, int64
 
 uint32_t threads_get_process(struct threads *threads, int64_t pid)
 {
-    uint32_t upid = map_get(&threads->by_pid, (uint64_t)pid, 0);
+    uint32_t upid = map_get(&threads->by_pid, (uint64_t)pid, threads->machine);
     return upid != MAP_MISSING && process_lives(threads, upid) ? upid
                                                                : add_with_main_thread(threads, pid, CELL_NULL, NO_ID);
 }
@@ -125,7 +129,7 @@ void threads_adopt(struct threads *threads, uint32_t utid, int64_t pid)
 uint32_t threads_start_process(struct threads *threads, int64_t pid, int64_t ts, uint32_t parent_utid)
 {
     uint32_t utid = threads_start(threads, pid, ts);
-    if (utid != IDLE_UTID)
+    if (utid != threads_idle(threads))
         add_with_main_thread(threads, pid, ts, parent_utid);
     return utid;
 }
@@ -133,7 +137,7 @@ uint32_t threads_start_process(struct threads *threads, int64_t pid, int64_t ts,
 void threads_end(struct threads *threads, int64_t tid, int64_t ts)
 {
     uint32_t utid = threads_find(threads, tid);
-    if (utid == NO_ID || utid == IDLE_UTID || threads->threads.items[utid].end_ts != CELL_NULL)
+    if (utid == NO_ID || utid == threads_idle(threads) || threads->threads.items[utid].end_ts != CELL_NULL)
         return;
     struct thread *thread = &threads->threads.items[utid];
     thread->end_ts = ts;
@@ -148,7 +152,7 @@ enum { MAX_PREDECESSORS = 64 };
 
 uint32_t threads_process_at(struct threads *threads, int64_t pid, int64_t ts)
 {
-    uint32_t upid = map_get(&threads->by_pid, (uint64_t)pid, 0);
+    uint32_t upid = map_get(&threads->by_pid, (uint64_t)pid, threads->machine);
     if (upid == MAP_MISSING)
         return add_with_main_thread(threads, pid, CELL_NULL, NO_ID);
     const struct process *all = threads->processes.items;
@@ -163,7 +167,8 @@ uint32_t threads_process_at(struct threads *threads, int64_t pid, int64_t ts)
 uint32_t threads_thread_at(struct threads *threads, int64_t pid, int64_t tid, int64_t ts)
 {
     uint32_t upid = pid == NO_PID ? NO_ID : threads_process_at(threads, pid, ts);
-    uint32_t found = map_get(&threads->by_pid_and_tid, upid, (uint64_t)tid);
+    uint64_t owner = upid == NO_ID ? (uint64_t)threads->machine << 32 | NO_ID : upid;
+    uint32_t found = map_get(&threads->by_pid_and_tid, owner, (uint64_t)tid);
     if (found != MAP_MISSING)
         return found;
 
@@ -177,7 +182,7 @@ uint32_t threads_thread_at(struct threads *threads, int64_t pid, int64_t tid, in
     }
     if (found == NO_ID) {
         found = add_thread(threads, tid, CELL_NULL);
-        map_put(&threads->by_pid_and_tid, upid, (uint64_t)tid, found);
+        map_put(&threads->by_pid_and_tid, owner, (uint64_t)tid, found);
     }
     if (threads_upid(threads, found) == NO_ID)
         threads->threads.items[found].upid = upid;
@@ -255,12 +260,12 @@ static void write_process(const struct process *process, struct row row)
     }
 }
 
-void threads_write(const struct threads *threads, struct store *store, uint32_t machine_id)
+void threads_write(const struct threads *threads, struct store *store)
 {
     vector_each(process, &threads->processes) {
         struct row row = table_append(&store->tables[TABLE_PROCESS]);
         write_process(process, row);
-        row_set(row, PROCESS_MACHINE_ID, machine_id);
+        row_set(row, PROCESS_MACHINE_ID, process->machine);
     }
     vector_each(thread, &threads->threads) {
         struct row row = table_append(&store->tables[TABLE_THREAD]);
@@ -272,7 +277,7 @@ void threads_write(const struct threads *threads, struct store *store, uint32_t 
         if (thread->upid != NO_ID)
             row_set(row, THREAD_IS_MAIN_THREAD, threads->processes.items[thread->upid].pid == thread->tid);
         row_set(row, THREAD_ARG_SET_ID, thread->arg_set ? thread->arg_set : CELL_NULL);
-        row_set(row, THREAD_IS_IDLE, row.id == IDLE_UTID);
-        row_set(row, THREAD_MACHINE_ID, machine_id);
+        row_set(row, THREAD_IS_IDLE, store_is_idle(store, row.id));
+        row_set(row, THREAD_MACHINE_ID, thread->machine);
     }
 }

@@ -1,11 +1,13 @@
-/* Which thread and process a tid or pid means at this point in the trace. Ids are reused once their task is gone. */
+/*
+ * Which thread and process a tid or pid means at this point in the trace. Ids are reused once their task is gone.
+ * A utid or upid is unique in the whole trace; a tid or pid is one of the machine whose turn it is.
+ */
 #pragma once
 
 #include "base/map.h"
 #include "store/store.h"
 
 #define NO_ID UINT32_MAX
-enum { IDLE_UTID = 0 };
 
 /* A name gives way only to one of the same rank or higher. */
 enum name_rank {
@@ -24,6 +26,7 @@ struct thread {
     bool is_dead;             /* it has left its CPU for good */
     string_id name;
     enum name_rank name_rank;
+    uint32_t machine;
     uint32_t upid;        /* or NO_ID */
     uint32_t predecessor; /* the utid of the thread that had its tid before, or NO_ID */
     uint32_t cloner;      /* the utid of the thread that made it in its own process, or NO_ID */
@@ -34,21 +37,30 @@ struct process {
     int64_t start_ts, end_ts, uid; /* or CELL_NULL */
     int64_t arg_set;               /* or 0 */
     string_id name, cmdline;
+    uint32_t machine;
     uint32_t parent_upid, parent_utid, predecessor; /* or NO_ID */
 };
 
 struct threads {
+    uint32_t machine;                 /* see machine_enter() */
+    bool reuses_tids;                 /* a thread was seen to start under the tid of an earlier one */
     VECTOR(struct thread) threads;    /* by utid */
     VECTOR(struct process) processes; /* by upid */
     struct map by_tid, by_pid, by_pid_and_tid;
     struct recent_tid {
         int64_t tid;
-        uint32_t utid;
-    } recent[2048]; /* in front of by_tid; all zeros is the idle thread */
+        uint32_t utid, machine;
+    } recent[2048]; /* in front of by_tid; all zeros is the first machine's idle thread */
 };
 
-void threads_init(struct threads *threads, struct store *store);
+/* Adds the idle thread of the machine whose turn it is. All machines do so in order, before any other thread. */
+void threads_add_idle(struct threads *threads, struct store *store);
 void threads_free(struct threads *threads);
+
+static inline uint32_t threads_idle(const struct threads *threads)
+{
+    return threads->machine;
+}
 
 uint32_t threads_get_uncached(struct threads *threads, int64_t tid);
 
@@ -56,7 +68,8 @@ uint32_t threads_get_uncached(struct threads *threads, int64_t tid);
 static inline uint32_t threads_get(struct threads *threads, int64_t tid)
 {
     const struct recent_tid *recent = &threads->recent[(uint64_t)tid % COUNT_OF(threads->recent)];
-    return likely(recent->tid == tid) ? recent->utid : threads_get_uncached(threads, tid);
+    return likely(recent->tid == tid && recent->machine == threads->machine) ? recent->utid
+                                                                             : threads_get_uncached(threads, tid);
 }
 
 /* The latest thread with this tid, living or not, or NO_ID. */
@@ -113,4 +126,4 @@ void threads_recall(struct threads *threads, int64_t tid, int64_t pid, string_id
 void threads_settle(struct threads *threads);
 
 /* Fills `thread` and `process`. */
-void threads_write(const struct threads *threads, struct store *store, uint32_t machine_id);
+void threads_write(const struct threads *threads, struct store *store);

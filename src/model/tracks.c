@@ -21,7 +21,7 @@ static uint32_t add_track(struct tracks *tracks, const struct track_key *key)
     row_set(row, TRACK_TYPE, store_intern(store, key->type->type));
     row_set(row, TRACK_UNIT, store_intern(store, key->type->unit));
     row_set(row, TRACK_IS_COUNTER, key->type->is_counter);
-    row_set(row, TRACK_MACHINE_ID, tracks->machine_id);
+    row_set(row, TRACK_MACHINE_ID, table_get(&store->tables[TABLE_TRACE_FILE], FILE_MACHINE_ID, key->file));
     row_set(row, TRACK_TRACE_FILE_ID, key->file);
     if (key->type->scope != SCOPE_GLOBAL)
         row_set(row, owner_columns[key->type->scope], key->owner);

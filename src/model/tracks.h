@@ -33,7 +33,6 @@ struct cached_track {
 
 struct tracks {
     struct store *store;
-    uint32_t machine_id;
     VECTOR(struct track_key) keys; /* by track id */
     struct map by_hash;
 };

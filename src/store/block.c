@@ -163,6 +163,15 @@ void block_set(struct block *block, size_t index, int64_t cell)
     block_free(&old);
 }
 
+struct block block_copy(const struct block *block)
+{
+    struct block copy = *block;
+    size_t size = (size_t)block->bits * BLOCK_ROWS / 8 + 8;
+    if (block->bits)
+        copy.codes = memcpy(memory_resize(NULL, size, 1), block->codes, size);
+    return copy;
+}
+
 void block_free(struct block *block)
 {
     if (block->bits)

@@ -23,4 +23,5 @@ static inline int64_t block_get(const struct block *block, size_t index)
 void block_pack(struct block *block, const int64_t cells[BLOCK_ROWS]);
 void block_unpack(const struct block *block, size_t first, size_t count, int64_t *cells);
 void block_set(struct block *block, size_t index, int64_t cell);
+struct block block_copy(const struct block *block);
 void block_free(struct block *block);

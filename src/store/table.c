@@ -85,9 +85,10 @@ bool table_is_sorted(const struct table *table, unsigned column)
 }
 
 /* Row i gets cells[order[i]], or cells[i] if there is no order. */
-static void write_column(struct table *table, unsigned column, const int64_t *cells, const uint32_t *order)
+static void write_column(struct table *table, unsigned column, uint32_t start, uint32_t end, const int64_t *cells,
+                         const uint32_t *order)
 {
-    for (uint32_t first = 0; first < table->row_count; first += BLOCK_ROWS) {
+    for (uint32_t first = start - start % BLOCK_ROWS; first < end; first += BLOCK_ROWS) {
         int64_t gathered[BLOCK_ROWS];
         int64_t *into = first < table->packed_rows ? gathered : tail_of(table, column);
         for (size_t i = 0, count = min_u64(BLOCK_ROWS, table->row_count - first); i < count; i++)
@@ -102,7 +103,29 @@ static void write_column(struct table *table, unsigned column, const int64_t *ce
 
 void table_write(struct table *table, unsigned column, const int64_t *cells)
 {
-    write_column(table, column, cells, NULL);
+    write_column(table, column, 0, table->row_count, cells, NULL);
+}
+
+void table_read_blocks(const struct table *table, unsigned column, uint32_t first, uint32_t end, int64_t *cells)
+{
+    for (first -= first % BLOCK_ROWS; first < end; first += BLOCK_ROWS)
+        table_read(table, column, first, BLOCK_ROWS, cells + first);
+}
+
+void table_write_blocks(struct table *table, unsigned column, uint32_t first, uint32_t end, const int64_t *cells)
+{
+    write_column(table, column, first, end, cells, NULL);
+}
+
+void table_copy_column(struct table *table, unsigned from, unsigned to)
+{
+    for (uint32_t first = 0; first < table->packed_rows; first += BLOCK_ROWS) {
+        struct block replaced = *table_block(table, to, first);
+        *table_block(table, to, first) = block_copy(table_block(table, from, first));
+        block_free(&replaced);
+    }
+    if (table->tail)
+        memcpy(tail_of(table, to), tail_of(table, from), BLOCK_ROWS * sizeof(int64_t));
 }
 
 void table_reorder(struct table *table, const uint32_t *order)
@@ -110,7 +133,7 @@ void table_reorder(struct table *table, const uint32_t *order)
     int64_t *old = NEW_ARRAY(int64_t, table->row_count);
     for (unsigned column = 0; column < table->column_count; column++) {
         table_read(table, column, 0, table->row_count, old);
-        write_column(table, column, old, order);
+        write_column(table, column, 0, table->row_count, old, order);
     }
     free(old);
 }

@@ -66,6 +66,13 @@ size_t table_read(const struct table *table, unsigned column, uint32_t first, si
 /* Replaces every cell of a column. Much faster than table_set() on many old rows. */
 void table_write(struct table *table, unsigned column, const int64_t *cells);
 
+/* The same for the blocks that hold the rows from `first` up to `end`. `cells` is indexed by row. */
+void table_read_blocks(const struct table *table, unsigned column, uint32_t first, uint32_t end, int64_t *cells);
+void table_write_blocks(struct table *table, unsigned column, uint32_t first, uint32_t end, const int64_t *cells);
+
+/* Makes one column the same as another, without unpacking it. */
+void table_copy_column(struct table *table, unsigned from, unsigned to);
+
 /* The first row whose cell is not below `cell`, in a sorted column. */
 uint32_t table_lower_bound(const struct table *table, unsigned column, int64_t cell);
 

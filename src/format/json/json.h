@@ -19,6 +19,9 @@ struct json_reader {
     uint64_t noted_until; /* what lies before this is in top_values and in the file's facts and embedded traces */
 };
 
+/* Adds the facts that tell the file's machine, from the members that stand before the events. */
+void json_peek_at_machine(struct trace_file *file, struct str head);
+
 /* All on the caller's thread. */
 struct json_sink {
     void *context;

@@ -61,6 +61,8 @@ static bool open_reader(void *context, struct trace_file *file, struct error *er
     struct str head = input_load(file->input, 0, FORMAT_HEAD_BYTES, &buffer);
     const char *start = find_start(head);
     *(struct json_reader *)context = (struct json_reader){file, json_may_use_avx2(), start ? start - head.data : 0};
+    if (start)
+        json_peek_at_machine(file, str_skip(head, (size_t)(start - head.data)));
     vector_free(&buffer);
     return true;
 }

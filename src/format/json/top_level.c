@@ -34,6 +34,46 @@ static void add_fact(struct json_document *document, struct str key, struct str 
     vector_push(&file->facts, fact);
 }
 
+static void note_host(struct trace_file *file, struct str value)
+{
+    if (value.size <= 2 || value.data[0] != '"' || trace_file_find_fact(file, "host_name"))
+        return;
+    byte_buffer buffer = {0};
+    trace_file_add_fact(file, "host_name", json_to_text(value, &buffer));
+    vector_free(&buffer);
+}
+
+/* PyTorch gives a rank of -1 to a process that is in no group. */
+static void note_count(struct trace_file *file, struct str object, const char *name)
+{
+    int64_t number;
+    if (json_to_integer(json_member(object, name), &number) && number >= 0 && !trace_file_find_fact(file, name))
+        vector_push(&file->facts, {string_pool_intern(file->strings, str_from(name)), STRING_NONE, number});
+}
+
+static void note_machine(struct trace_file *file, struct str key, struct str value)
+{
+    if (str_equal(key, STR("host_name"))) {
+        note_host(file, value);
+    } else if (str_equal(key, STR("distributedInfo"))) {
+        note_count(file, value, "rank");
+        note_count(file, value, "world_size");
+    } else if (str_equal(key, STR("metadata"))) {
+        note_host(file, json_member(value, "host_name"));
+        note_host(file, json_member(value, "hostname"));
+    }
+}
+
+void json_peek_at_machine(struct trace_file *file, struct str head)
+{
+    static const char events_key[] = "\"traceEvents\"";
+    const char *events = memmem(head.data, head.size, events_key, sizeof(events_key) - 1);
+    if (events)
+        head = str_between(head.data, events);
+    for (struct json_walk walk = json_walk(head); walk.is_object && json_next(&walk);)
+        note_machine(file, walk.key, walk.value);
+}
+
 void json_note_member(struct json_document *document, struct str key, struct str value)
 {
     struct json_reader *reader = document->reader;
@@ -41,6 +81,7 @@ void json_note_member(struct json_document *document, struct str key, struct str
         return;
     vector_push(&reader->top_values, {string_pool_intern(reader->file->strings, key),
                                       json_window_offset(&document->window, value.data), value.size});
+    note_machine(reader->file, key, value);
     if (!str_equal(key, STR("metadata")))
         return;
     for (struct json_walk walk = json_walk(value); walk.is_object && json_next(&walk);)

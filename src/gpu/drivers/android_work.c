@@ -64,7 +64,8 @@ static void read_snapshots(struct android_work *work)
 {
     const struct table *table = &work->gpus->machine->store->tables[TABLE_CLOCK_SNAPSHOT];
     for (uint32_t row = 0; row < table->row_count; row++) {
-        if (table_get(table, CLOCK_ROW_CLOCK_ID, row) != CLOCK_NUMBER_MONOTONIC_RAW)
+        if (table_get(table, CLOCK_ROW_CLOCK_ID, row) != CLOCK_NUMBER_MONOTONIC_RAW ||
+            table_get(table, CLOCK_ROW_MACHINE_ID, row) != work->gpus->machine->id)
             continue;
         const struct clock_reading readings[] = {{CLOCK_NUMBER_MONOTONIC_RAW, table_get(table, CLOCK_ROW_VALUE, row)},
                                                  {TRACE_CLOCK, table_get(table, CLOCK_ROW_TS, row)}};
@@ -130,7 +131,6 @@ static void finish(void *state)
         row_set(row, PERIOD_UID, period->uid);
         row_set(row, PERIOD_ACTIVE_DUR, period->active_ns);
     }
-    table_sort(table, PERIOD_TS);
 }
 
 static void start(void *state, struct gpus *gpus)

@@ -6,14 +6,14 @@ enum { CPU_INFO_PACKET = 67, INFO_CPUS = 1 };
 enum { INFO_PROCESSOR = 1, INFO_FREQUENCIES, INFO_CAPACITY };
 
 /* Returns the highest, or CELL_NULL. */
-static int64_t add_frequencies(struct store *store, uint32_t cpu, struct str message)
+static int64_t add_frequencies(struct machine *machine, uint32_t cpu, struct str message)
 {
     int64_t highest = CELL_NULL;
     struct repeated frequencies = repeated_in(message, INFO_FREQUENCIES);
     for (uint64_t khz; repeated_next(&frequencies, &khz);) {
-        struct row row = table_append(&store->tables[TABLE_CPU_FREQ]);
+        struct row row = table_append(&machine->store->tables[TABLE_CPU_FREQ]);
         row_set(row, CPU_FREQ_CPU, cpu);
-        row_set(row, CPU_FREQ_MACHINE_ID, 0);
+        row_set(row, CPU_FREQ_MACHINE_ID, machine->id);
         row_set(row, CPU_FREQ_FREQ, (uint32_t)khz);
         highest = max_i64(highest, (uint32_t)khz);
     }
@@ -21,13 +21,13 @@ static int64_t add_frequencies(struct store *store, uint32_t cpu, struct str mes
 }
 
 /* False, and nothing is set, unless every CPU has a speed. */
-static bool rank_clusters(struct table *cpus, const int64_t *speeds)
+static bool rank_clusters(struct machine *machine, const int64_t *speeds)
 {
-    uint32_t *order = sort_indexes(speeds, cpus->row_count);
+    uint32_t *order = sort_indexes(speeds, machine->cpu_descriptions.count);
     bool known = speeds[order[0]] != CELL_NULL;
-    for (uint32_t i = 0, cluster = 0; known && i < cpus->row_count; i++) {
+    for (uint32_t i = 0, cluster = 0; known && i < machine->cpu_descriptions.count; i++) {
         cluster += i > 0 && speeds[order[i]] != speeds[order[i - 1]];
-        table_set(cpus, CPU_CLUSTER_ID, order[i], cluster);
+        machine->cpu_descriptions.items[order[i]].cluster = cluster;
     }
     free(order);
     return known;
@@ -37,25 +37,20 @@ static void take(void *state, const struct trace_packet *packet)
 {
     (void)state;
     struct machine *machine = packet->import->machine;
-    struct table *cpus = &machine->store->tables[TABLE_CPU];
-    if (cpus->row_count || !payload_is_whole(packet))
+    if (machine->cpu_descriptions.count || !payload_is_whole(packet))
         return;
     int64_t *capacities = NEW_ARRAY(int64_t, (size_t)2 * MAX_CPUS), *highest = capacities + MAX_CPUS;
     struct repeated listed = repeated_in(packet->payload, INFO_CPUS);
-    for (struct str message; cpus->row_count < MAX_CPUS && next_bytes(&listed, &message);) {
+    for (struct str message; machine->cpu_descriptions.count < MAX_CPUS && next_bytes(&listed, &message);) {
         struct fields cpu;
         fields_read(&cpu, message);
-        struct row row = table_append(cpus);
-        capacities[row.id] = int_or_null(&cpu, INFO_CAPACITY);
-        highest[row.id] = add_frequencies(machine->store, row.id, message);
-        row_set(row, CPU_CPU, row.id);
-        row_set(row, CPU_MACHINE_ID, machine->id);
-        row_set(row, CPU_PROCESSOR, text_of(&cpu, INFO_PROCESSOR, packet->import));
-        row_set(row, CPU_SPEED, capacities[row.id]);
-        row_set(row, CPU_CLUSTER_ID, 0);
+        uint32_t number = (uint32_t)machine->cpu_descriptions.count;
+        capacities[number] = int_or_null(&cpu, INFO_CAPACITY);
+        highest[number] = add_frequencies(machine, number, message);
+        vector_push(&machine->cpu_descriptions, {text_of(&cpu, INFO_PROCESSOR, packet->import), capacities[number]});
     }
-    if (cpus->row_count && !rank_clusters(cpus, capacities))
-        rank_clusters(cpus, highest);
+    if (machine->cpu_descriptions.count && !rank_clusters(machine, capacities))
+        rank_clusters(machine, highest);
     free(capacities);
 }
 

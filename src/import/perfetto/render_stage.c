@@ -47,6 +47,7 @@ static void start(void *state, struct import *import, struct proto_packets *pack
     struct render_stages *self = state;
     self->import = import;
     self->table = &import->machine->store->tables[TABLE_GPU_STAGE];
+    gpu_stages_begin_file(import->gpus);
 }
 
 static const struct spec *interned_spec(struct render_stages *self, const struct trace_packet *packet, uint64_t iid)

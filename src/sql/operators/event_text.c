@@ -54,11 +54,11 @@ static struct held_arg *find_arg(const struct event_text *event, struct str key)
 }
 
 /* The end state of the CPU's row in `sched` that ends at `ts`, or empty. */
-static struct str state_in_sched(struct store *store, int64_t ts, int64_t cpu)
+static struct str state_in_sched(struct store *store, int64_t ts, int64_t ucpu)
 {
     const struct table *sched = store_table(store, TABLE_SCHED);
     for (uint32_t row = table_lower_bound(sched, SCHED_TS, ts); row-- > 0;) {
-        if (table_get(sched, SCHED_CPU, row) == cpu)
+        if (table_get(sched, SCHED_UCPU, row) == ucpu)
             return store_text(store, table_get(sched, SCHED_END_STATE, row));
     }
     return (struct str){0};
@@ -66,7 +66,7 @@ static struct str state_in_sched(struct store *store, int64_t ts, int64_t cpu)
 
 /* Linux 4.14 gave the higher bits of prev_state new meanings. The file's reader knew which, so `sched` has those right.
  */
-static void spell_task_state(struct event_text *event, struct store *store, int64_t ts, int64_t cpu)
+static void spell_task_state(struct event_text *event, struct store *store, int64_t ts, int64_t ucpu)
 {
     enum { FIRST_CHANGED_STATE = 64 };
     struct held_arg *state = find_arg(event, STR("prev_state"));
@@ -75,7 +75,7 @@ static void spell_task_state(struct event_text *event, struct store *store, int6
     char letters[16];
     struct str text = (uint64_t)state->arg.integer < FIRST_CHANGED_STATE
                           ? task_state_spell((unsigned)state->arg.integer, letters)
-                          : state_in_sched(store, ts, cpu);
+                          : state_in_sched(store, ts, ucpu);
     if (text.size == 0)
         return;
     state->arg.text = arena_copy(&event->texts, text);
@@ -181,7 +181,7 @@ void event_text_write(struct event_text *event, struct sql_session *session, uin
         return;
     }
     if (str_equal(name, STR("sched_switch")))
-        spell_task_state(event, session->store, table_get(events, FTRACE_TS, row), table_get(events, FTRACE_CPU, row));
+        spell_task_state(event, session->store, table_get(events, FTRACE_TS, row), table_get(events, FTRACE_UCPU, row));
     append_declared(event, session->store, name, line);
     vector_each(held, &event->args) {
         if (held->is_written)
