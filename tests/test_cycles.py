@@ -7,11 +7,11 @@ from harness import query, report, run
 from writers import ftrace
 
 JOIN = """
-    CREATE VIEW s AS SELECT id AS sched_id, ts, dur, cpu, utid FROM sched;
+    CREATE VIEW s AS SELECT id AS sched_id, ts, dur, cpu, utid, ucpu FROM sched;
     CREATE VIEW f AS SELECT ts, dur, cpu, value AS khz
         FROM counter_span c JOIN cpu_counter_track t ON t.id = c.track_id WHERE t.name = 'cpufreq';
     CREATE VIRTUAL TABLE j USING SPAN_JOIN(s PARTITIONED cpu, f PARTITIONED cpu);
-    CREATE VIEW explicit AS SELECT sched_id, ts, dur, cpu, utid, khz, iif(dur < 0, NULL, dur * khz / 1e6) FROM j;
+    CREATE VIEW explicit AS SELECT sched_id, ts, dur, cpu, utid, khz, iif(dur < 0, NULL, dur * khz / 1e6), ucpu FROM j;
     SELECT (SELECT count(*) FROM sched_cycles), (SELECT count(*) FROM explicit),
         (SELECT count(*) FROM (SELECT * FROM sched_cycles EXCEPT SELECT * FROM explicit)),
         (SELECT count(*) FROM (SELECT * FROM explicit EXCEPT SELECT * FROM sched_cycles)),
