@@ -2,6 +2,12 @@
 
 #include "model/slice_marks.h"
 
+struct nested_slice {
+    int64_t dur;
+    slice_handle mark, parent; /* NO_SLICE for no parent */
+    uint32_t depth;
+};
+
 void slices_init(struct slices *slices, struct store *store)
 {
     *slices = (struct slices){.store = store, .marks = {.column_count = MARK_COLUMN_COUNT}};
@@ -12,6 +18,7 @@ void slices_free(struct slices *slices)
 {
     table_clear(&slices->marks);
     vector_free(&slices->references);
+    vector_free(&slices->nested);
 }
 
 static slice_handle add_mark(struct slices *slices, const struct slice_mark *mark, int64_t dur)
@@ -70,6 +77,16 @@ slice_handle slices_add(struct slices *slices, const struct slice_mark *mark, in
     return add_mark(slices, mark, max_i64(dur, DUR_BEGIN));
 }
 
+/* An abandoned mark makes a row and leaves its track as it was, so the rest can be filled in afterwards. */
+slice_handle slices_add_nested(struct slices *slices, const struct slice_mark *mark, int64_t dur, uint32_t depth,
+                               const slice_handle *parent)
+{
+    slice_handle handle = add_mark(slices, mark, DUR_ABANDONED);
+    slices_widen_bounds(slices, mark->ts + max_i64(dur, 0));
+    vector_push(&slices->nested, {dur, handle, parent ? *parent : NO_SLICE, depth});
+    return handle;
+}
+
 slice_handle slices_enclosing(struct slices *slices, uint32_t track, int64_t ts)
 {
     return add_mark(slices, &(struct slice_mark){ts, track}, DUR_FIND_ENCLOSING);
@@ -108,10 +125,35 @@ void slices_referenced_by(struct slices *slices, enum table_id table, unsigned c
     vector_push(&slices->references, {table, column});
 }
 
+static int64_t nested_cell(const struct nested_slice *slice, unsigned column, const uint32_t *ids)
+{
+    if (column != SLICE_PARENT_ID)
+        return column == SLICE_DUR ? slice->dur : slice->depth;
+    /* Whatever a damaged file says, a parent comes before its child. */
+    return slice->parent != NO_SLICE && ids[slice->parent] < ids[slice->mark] ? ids[slice->parent] : CELL_NULL;
+}
+
+static void place_nested(struct slices *slices, const uint32_t *ids)
+{
+    static const unsigned columns[] = {SLICE_DUR, SLICE_DEPTH, SLICE_PARENT_ID};
+    struct table *table = &slices->store->tables[TABLE_SLICE];
+    int64_t *cells = NEW_ARRAY(int64_t, table->row_count);
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        table_read(table, columns[i], 0, table->row_count, cells);
+        vector_each(slice, &slices->nested)
+            cells[ids[slice->mark]] = nested_cell(slice, columns[i], ids);
+        table_write(table, columns[i], cells);
+    }
+    free(cells);
+    vector_free(&slices->nested);
+}
+
 void slices_finish(struct slices *slices, struct problems *problems)
 {
     uint32_t *ids = nest_marks(slices, problems);
     table_clear(&slices->marks);
+    if (slices->nested.count)
+        place_nested(slices, ids);
     vector_each(reference, &slices->references) {
         struct table *table = &slices->store->tables[reference->table];
         int64_t *cells = NEW_ARRAY(int64_t, table->row_count);

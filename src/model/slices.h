@@ -35,6 +35,7 @@ struct slices {
     bool has_thread_clocks;
     int64_t start_ts, end_ts;
     VECTOR(struct slice_reference) references;
+    VECTOR(struct nested_slice) nested;
 };
 
 void slices_init(struct slices *slices, struct store *store);
@@ -57,6 +58,10 @@ void slices_set_args(struct slices *slices, slice_handle slice, int64_t arg_set)
 
 /* An instant has a `dur` of 0. */
 slice_handle slices_add(struct slices *slices, const struct slice_mark *mark, int64_t dur);
+
+/* A slice that was nested before, and keeps its place. `dur` may be -1, and `parent` NULL. Add parents first. */
+slice_handle slices_add_nested(struct slices *slices, const struct slice_mark *mark, int64_t dur, uint32_t depth,
+                               const slice_handle *parent);
 
 /* These stand for the innermost slice on the track at that time, and the next to begin there. There may be none. */
 slice_handle slices_enclosing(struct slices *slices, uint32_t track, int64_t ts);
