@@ -18,6 +18,8 @@ struct import {
     /* Call with the bytes of each chunk that is done. Raises if the user has cancelled. */
     void (*progress)(void *context, uint64_t bytes);
     void *progress_context;
+
+    const struct exported_tracks *exported_tracks; /* for perfetto/exported_tracks.h */
 };
 
 /* The file's bounds grow to hold the slices and counter values that it adds. */

@@ -1,9 +1,11 @@
 #include "format/proto/survey.h"
 
+#include "format/proto/own_tags.h"
 #include "format/proto/unpack.h"
 
 /* What a packet holds, as bits. */
 enum { HOLDS_OTHER = 1, HOLDS_CONTEXT = 2, HOLDS_BUNDLE = 4, HOLDS_PACKETS = 8, HOLDS_OTHER_MACHINE = 16 };
+enum { HOLDS_OWN_TRACKS = 32 };
 
 static ALWAYS_INLINE unsigned field_holds(const struct wire_field *field)
 {
@@ -17,6 +19,8 @@ static ALWAYS_INLINE unsigned field_holds(const struct wire_field *field)
         return unlikely(field->tag == PACKET_MACHINE_ID && field->value) ? HOLDS_OTHER_MACHINE : 0;
     }
     switch (field->tag) {
+    case WIRE_LEN(FIELD_OWN_TRACKS):
+        return HOLDS_OWN_TRACKS | HOLDS_OTHER;
     case PACKET_FTRACE_EVENTS:
         return HOLDS_BUNDLE;
     case PACKET_DEFLATED:
@@ -85,6 +89,9 @@ static bool survey_run(struct survey *survey, struct wire *rest)
         struct wire wire = wire_of(body);
         for (struct wire_field field; wire_next(&wire, &field);)
             holds |= field_holds(&field);
+        /* The importer reads all of such a packet, even a bundle or a descriptor. */
+        if (unlikely(holds & HOLDS_OWN_TRACKS))
+            holds &= ~(unsigned)(HOLDS_OWN_TRACKS | HOLDS_BUNDLE | HOLDS_CONTEXT);
         if (unlikely(holds > HOLDS_OTHER || !wire_is_done(&wire))) {
             if (holds & HOLDS_PACKETS && !survey->is_unpacked)
                 return false;

@@ -42,7 +42,7 @@ struct trace_packet {
     struct proto_packets *packets;
 };
 
-enum { MAX_SOURCE_FIELDS = 12, MAX_SOURCE_FIELD_NUMBER = 255 };
+enum { MAX_SOURCE_FIELDS = 12, MAX_SOURCE_FIELD_NUMBER = 1999 };
 
 /* Only `fields` and take() are required. */
 struct data_source {

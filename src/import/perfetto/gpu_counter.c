@@ -1,4 +1,5 @@
 /* GpuCounterEvent: descriptors, inline or interned, and the samples that they give names to. */
+#include "format/proto/counter_units.h"
 #include "gpu/counters.h"
 #include "import/perfetto/fields.h"
 
@@ -60,13 +61,8 @@ static void start(void *state, struct import *import, struct proto_packets *pack
 
 static void append_units(struct gpu_counters *self, struct repeated units, char separator)
 {
-    static const char *const names[] = {
-        "",   "bit", "Kb", "Mb",     "Gb",    "Tb",        "Pb",       "B",          "KB", "MB", "GB",
-        "TB", "PB",  "Hz", "KHz",    "MHz",   "GHz",       "THz",      "PHz",        "ns", "us", "ms",
-        "s",  "min", "h",  "Vertex", "Pixel", "Triangle",  "mW",       "W",          "kW", "J",  "V",
-        "A",  "C",   "F",  "K",      "%",     "Primitive", "Fragment", "Instruction"};
     for (uint64_t unit; repeated_next(&units, &unit);) {
-        const char *name = NAME_IN(names, unit, "Unknown");
+        const char *name = NAME_IN(measure_units, unit, "Unknown");
         if (!*name)
             continue;
         if (separator)

@@ -6,6 +6,8 @@ library_sources += files(
   'described_tracks.c',
   'event_args.c',
   'event_counters.c',
+  'exported_args.c',
+  'exported_tracks.c',
   'frame_timeline.c',
   'frame_timeline_args.c',
   'gpu_counter.c',

@@ -1,5 +1,6 @@
 /* Perfetto's importer. Workers cut runs into packets, and one thread hands these to the data sources in order. */
 #include "base/pipeline.h"
+#include "format/proto/own_tags.h"
 #include "import/perfetto/sequences.h"
 
 static const struct data_source *const sources[] = {
@@ -12,7 +13,7 @@ static const struct data_source *const sources[] = {
 struct record {
     struct packet_head head;
     uint32_t start, body_at, body_size, payload_at, payload_size;
-    uint8_t field;  /* 0 if no source takes it */
+    uint16_t field; /* 0 if no source takes it */
     uint16_t words; /* of 8 bytes, to the next record */
 };
 
@@ -119,7 +120,9 @@ static ALWAYS_INLINE void add_record(const struct packet_import *self, struct ta
             /* The index has the track descriptors, and some writers put one beside an event. */
             if (record.field && field.tag == PACKET_TRACK_DESCRIPTOR)
                 continue;
-            record.field = (uint8_t)number;
+            if (record.field == FIELD_OWN_TRACKS)
+                continue;
+            record.field = (uint16_t)number;
             record.payload_at = (uint32_t)(field.data - base);
             record.payload_size = (uint32_t)field.value;
         } else {
