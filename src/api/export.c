@@ -4,6 +4,8 @@
 #include "api/trace.h"
 #include "base/output.h"
 #include "export/cut.h"
+#include "export/json/json.h"
+#include "export/sqlite/sqlite.h"
 
 struct export_call {
     struct store *store;
@@ -70,6 +72,12 @@ static bool write_export(void *context, struct error *error)
         !output_open(&call->output, &call->request, error))
         return false;
     switch (options->format) {
+    case FENCELINE_EXPORT_JSON:
+        export_json(call->store, &call->cut, &call->output);
+        break;
+    case FENCELINE_EXPORT_SQLITE:
+        export_sqlite(call->store, &call->cut, &call->output);
+        break;
     default:
         return error_set(error, "there is no export format %d", options->format);
     }

@@ -66,6 +66,11 @@ struct input *input_new_spill(void)
     return spill;
 }
 
+int input_fd(const struct input *spill)
+{
+    return spill->fd;
+}
+
 uint64_t input_append(struct input *spill, const void *bytes, size_t size)
 {
     uint64_t offset = input_size_now(spill);

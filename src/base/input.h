@@ -22,6 +22,9 @@ struct input *input_part(struct input *whole, uint64_t offset, uint64_t size);
 /* In $TMPDIR, or else /var/tmp, since /tmp is often memory. */
 struct input *input_new_spill(void);
 
+/* For one who writes and reads a spill by itself, as a scratch file. */
+int input_fd(const struct input *spill);
+
 /* Adds to a spill, from one thread at a time. Returns the offset of the bytes. */
 uint64_t input_append(struct input *spill, const void *bytes, size_t size);
 

@@ -1,3 +1,5 @@
+subdir('json')
+subdir('sqlite')
 library_sources += files(
   'cut.c',
   'rows.c',

@@ -57,6 +57,11 @@ static struct str format_blob(struct value_buffer *buffer, const unsigned char *
     return (struct str){buffer->hex.items, size * 2};
 }
 
+struct str value_of_real(double real, struct value_buffer *buffer)
+{
+    return format_real(buffer->number, sizeof(buffer->number), real);
+}
+
 struct value value_read(sqlite3_stmt *statement, int column, struct value_buffer *buffer)
 {
     /* The connection has no mutex, so its values need no protection. */

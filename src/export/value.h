@@ -20,6 +20,9 @@ struct value_buffer {
 /* Reals are the shortest text that reads back the same, and never look like integers. May raise. */
 struct value value_read(sqlite3_stmt *statement, int column, struct value_buffer *buffer);
 
+/* The same for a real that is not NaN. The buffer need not be cleared. */
+struct str value_of_real(double real, struct value_buffer *buffer);
+
 /* A column's name, as a text value. May raise. */
 struct value value_of_name(sqlite3_stmt *statement, int column);
 

@@ -11,7 +11,7 @@
 bool sql_session_open(struct sql_session *session, struct store *store, struct error *error)
 {
     session->store = session->args.store = store;
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI;
     bool opened = sqlite3_open_v2(":memory:", &session->db, flags, NULL) == SQLITE_OK &&
                   store_tables_register(session) && args_table_register(session) && catalog_register(session) &&
                   functions_register(session) && operators_register(session) && views_create(session) &&
