@@ -85,10 +85,8 @@ void put_event_names(struct track_writer *self, int64_t name, int64_t category)
     put_name(self, WIRE_INT(EVENT_CATEGORY_IIDS), cell_string(category), AS_CATEGORY);
 }
 
-void write_bare_event(struct track_writer *self, uint32_t machine, int64_t ts, unsigned type, uint64_t uuid)
+void write_shown_event(struct track_writer *self, int64_t ts)
 {
-    track_packet_start(self, machine);
-    put_event_head(self, type, uuid);
     track_packet_close(self, track_packet_open(self, max_i64(ts, 0)), WIRE_LEN(FIELD_TRACK_EVENT));
 }
 

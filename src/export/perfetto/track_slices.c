@@ -175,6 +175,13 @@ static void put_place(const struct slice_writer *slices, struct proto_writer *ou
         put_int_cell(out, OWN_DEPTH, depth);
 }
 
+/* For Perfetto, whose field is in microseconds. Ours has the exact times. */
+static void put_thread_time(struct track_writer *self, int64_t start, int64_t used)
+{
+    if (start >= 0 && used >= 0)
+        proto_put_uint(&self->event, EVENT_THREAD_ABSOLUTE_US, ((uint64_t)start + (uint64_t)used) / 1000);
+}
+
 static void write_slice(struct track_writer *self, uint32_t id)
 {
     const struct table *table = self->slices->table;
@@ -188,6 +195,7 @@ static void write_slice(struct track_writer *self, uint32_t id)
     put_event_head(self, dur ? EVENT_TYPE_BEGIN : EVENT_TYPE_INSTANT, uuid);
     put_event_names(self, table_get(table, SLICE_NAME, id), table_get(table, SLICE_CATEGORY, id));
     put_args(self, EVENT_ANNOTATION, table_get(table, SLICE_ARG_SET_ID, id));
+    put_thread_time(self, table_get(table, SLICE_THREAD_TS, id), 0);
     put_flow_ends(self, id);
     if (self->additions)
         self->additions->add(self->additions->context, id, &(struct slice_event){self});
@@ -202,8 +210,12 @@ static void write_slice(struct track_writer *self, uint32_t id)
     for (unsigned column = SLICE_THREAD_TS; column <= SLICE_INSTRUCTION_DELTA; column++)
         put_int_cell(out, OWN_THREAD_TS + column - SLICE_THREAD_TS, table_get(table, column, id));
     track_packet_close(self, opened, WIRE_LEN(FIELD_TRACK_EVENT));
-    if (dur > 0)
-        write_bare_event(self, track->machine, ts + dur, EVENT_TYPE_END, uuid);
+    if (dur <= 0)
+        return;
+    track_packet_start(self, track->machine);
+    put_event_head(self, EVENT_TYPE_END, uuid);
+    put_thread_time(self, table_get(table, SLICE_THREAD_TS, id), table_get(table, SLICE_THREAD_DUR, id));
+    write_shown_event(self, ts + dur);
 }
 
 static void end_flow_packet(struct track_writer *self)
@@ -294,7 +306,10 @@ void write_states(struct track_writer *self)
         put_int_cell(out, OWN_KIND, OWN_KIND_STATE);
         put_int_cell(out, OWN_DUR, dur < 0 ? CELL_NULL : dur);
         track_packet_close(self, opened, WIRE_LEN(FIELD_TRACK_EVENT));
-        if (dur >= 0)
-            write_bare_event(self, track->machine, ts + dur, EVENT_TYPE_STATE, track->uuid);
+        if (dur < 0)
+            continue;
+        track_packet_start(self, track->machine);
+        put_event_head(self, EVENT_TYPE_STATE, track->uuid);
+        write_shown_event(self, ts + dur);
     }
 }

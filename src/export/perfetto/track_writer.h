@@ -83,8 +83,8 @@ void put_event_names(struct track_writer *self, int64_t name, int64_t category);
 void put_annotation(struct track_writer *self, uint32_t tag, enum name_class key_class, const struct arg *arg);
 void put_args(struct track_writer *self, uint32_t tag, int64_t arg_set);
 
-/* Writes a track event that is for Perfetto alone, with no more than a time and a type. */
-void write_bare_event(struct track_writer *self, uint32_t machine, int64_t ts, unsigned type, uint64_t uuid);
+/* Writes `event` as a track event that is for Perfetto alone. */
+void write_shown_event(struct track_writer *self, int64_t ts);
 
 /* track_descriptors.c */
 void write_track_descriptors(struct track_writer *self);

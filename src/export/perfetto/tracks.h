@@ -28,6 +28,7 @@ void perfetto_write_tracks(struct perfetto_export *export, const struct slice_ad
 /* Whether the cut keeps a row of `slice`. A later packet may name such a slice by its id: see exported_tracks.h. */
 bool perfetto_keeps_slice(const struct perfetto_export *export, uint32_t slice);
 
-/* An instant on a thread's own track with one end of a flow. It does not come back as a slice. Call outside a packet. */
+/* An instant on a thread's own track with one end of a flow. It does not come back as a slice. Call outside a packet.
+ */
 void perfetto_write_flow_instant(struct perfetto_export *export, uint32_t utid, int64_t ts, struct str name,
                                  uint64_t flow_id);
