@@ -56,8 +56,10 @@ static void finish(void *model)
     gpus_time_jobs(gpus);
     gpus_find_ready_times(gpus);
     gpus_blame_incidents(gpus);
+    gpus_restore_jobs(gpus);
     gpus_link_stages(gpus);
     gpus_add_stage_jobs(gpus);
+    gpus_restore_rest(gpus);
     gpus_write(gpus);
     vector_free(&gpus->jobs); /* before the slices are nested, when memory is at its peak */
 }
@@ -70,6 +72,7 @@ static void free_model(void *model)
             started->driver->free(started->state);
         free(started->state);
     }
+    gpus_free_saved(gpus);
     gpu_stages_free(&gpus->stages);
     gpus_free(gpus);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "gpu/gaps.h"
+#include "gpu/saved.h"
 #include "gpu/stages.h"
 #include "model/machine.h"
 #include "model/slices.h"
@@ -54,6 +55,7 @@ struct gpu_job {
     bool retired_together; /* its end was logged in one go with others', so its duration is unreliable */
     bool start_hidden;     /* its driver knows that the start cannot be inferred */
     bool ends_frame;       /* the application flagged it as the last of a frame */
+    bool is_saved;         /* it comes from an export, and gets no slice that it had not there */
 };
 
 struct gpu_fence {
@@ -80,6 +82,7 @@ struct gpu_dep {
 struct gpu_wait {
     int64_t ts, end_ts;
     uint32_t utid, fence;
+    bool is_saved; /* it comes from an export, and is known to be whole */
 };
 
 /* The end of a job that is not in the trace. */
@@ -107,6 +110,8 @@ struct gpu_incident {
     string_id driver; /* set if `ugpu` is only a guess, which this driver's jobs may correct */
     enum incident_kind kind;
     bool is_repeat; /* a further sign of an earlier incident: it marks its job, and gets no row */
+    bool is_saved;  /* it comes from an export, with this slice or NO_ID */
+    slice_handle slice;
 };
 
 struct merged_gpu {
@@ -133,6 +138,7 @@ struct gpus {
     VECTOR(struct gpu_incident) incidents;
     struct gaps gaps;
     struct gpu_stages stages;
+    struct saved_gpus saved;
 
     struct map ugpu_by_number, ugpu_by_device, engine_by_name, fence_by_key;
     VECTOR(uint32_t) open_waits; /* by utid: an index in `waits`, plus 1 */

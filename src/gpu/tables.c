@@ -118,4 +118,5 @@ void gpu_tables_finish(struct gpus *const *all, size_t count)
     table_sort(&store->tables[TABLE_GPU_JOB_HOLD], HOLD_TS);
     table_sort(&store->tables[TABLE_GPU_INCIDENT], INCIDENT_TS);
     table_sort(&store->tables[TABLE_GPU_WORK_PERIOD], PERIOD_TS);
+    table_sort(&store->tables[TABLE_VBLANK], VBLANK_TS);
 }

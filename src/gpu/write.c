@@ -2,23 +2,10 @@
 
 #include "base/sort.h"
 #include "gpu/finish.h"
+#include "gpu/words.h"
 #include "model/slices.h"
 #include "model/tracks.h"
 #include "store/args.h"
-
-static const char *const kind_words[] = {
-    [ENGINE_HARDWARE] = "hardware", [ENGINE_QUEUE] = "queue", [ENGINE_STREAM] = "stream"};
-static const char *const timing_words[] = {
-    [TIMING_UNKNOWN] = "unknown", [TIMING_INFERRED] = "inferred", [TIMING_KERNEL] = "kernel", [TIMING_GPU] = "gpu"};
-static const char *const status_words[] = {
-    [STATUS_UNFINISHED] = "unfinished", [STATUS_DONE] = "done",       [STATUS_LOST] = "lost",
-    [STATUS_THROTTLED] = "throttled",   [STATUS_EVICTED] = "evicted", [STATUS_RESET] = "reset",
-    [STATUS_FAULTED] = "faulted",       [STATUS_HUNG] = "hung"};
-static const char *const incident_words[] = {[INCIDENT_HANG] = "hang",
-                                             [INCIDENT_RESET] = "reset",
-                                             [INCIDENT_PAGE_FAULT] = "page fault",
-                                             [INCIDENT_EVICTION] = "eviction",
-                                             [INCIDENT_THROTTLE] = "throttling"};
 
 static const struct track_type job_track = {.type = "gpu_job", .scope = SCOPE_GPU};
 static const struct track_type incident_track = {.type = "gpu_incident", .scope = SCOPE_GPU, .name = "GPU incidents"};
@@ -27,7 +14,7 @@ struct writer {
     struct gpus *gpus;
     struct store *store;
     uint32_t *engine_ids, *job_ids; /* the rows, by index */
-    string_id timings[COUNT_OF(timing_words)], statuses[COUNT_OF(status_words)], category, nameless;
+    string_id timings[COUNT_OF(job_timing_words)], statuses[COUNT_OF(job_status_words)], category, nameless;
     int64_t frame_end_args; /* shared by the jobs that end a frame */
 };
 
@@ -52,7 +39,7 @@ static void write_engines(struct writer *writer)
         row_set(row, ENGINE_UGPU, engine->ugpu);
         row_set(row, ENGINE_NAME, engine->name);
         row_set(row, ENGINE_DRIVER, engine->driver);
-        row_set(row, ENGINE_KIND, store_intern(writer->store, kind_words[engine->kind]));
+        row_set(row, ENGINE_KIND, store_intern(writer->store, engine_kind_words[engine->kind]));
         writer->engine_ids[i] = row.id;
         if (gpu_driver_name(gpus, engine->ugpu) == STRING_NONE)
             gpu_set_driver_name(gpus, engine->ugpu, engine->driver);
@@ -113,7 +100,8 @@ static uint32_t write_job(struct writer *writer, struct gpu_job *job)
     if (job->timing != TIMING_UNKNOWN) {
         row_set(row, JOB_TS, job->ts);
         row_set(row, JOB_DUR, job->end_ts - job->ts);
-        row_set(row, JOB_SLICE_ID, job->slice != NO_ID ? job->slice : add_slice(writer, job));
+        row_set(row, JOB_SLICE_ID,
+                job->slice != NO_ID || job->is_saved ? cell_from_id(job->slice) : add_slice(writer, job));
     }
     return row.id;
 }
@@ -211,7 +199,8 @@ static void write_waits(const struct writer *writer)
         if (job == NO_ID)
             continue;
         /* A thread that times out waits again for the same fence, so a gap could hide an end and a beginning. */
-        if (wait->ts == CELL_NULL || wait->end_ts == CELL_NULL || gaps_between(&gpus->gaps, wait->ts, wait->end_ts)) {
+        if (wait->ts == CELL_NULL || wait->end_ts == CELL_NULL ||
+            (!wait->is_saved && gaps_between(&gpus->gaps, wait->ts, wait->end_ts))) {
             problems_add(gpus->machine->problems, PROBLEM_GPU_WAIT_CUT, 1, max_i64(wait->ts, wait->end_ts));
             continue;
         }
@@ -254,6 +243,16 @@ static uint32_t incident_process(const struct gpus *gpus, const struct gpu_incid
     return upid == NO_ID && incident->job != NO_ID ? gpus->jobs.items[incident->job].upid : upid;
 }
 
+static slice_handle incident_slice(const struct machine *machine, const struct gpu_incident *incident, string_id name,
+                                   string_id kind)
+{
+    if (incident->is_saved)
+        return incident->slice;
+    uint32_t track = tracks_get(machine->tracks, &(struct track_key){&incident_track, incident->file, incident->ugpu});
+    struct slice_mark mark = {incident->ts, track, name, kind, arg_set_in_file(incident->file, incident->args_ref)};
+    return slices_add(machine->slices, &mark, 0);
+}
+
 static void write_incidents(const struct writer *writer)
 {
     const struct machine *machine = writer->gpus->machine;
@@ -261,11 +260,8 @@ static void write_incidents(const struct writer *writer)
     vector_each(incident, &writer->gpus->incidents) {
         if (incident->is_repeat)
             continue;
-        string_id kind = store_intern(writer->store, incident_words[incident->kind]);
+        string_id kind = store_intern(writer->store, incident_kind_words[incident->kind]);
         string_id name = incident->name != STRING_NONE ? incident->name : kind;
-        uint32_t track =
-            tracks_get(machine->tracks, &(struct track_key){&incident_track, incident->file, incident->ugpu});
-        struct slice_mark mark = {incident->ts, track, name, kind, arg_set_in_file(incident->file, incident->args_ref)};
         struct row row = table_append(table);
         row_set(row, INCIDENT_TS, incident->ts);
         row_set(row, INCIDENT_UGPU, incident->ugpu);
@@ -274,7 +270,7 @@ static void write_incidents(const struct writer *writer)
         row_set(row, INCIDENT_UPID, cell_from_id(incident_process(writer->gpus, incident)));
         row_set(row, INCIDENT_KIND, kind);
         row_set(row, INCIDENT_NAME, name);
-        row_set(row, INCIDENT_SLICE_ID, slices_add(machine->slices, &mark, 0));
+        row_set(row, INCIDENT_SLICE_ID, cell_from_id(incident_slice(machine, incident, name, kind)));
     }
     slices_referenced_by(machine->slices, TABLE_GPU_INCIDENT, INCIDENT_SLICE_ID);
 }
@@ -291,10 +287,10 @@ void gpus_write(struct gpus *gpus)
         .nameless = store_intern(store, "job"),
         .frame_end_args = CELL_NULL,
     };
-    for (size_t i = 0; i < COUNT_OF(timing_words); i++)
-        writer.timings[i] = store_intern(store, timing_words[i]);
-    for (size_t i = 0; i < COUNT_OF(status_words); i++)
-        writer.statuses[i] = store_intern(store, status_words[i]);
+    for (size_t i = 0; i < COUNT_OF(job_timing_words); i++)
+        writer.timings[i] = store_intern(store, job_timing_words[i]);
+    for (size_t i = 0; i < COUNT_OF(job_status_words); i++)
+        writer.statuses[i] = store_intern(store, job_status_words[i]);
     write_engines(&writer);
     write_jobs(&writer);
     write_runs(&writer);
