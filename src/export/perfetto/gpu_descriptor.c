@@ -1,0 +1,115 @@
+/* The GPU records' schema, as a FileDescriptorSet (google/protobuf/descriptor.proto) in an ExtensionDescriptor. */
+#include "export/perfetto/gpu.h"
+
+enum { EXTENSION_SET = WIRE_LEN(1), SET_FILE = WIRE_LEN(1) };
+enum { PROTO_FILE_NAME = WIRE_LEN(1), PROTO_PACKAGE = WIRE_LEN(2), PROTO_IMPORT = WIRE_LEN(3) };
+enum { PROTO_MESSAGE = WIRE_LEN(4), PROTO_EXTENSION = WIRE_LEN(7) };
+enum { MESSAGE_NESTED = WIRE_LEN(3) };
+enum { MESSAGE_EXTENSION_RANGE = WIRE_LEN(5), RANGE_START = WIRE_INT(1), RANGE_END = WIRE_INT(2) };
+enum { MEMBER_NAME = WIRE_LEN(1), MEMBER_EXTENDEE = WIRE_LEN(2), MEMBER_NUMBER = WIRE_INT(3) };
+enum { MEMBER_LABEL = WIRE_INT(4), MEMBER_TYPE = WIRE_INT(5), MEMBER_TYPE_NAME = WIRE_LEN(6) };
+enum { LABEL_OPTIONAL = 1, LABEL_REPEATED = 3 };
+enum { TYPE_DOUBLE = 1, TYPE_INT64 = 3, TYPE_UINT64 = 4, TYPE_MESSAGE = 11, TYPE_BYTES = 12, TYPE_SINT64 = 18 };
+
+#define PACKET_FILE "fenceline/trace_packet.proto"
+
+static void put_member(struct proto_writer *to, const char *name, uint32_t number, unsigned label, unsigned type)
+{
+    proto_put_bytes(to, MEMBER_NAME, str_from(name));
+    proto_put_uint(to, MEMBER_NUMBER, number);
+    proto_put_uint(to, MEMBER_LABEL, label);
+    proto_put_uint(to, MEMBER_TYPE, type);
+}
+
+static void put_scalar(struct proto_writer *to, const char *name, uint32_t number, unsigned type)
+{
+    size_t field = proto_begin(to, MESSAGE_FIELD);
+    put_member(to, name, number, LABEL_OPTIONAL, type);
+    proto_end(to, field);
+}
+
+/* Adds the batch's field, and begins its type. */
+static size_t begin_record(struct proto_writer *to, const char *name, uint32_t number, const char *message)
+{
+    size_t field = proto_begin(to, MESSAGE_FIELD);
+    put_member(to, name, number, LABEL_REPEATED, TYPE_MESSAGE);
+    size_t type_name = proto_begin(to, MEMBER_TYPE_NAME);
+    proto_put_raw(to, STR(".fenceline.GpuBatch."));
+    proto_put_raw(to, str_from(message));
+    proto_end(to, type_name);
+    proto_end(to, field);
+    size_t nested = proto_begin(to, MESSAGE_NESTED);
+    proto_put_bytes(to, MESSAGE_NAME, str_from(message));
+    return nested;
+}
+
+static unsigned type_of(enum record_value type)
+{
+    if (type == AS_INT || type == AS_AMOUNT || type == AS_TIME)
+        return TYPE_SINT64;
+    return type == AS_REAL ? TYPE_DOUBLE : TYPE_UINT64;
+}
+
+static void put_batch(struct proto_writer *to)
+{
+    size_t batch = proto_begin(to, PROTO_MESSAGE);
+    proto_put_bytes(to, MESSAGE_NAME, STR("GpuBatch"));
+    put_scalar(to, "base_ts", BATCH_BASE_TS, TYPE_INT64);
+    size_t text = begin_record(to, "text", BATCH_TEXT, "Text");
+    put_scalar(to, "id", TEXT_ID, TYPE_UINT64);
+    put_scalar(to, "text", TEXT_BYTES, TYPE_BYTES);
+    proto_end(to, text);
+    for (enum record_kind kind = RECORD_GPU; kind < RECORD_KIND_END; kind++) {
+        const struct record_type *type = &gpu_record_types[kind];
+        size_t record = begin_record(to, type->name, kind, type->message);
+        if (type->has_id)
+            put_scalar(to, "id", RECORD_ID, TYPE_UINT64);
+        for (size_t i = 0; i < type->field_count; i++)
+            put_scalar(to, type->fields[i].name, type->fields[i].number, type_of(type->fields[i].type));
+        proto_end(to, record);
+    }
+    proto_end(to, batch);
+}
+
+/* Perfetto refuses a trace that extends a message which it has no descriptor of, and merges one that it has. */
+static void put_packet_file(struct proto_writer *to)
+{
+    size_t file = proto_begin(to, SET_FILE);
+    proto_put_bytes(to, PROTO_FILE_NAME, STR(PACKET_FILE));
+    proto_put_bytes(to, PROTO_PACKAGE, STR("perfetto.protos"));
+    size_t message = proto_begin(to, PROTO_MESSAGE);
+    proto_put_bytes(to, MESSAGE_NAME, STR("TracePacket"));
+    size_t range = proto_begin(to, MESSAGE_EXTENSION_RANGE);
+    proto_put_uint(to, RANGE_START, 1000);
+    proto_put_uint(to, RANGE_END, 2000);
+    proto_end(to, range);
+    proto_end(to, message);
+    proto_end(to, file);
+}
+
+static void put_gpu_file(struct proto_writer *to)
+{
+    size_t file = proto_begin(to, SET_FILE);
+    proto_put_bytes(to, PROTO_FILE_NAME, STR("fenceline/gpu.proto"));
+    proto_put_bytes(to, PROTO_PACKAGE, STR("fenceline"));
+    proto_put_bytes(to, PROTO_IMPORT, STR(PACKET_FILE));
+    put_batch(to);
+    size_t extension = proto_begin(to, PROTO_EXTENSION);
+    put_member(to, "gpu_batch", FIELD_OWN_GPU, LABEL_OPTIONAL, TYPE_MESSAGE);
+    proto_put_bytes(to, MEMBER_TYPE_NAME, STR(".fenceline.GpuBatch"));
+    proto_put_bytes(to, MEMBER_EXTENDEE, STR(".perfetto.protos.TracePacket"));
+    proto_end(to, extension);
+    proto_end(to, file);
+}
+
+void perfetto_describe_gpu_records(struct perfetto_export *export)
+{
+    perfetto_begin_packet(export, 0, perfetto_plain_sequence(export, 0), CELL_NULL);
+    size_t descriptor = proto_begin(&export->writer, PACKET_EXTENSION_DESCRIPTOR);
+    size_t set = proto_begin(&export->writer, EXTENSION_SET);
+    put_packet_file(&export->writer);
+    put_gpu_file(&export->writer);
+    proto_end(&export->writer, set);
+    proto_end(&export->writer, descriptor);
+    perfetto_end_packet(export);
+}
