@@ -130,10 +130,9 @@ def test_events_older_than_the_recording_are_left_out_unless_it_asked_for_them(s
 
 
 def test_packets_that_are_not_read_are_counted(save):
-    trace = save(bundle(0, [marker(10, "a")]) + proto.packet({38: {1: 5}}, ts=1) * 3
-                 + bundle(0, [marker(20, "b")], beside={98: 7}))
+    trace = save(bundle(0, [marker(10, "a")]) + proto.packet({38: {1: 5}}, ts=1) * 3)
     assert times(trace) == [10]
-    assert problems(trace) == {"proto_packet_not_read": 3, "proto_packet_of_other_machine": 1}
+    assert problems(trace) == {"proto_packet_not_read": 3}
 
 
 def test_a_bundles_own_pair_of_times_converts_its_clock(save):

@@ -72,7 +72,7 @@ static void read_packet_head(struct proto_index *index, const struct noted_packe
     packet->clock = clock_key_of(clock ? clock : CLOCK_NUMBER_BOOT, packet->sequence_id);
 }
 
-static void add_snapshot(struct proto_index *index, const struct packet *packet, struct str snapshot)
+void index_add_snapshot(struct proto_index *index, uint32_t sequence_id, struct str snapshot)
 {
     index->readings.count = 0;
     struct wire wire = wire_of(snapshot);
@@ -83,7 +83,7 @@ static void add_snapshot(struct proto_index *index, const struct packet *packet,
             continue;
         struct str clock = wire_bytes(&field);
         vector_push(&index->readings,
-                    {clock_key_of((uint32_t)wire_get_int(clock, READING_CLOCK_ID), packet->sequence_id),
+                    {clock_key_of((uint32_t)wire_get_int(clock, READING_CLOCK_ID), sequence_id),
                      (int64_t)wire_get_int(clock, READING_TIMESTAMP), (int64_t)wire_get_int(clock, READING_UNIT_NS)});
     }
     clock_graph_add_snapshot(&index->clocks, index->readings.items, index->readings.count);
@@ -135,7 +135,11 @@ static void add_context(struct proto_index *index, const struct packet *packet, 
 {
     switch (field->tag) {
     case PACKET_CLOCK_SNAPSHOT:
-        add_snapshot(index, packet, wire_bytes(field));
+        index_add_snapshot(index, packet->sequence_id, wire_bytes(field));
+        break;
+    case PACKET_REMOTE_CLOCK_SYNC:
+        if (index->file->guest_id)
+            index_add_remote_clock(index, packet->sequence_id, wire_bytes(field));
         break;
     case PACKET_INTERNED_DATA:
         add_symbols(index, packet, wire_bytes(field));
@@ -270,7 +274,14 @@ void index_add(struct proto_index *index, const struct survey *survey)
         struct str bytes = {survey->packets.data + run->start, run->size};
         vector_push(&index->runs, {extent_of(&packet, bytes), index->position + run->start, run->has_others});
     }
+    vector_each(run, &survey->guest_runs) {
+        guests_add(&index->guests, (struct guest_piece){survey->is_unpacked ? index->spill : index->file->input,
+                                                        packet.base + run->start, (uint32_t)run->size, run->guest_id});
+    }
     vector_each(noted, &survey->noted) {
+        /* A packet's machine stands last, so one that is cut off could be any machine's. */
+        if (noted->broken && index->guests.pieces.count)
+            continue;
         read_packet_head(index, noted, &packet);
         struct wire wire = wire_of(noted->body);
         for (struct wire_field field; wire_next(&wire, &field);)
@@ -297,6 +308,9 @@ void index_finish(struct proto_index *index)
 {
     if (index->spill)
         input_seal(index->spill, NULL);
+    guests_finish(&index->guests, index->file, index->position);
+    if (index->knows_host_clock)
+        index->primary_clock = CLOCK_NUMBER_HOST_BOOT;
     clock_graph_finish(&index->clocks, index->primary_clock ? index->primary_clock : CLOCK_NUMBER_BOOT);
     index->start_ts = index->keeps_old_events ? 0 : index_trace_time(index, index->start_clock, index->start_ts);
     problems_add(&index->file->problems, PROBLEM_LOST_EVENTS, index->lost_events, first_loss_ts(index));
@@ -305,6 +319,7 @@ void index_finish(struct proto_index *index)
 void index_free(struct proto_index *index)
 {
     input_free(index->spill);
+    guests_free(&index->guests);
     schemas_free(&index->schemas);
     clock_graph_free(&index->clocks);
     map_free(&index->symbols);

@@ -3,10 +3,14 @@
 
 #include "clock/clock_graph.h"
 #include "format/format.h"
+#include "format/proto/guests.h"
 #include "format/proto/schema.h"
 #include "format/proto/survey.h"
 
 #define NO_BUNDLE UINT32_MAX
+
+/* Our number, in a guest's trace, for the boot clock of its host. */
+enum { CLOCK_NUMBER_HOST_BOOT = CLOCK_NUMBER_FIRST_SCOPED - 2 };
 
 /* Bytes of the file, or of the spill that holds its compressed packets unpacked. */
 struct extent {
@@ -63,6 +67,7 @@ enum kernel_age { KERNEL_UNKNOWN, KERNEL_BEFORE_4_14, KERNEL_SINCE_4_14 };
 struct proto_index {
     struct trace_file *file;
     struct input *spill;
+    struct guests guests;
     struct schemas schemas;
     struct clock_graph clocks;
     struct map symbols; /* by generation and interned id */
@@ -86,7 +91,7 @@ struct proto_index {
     clock_key primary_clock, start_clock;
     int64_t last_ftrace_ts;
     uint64_t lost_at_start, lost_events;
-    bool keeps_old_events, has_system_info;
+    bool keeps_old_events, has_system_info, knows_host_clock;
 };
 
 /* `index` starts as all zeros. Add the surveys in the file's order. */
@@ -113,6 +118,10 @@ static inline string_id index_symbol(const struct proto_index *index, const stru
     uint32_t name = map_get(&index->symbols, bundle->generation, id);
     return name == MAP_MISSING ? STRING_NONE : name;
 }
+
+/* Add a ClockSnapshot, and a RemoteClockSync. */
+void index_add_snapshot(struct proto_index *index, uint32_t sequence_id, struct str snapshot);
+void index_add_remote_clock(struct proto_index *index, uint32_t sequence_id, struct str sync);
 
 /* Adds the facts of a SystemInfo. */
 void index_add_system_info(struct proto_index *index, struct str info);

@@ -60,6 +60,7 @@ static bool build_index(void *context, struct error *error)
             index_add(&reader->index, &job->survey);
         } else if (walk_next(&opening->walk, &job->survey, &file->problems)) {
             job->job.run = run_survey;
+            job->survey.guest_id = file->guest_id;
             workers_submit(file->workers, &job->job);
             given++;
         } else {

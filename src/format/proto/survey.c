@@ -4,10 +4,10 @@
 #include "format/proto/unpack.h"
 
 /* What a packet holds, as bits. */
-enum { HOLDS_OTHER = 1, HOLDS_CONTEXT = 2, HOLDS_BUNDLE = 4, HOLDS_PACKETS = 8, HOLDS_OTHER_MACHINE = 16 };
+enum { HOLDS_OTHER = 1, HOLDS_CONTEXT = 2, HOLDS_BUNDLE = 4, HOLDS_PACKETS = 8, HOLDS_GUEST_ID = 16 };
 enum { HOLDS_OWN_TRACKS = 32 };
 
-static ALWAYS_INLINE unsigned field_holds(const struct wire_field *field)
+static ALWAYS_INLINE unsigned field_holds(const struct wire_field *field, uint32_t own_id)
 {
     struct wire_field symbol;
     if (wire_type(field) != WIRE_BYTES) {
@@ -16,7 +16,7 @@ static ALWAYS_INLINE unsigned field_holds(const struct wire_field *field)
             return HOLDS_CONTEXT | HOLDS_OTHER;
         if (unlikely(field->tag == PACKET_PREVIOUS_DROPPED))
             return HOLDS_OTHER;
-        return unlikely(field->tag == PACKET_MACHINE_ID && field->value) ? HOLDS_OTHER_MACHINE : 0;
+        return unlikely(field->tag == PACKET_MACHINE_ID && !own_id && (uint32_t)field->value) ? HOLDS_GUEST_ID : 0;
     }
     switch (field->tag) {
     case WIRE_LEN(FIELD_OWN_TRACKS):
@@ -33,6 +33,7 @@ static ALWAYS_INLINE unsigned field_holds(const struct wire_field *field)
     case PACKET_DEFAULTS:
     case PACKET_TRACK_DESCRIPTOR:
     case PACKET_SERVICE_EVENT:
+    case PACKET_REMOTE_CLOCK_SYNC:
         return HOLDS_CONTEXT | HOLDS_OTHER;
     case PACKET_INTERNED_DATA:
         return wire_find(wire_bytes(field), INTERNED_KERNEL_SYMBOL, &symbol) ? HOLDS_CONTEXT : HOLDS_OTHER;
@@ -63,14 +64,23 @@ static void note_packet(struct survey *survey, struct str body, bool broken)
     vector_push(&survey->noted, noted);
 }
 
+static void note_guest_packet(struct survey *survey, const char *start, struct str body)
+{
+    struct guest_run run = {(size_t)(start - survey->packets.data), (size_t)(body.data + body.size - start)};
+    struct wire wire = wire_of(body);
+    for (struct wire_field field; !run.guest_id && wire_next(&wire, &field);)
+        run.guest_id = field.tag == PACKET_MACHINE_ID ? (uint32_t)field.value : 0;
+    struct guest_run *last = survey->guest_runs.count ? vector_last(&survey->guest_runs) : NULL;
+    if (last && last->guest_id == run.guest_id && last->start + last->size == run.start)
+        last->size += run.size;
+    else
+        vector_push(&survey->guest_runs, run);
+}
+
 /* All but the commonest case, which is a sound packet that holds only something else. */
 static void look_closer(struct survey *survey, const char *start, struct str body, unsigned holds, bool damaged)
 {
     int64_t place = survey_place(survey, start);
-    if (holds & HOLDS_OTHER_MACHINE) {
-        problems_add(&survey->problems, PROBLEM_PACKET_OF_OTHER_MACHINE, 1, place);
-        return;
-    }
     /* No recorder compresses twice. */
     if (damaged || holds & HOLDS_PACKETS)
         problems_add(&survey->problems, PROBLEM_PACKET_DAMAGED, 1, place);
@@ -88,11 +98,15 @@ static bool survey_run(struct survey *survey, struct wire *rest)
         unsigned holds = 0;
         struct wire wire = wire_of(body);
         for (struct wire_field field; wire_next(&wire, &field);)
-            holds |= field_holds(&field);
+            holds |= field_holds(&field, survey->guest_id);
         /* The importer reads all of such a packet, even a bundle or a descriptor. */
         if (unlikely(holds & HOLDS_OWN_TRACKS))
             holds &= ~(unsigned)(HOLDS_OWN_TRACKS | HOLDS_BUNDLE | HOLDS_CONTEXT);
         if (unlikely(holds > HOLDS_OTHER || !wire_is_done(&wire))) {
+            if (holds & HOLDS_GUEST_ID) {
+                note_guest_packet(survey, start, body);
+                continue;
+            }
             if (holds & HOLDS_PACKETS && !survey->is_unpacked)
                 return false;
             look_closer(survey, start, body, holds, !wire_is_done(&wire));
@@ -164,7 +178,7 @@ static void forget_findings(struct survey *survey, struct str packets)
 {
     survey->packets = packets;
     survey->is_unpacked = false;
-    survey->noted.count = survey->runs.count = survey->unpacked.count = 0;
+    survey->noted.count = survey->runs.count = survey->guest_runs.count = survey->unpacked.count = 0;
     survey->problems = (struct problems){0};
 }
 
@@ -196,6 +210,7 @@ void survey_free(struct survey *survey)
     vector_free(&survey->bytes);
     vector_free(&survey->noted);
     vector_free(&survey->runs);
+    vector_free(&survey->guest_runs);
     vector_free(&survey->unpacked);
     unpacker_free(survey->unpacker);
 }

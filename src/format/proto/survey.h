@@ -20,18 +20,26 @@ struct survey_run {
     bool has_others; /* it holds more than kernel events */
 };
 
+/* Consecutive whole packets of another machine, likewise. */
+struct guest_run {
+    size_t start, size;
+    uint32_t guest_id;
+};
+
 /* Reusable. All zeros is empty. */
 struct survey {
     /* Given: whole packets, or if `broken` one that is cut off or damaged, and already counted as such. */
     byte_buffer bytes;
     uint64_t offset;
     bool broken;
+    uint32_t guest_id; /* whose trace this is */
 
     /* Found. If any packet was compressed, `packets` are a copy of all in `unpacked`. */
     struct str packets;
     bool is_unpacked;
     VECTOR(struct noted_packet) noted;
     VECTOR(struct survey_run) runs;
+    VECTOR(struct guest_run) guest_runs;
     struct problems problems;
 
     byte_buffer unpacked;

@@ -14,12 +14,19 @@ static const struct fact_name utsname_facts[] = {
 };
 
 static const struct fact_name system_facts[] = {
-    {WIRE_LEN(2), "android_build_fingerprint"}, {WIRE_LEN(4), "tracing_service_version"},
-    {WIRE_INT(5), "android_sdk_version"},       {WIRE_INT(7), "timezone_off_mins"},
-    {WIRE_LEN(9), "android_soc_model"},         {WIRE_LEN(10), "android_hardware_revision"},
-    {WIRE_LEN(11), "android_storage_model"},    {WIRE_LEN(12), "android_ram_model"},
-    {WIRE_LEN(13), "android_guest_soc_model"},  {WIRE_LEN(14), "android_device_manufacturer"},
-    {WIRE_LEN(15), "android_serial_console"},   {WIRE_INT(16), "system_ram_bytes"},
+    {WIRE_LEN(2), "android_build_fingerprint"},
+    {WIRE_LEN(4), "tracing_service_version"},
+    {WIRE_INT(5), "android_sdk_version"},
+    {WIRE_INT(7), "timezone_off_mins"},
+    {WIRE_LEN(9), "android_soc_model"},
+    {WIRE_LEN(10), "android_hardware_revision"},
+    {WIRE_LEN(11), "android_storage_model"},
+    {WIRE_LEN(12), "android_ram_model"},
+    {WIRE_LEN(13), "android_guest_soc_model"},
+    {WIRE_LEN(14), "android_device_manufacturer"},
+    {WIRE_LEN(15), "android_serial_console"},
+    {WIRE_INT(16), "system_ram_bytes"},
+    {WIRE_LEN(17), "host_name"},
 };
 
 static void add_facts(struct trace_file *file, struct str message, const struct fact_name *names, size_t count)

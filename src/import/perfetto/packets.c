@@ -68,6 +68,7 @@ static bool needs_no_source(const struct wire_field *field)
     case PACKET_SERVICE_EVENT:
     case PACKET_TRACE_UUID:
     case PACKET_RANGE_OF_INTEREST:
+    case PACKET_REMOTE_CLOCK_SYNC:
     case PACKET_CHROME_TRIGGER:
     case PACKET_CLONE_SNAPSHOT_TRIGGER:
     case PACKET_TRACE_PROVENANCE:
@@ -98,7 +99,7 @@ static ALWAYS_INLINE void read_head_field(const struct wire_field *field, struct
     }
 }
 
-/* The survey has counted the packets that are damaged or another machine's. */
+/* The survey has counted the packets that are damaged, and set aside those of other machines. */
 static ALWAYS_INLINE void add_record(const struct packet_import *self, struct task *task, uint32_t start,
                                      struct str body)
 {
@@ -108,7 +109,7 @@ static ALWAYS_INLINE void add_record(const struct packet_import *self, struct ta
     struct wire wire = wire_of(body);
     for (struct wire_field field; wire_next(&wire, &field);) {
         if (wire_type(&field) != WIRE_BYTES) {
-            if (unlikely(field.tag == PACKET_MACHINE_ID && field.value))
+            if (unlikely(field.tag == PACKET_MACHINE_ID && (uint32_t)field.value && !self->import->file->guest_id))
                 return;
             read_head_field(&field, &record.head);
             continue;
