@@ -50,6 +50,13 @@ static uint32_t count_files(const struct machine *machine)
     return count;
 }
 
+static int compare_starts(const void *left, const void *right, void *files)
+{
+    uint32_t a = (*(struct saved_file *const *)left)->file, b = (*(struct saved_file *const *)right)->file;
+    int64_t a_ts = table_get(files, FILE_START_TS, a), b_ts = table_get(files, FILE_START_TS, b);
+    return a_ts != b_ts ? COMPARE(a_ts, b_ts) : COMPARE(a, b);
+}
+
 void gpus_restore_jobs(struct gpus *gpus)
 {
     if (gpus->saved.files.count == 0)
@@ -57,6 +64,9 @@ void gpus_restore_jobs(struct gpus *gpus)
     struct restoring *self = gpus->saved.restoring = NEW(struct restoring);
     self->gpus = gpus;
     self->may_repeat = count_files(gpus->machine) > 1;
+    /* Where two files differ on a job, the earlier has seen more of what came before it. */
+    qsort_r(gpus->saved.files.items, gpus->saved.files.count, sizeof(struct saved_file *), compare_starts,
+            &gpus->machine->store->tables[TABLE_TRACE_FILE]);
     vector_each(saved, &gpus->saved.files) {
         const struct table *tables = (*saved)->tables;
         vector_push(&self->files, {*saved});

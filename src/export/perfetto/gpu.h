@@ -49,7 +49,8 @@ struct job_slices {
     uint32_t *order;
     size_t next;
     uint32_t flow_count;
-    struct map drawn; /* the rows of `flow`, by their slices */
+    struct map drawn;                /* the rows of `flow`, by their slices */
+    VECTOR(uint64_t) untimed_tracks; /* by engine: a uuid, or 0 */
 };
 
 void job_slices_write(struct job_slices *slices);

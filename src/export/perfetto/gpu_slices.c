@@ -1,8 +1,18 @@
 /* What Perfetto's UI shows of a job: its life as its slice's arguments, and arrows from its submitter and its needs. */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "base/sort.h"
 #include "export/cut.h"
 #include "export/perfetto/gpu.h"
 #include "export/perfetto/tracks.h"
+#include "import/perfetto/track_event_tags.h"
+
+/* Where a job's notes go: its slice's event or, if that is NULL, the instant that is being written. */
+struct job_event {
+    struct job_slices *self;
+    struct slice_event *slice;
+};
 
 static int64_t job_cell(const struct job_slices *self, unsigned column, int64_t job)
 {
@@ -14,6 +24,27 @@ static int64_t written_slice(const struct job_slices *self, unsigned column, int
 {
     int64_t slice = self->kept_jobs[job] ? job_cell(self, column, job) : CELL_NULL;
     return slice != CELL_NULL && perfetto_keeps_slice(self->export, (uint32_t)slice) ? slice : CELL_NULL;
+}
+
+/* A job with no `ts` has no slice, and is shown at the nearest time that is known. */
+static int64_t untimed_at(const struct job_slices *self, int64_t job)
+{
+    static const unsigned columns[] = {JOB_SUBMIT_TS, JOB_SIGNAL_TS, JOB_QUEUED_TS};
+    int64_t ts = CELL_NULL;
+    for (size_t i = 0; i < COUNT_OF(columns) && ts == CELL_NULL; i++)
+        ts = job_cell(self, columns[i], job);
+    return ts;
+}
+
+/* The job's slice. Such instants are numbered on from the slices, by job. */
+static int64_t shown_as(const struct job_slices *self, int64_t job)
+{
+    if (!self->kept_jobs[job] || job_cell(self, JOB_TS, job) != CELL_NULL)
+        return written_slice(self, JOB_SLICE_ID, job);
+    int64_t ts = untimed_at(self, job);
+    return ts >= 0 && cut_keeps_instant(self->export->cut, ts)
+               ? self->export->store->tables[TABLE_SLICE].row_count + job
+               : CELL_NULL;
 }
 
 static void plan(struct job_slices *self, int64_t slice, struct job_addition addition)
@@ -33,7 +64,6 @@ static void plan_arrow(struct job_slices *self, int64_t from, int64_t to)
     plan(self, to, arrow);
 }
 
-/* A job whose time on the GPU is unknown has no slice, and this instant is all that shows it. */
 static void mark_submitter(struct job_slices *self, uint32_t job, int64_t slice)
 {
     int64_t utid = job_cell(self, JOB_UTID, job), queued_ts = job_cell(self, JOB_QUEUED_TS, job);
@@ -42,9 +72,7 @@ static void mark_submitter(struct job_slices *self, uint32_t job, int64_t slice)
         ts < 0 || !cut_keeps_instant(self->export->cut, ts))
         return;
     struct job_addition arrow = {self->flow_count++, true};
-    struct str name =
-        job_cell(self, JOB_TS, job) == CELL_NULL ? STR("Queue GPU job (never timed)") : STR("Queue GPU job");
-    perfetto_write_flow_instant(self->export, (uint32_t)utid, ts, name, FIRST_FREE_FLOW_ID + arrow.id);
+    perfetto_write_flow_instant(self->export, (uint32_t)utid, ts, STR("Queue GPU job"), FIRST_FREE_FLOW_ID + arrow.id);
     if (slice != CELL_NULL)
         plan(self, slice, arrow);
 }
@@ -58,7 +86,7 @@ static void plan_jobs(struct job_slices *self)
         map_put(&self->drawn, (uint64_t)table_get(flows, FLOW_SLICE_OUT, row),
                 (uint64_t)table_get(flows, FLOW_SLICE_IN, row), row);
     for (uint32_t job = 0; job < job_count; job++) {
-        int64_t slice = written_slice(self, JOB_SLICE_ID, job), launch = written_slice(self, JOB_LAUNCH_SLICE_ID, job);
+        int64_t slice = shown_as(self, job), launch = written_slice(self, JOB_LAUNCH_SLICE_ID, job);
         if (slice != CELL_NULL)
             plan(self, slice, (struct job_addition){job});
         if (launch != CELL_NULL)
@@ -67,57 +95,137 @@ static void plan_jobs(struct job_slices *self)
             mark_submitter(self, job, slice);
     }
     for (uint32_t row = 0; row < deps->row_count; row++)
-        plan_arrow(self, written_slice(self, JOB_SLICE_ID, table_get(deps, DEP_NEEDS_JOB_ID, row)),
-                   written_slice(self, JOB_SLICE_ID, table_get(deps, DEP_JOB_ID, row)));
+        plan_arrow(self, shown_as(self, table_get(deps, DEP_NEEDS_JOB_ID, row)),
+                   shown_as(self, table_get(deps, DEP_JOB_ID, row)));
     map_free(&self->drawn);
 }
 
-static void note_text(const struct job_slices *self, struct slice_event *event, const char *name, int64_t cell)
+static void note_int(struct job_event event, const char *name, int64_t cell)
 {
-    if (cell_string(cell) != STRING_NONE)
-        slice_event_note_text(event, name, store_text(self->export->store, cell));
+    struct proto_writer *to = &event.self->export->writer;
+    if (cell == CELL_NULL)
+        return;
+    if (event.slice) {
+        slice_event_note_int(event.slice, name, cell);
+        return;
+    }
+    size_t annotation = proto_begin(to, EVENT_ANNOTATION);
+    proto_put_bytes(to, ANNOTATION_NAME, str_from(name));
+    proto_put_int(to, ANNOTATION_INT, cell);
+    proto_end(to, annotation);
+}
+
+static void note_text(struct job_event event, const char *name, int64_t cell)
+{
+    struct proto_writer *to = &event.self->export->writer;
+    struct str text = store_text(event.self->export->store, cell);
+    if (cell_string(cell) == STRING_NONE)
+        return;
+    if (event.slice) {
+        slice_event_note_text(event.slice, name, text);
+        return;
+    }
+    size_t annotation = proto_begin(to, EVENT_ANNOTATION);
+    proto_put_bytes(to, ANNOTATION_NAME, str_from(name));
+    proto_put_bytes(to, ANNOTATION_TEXT, text);
+    proto_end(to, annotation);
 }
 
 /* The prefix keeps them apart from the slice's own arguments, among which PyTorch has a `context` and a `queued`. */
-static void note_job(const struct job_slices *self, uint32_t job, struct slice_event *event)
+static void note_job(struct job_event event, uint32_t job)
 {
+    const struct job_slices *self = event.self;
     static const struct {
         const char *name;
         unsigned column;
     } numbers[] = {{"job_context", JOB_CONTEXT},     {"job_seqno", JOB_SEQNO},       {"job_priority", JOB_PRIORITY},
                    {"job_queued_ts", JOB_QUEUED_TS}, {"job_ready_ts", JOB_READY_TS}, {"job_submit_ts", JOB_SUBMIT_TS},
                    {"job_signal_ts", JOB_SIGNAL_TS}};
-    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-        int64_t cell = job_cell(self, numbers[i].column, job);
-        if (cell != CELL_NULL)
-            slice_event_note_int(event, numbers[i].name, cell);
-    }
-    note_text(self, event, "job_timing", job_cell(self, JOB_TIMING, job));
-    note_text(self, event, "job_status", job_cell(self, JOB_STATUS, job));
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        note_int(event, numbers[i].name, job_cell(self, numbers[i].column, job));
+    note_text(event, "job_timing", job_cell(self, JOB_TIMING, job));
+    note_text(event, "job_status", job_cell(self, JOB_STATUS, job));
 
     const struct table *tables = self->export->store->tables;
     int64_t upid = job_cell(self, JOB_UPID, job), utid = job_cell(self, JOB_UTID, job);
     if (upid != CELL_NULL) {
-        note_text(self, event, "job_process", table_get(&tables[TABLE_PROCESS], PROCESS_NAME, (uint32_t)upid));
-        slice_event_note_int(event, "job_pid", table_get(&tables[TABLE_PROCESS], PROCESS_PID, (uint32_t)upid));
+        note_text(event, "job_process", table_get(&tables[TABLE_PROCESS], PROCESS_NAME, (uint32_t)upid));
+        note_int(event, "job_pid", table_get(&tables[TABLE_PROCESS], PROCESS_PID, (uint32_t)upid));
     } else if (utid != CELL_NULL) {
-        note_text(self, event, "job_thread", table_get(&tables[TABLE_THREAD], THREAD_NAME, (uint32_t)utid));
-        slice_event_note_int(event, "job_tid", table_get(&tables[TABLE_THREAD], THREAD_TID, (uint32_t)utid));
+        note_text(event, "job_thread", table_get(&tables[TABLE_THREAD], THREAD_NAME, (uint32_t)utid));
+        note_int(event, "job_tid", table_get(&tables[TABLE_THREAD], THREAD_TID, (uint32_t)utid));
     }
 }
 
-static void add_to_slice(void *context, uint32_t slice, struct slice_event *event)
+static void add_planned(struct job_event event, int64_t slice)
 {
-    struct job_slices *self = context;
+    struct job_slices *self = event.self;
     for (; self->next < self->slices.count && self->slices.items[self->order[self->next]] <= slice; self->next++) {
         uint32_t index = self->order[self->next];
         const struct job_addition *addition = &self->additions.items[index];
         if (self->slices.items[index] != slice)
             continue;
-        if (addition->is_arrow)
-            slice_event_add_flow(event, FIRST_FREE_FLOW_ID + addition->id);
+        if (!addition->is_arrow)
+            note_job(event, addition->id);
+        else if (event.slice)
+            slice_event_add_flow(event.slice, FIRST_FREE_FLOW_ID + addition->id);
         else
-            note_job(self, addition->id, event);
+            proto_put_fixed64(&self->export->writer, WIRE_TAG(EVENT_FLOWS, WIRE_FIXED64),
+                              FIRST_FREE_FLOW_ID + addition->id);
+    }
+}
+
+static void add_to_slice(void *context, uint32_t slice, struct slice_event *event)
+{
+    add_planned((struct job_event){context, event}, slice);
+}
+
+/* An empty FIELD_OWN_TRACKS, first in the packet, makes Fenceline pass over the rest. */
+static size_t begin_shown_packet(struct perfetto_export *export, uint32_t machine, int64_t ts, uint32_t tag)
+{
+    perfetto_begin_packet(export, machine, perfetto_plain_sequence(export, machine), ts);
+    proto_put_bytes(&export->writer, WIRE_LEN(FIELD_OWN_TRACKS), STR(""));
+    return proto_begin(&export->writer, tag);
+}
+
+static uint64_t untimed_track(struct job_slices *self, uint32_t machine, uint32_t engine)
+{
+    struct perfetto_export *export = self->export;
+    uint64_t *uuid = vector_at(&self->untimed_tracks, engine);
+    if (*uuid)
+        return *uuid;
+    const struct table *engines = &export->store->tables[TABLE_GPU_ENGINE];
+    uint32_t ugpu = (uint32_t)table_get(engines, ENGINE_UGPU, engine);
+    char name[256];
+    snprintf(name, sizeof(name), "GPU %" PRId64 " %.*s: jobs never timed",
+             table_get(&export->store->tables[TABLE_GPU], GPU_GPU, ugpu),
+             STR_ARG(store_text(export->store, table_get(engines, ENGINE_NAME, engine))));
+    *uuid = perfetto_new_uuid(export);
+    size_t descriptor = begin_shown_packet(export, machine, CELL_NULL, PACKET_TRACK_DESCRIPTOR);
+    proto_put_uint(&export->writer, TRACK_DESC_UUID, *uuid);
+    proto_put_bytes(&export->writer, TRACK_DESC_NAME, str_from(name));
+    proto_end(&export->writer, descriptor);
+    perfetto_end_packet(export);
+    return *uuid;
+}
+
+static void write_untimed_jobs(struct job_slices *self)
+{
+    struct perfetto_export *export = self->export;
+    const struct table *tables = export->store->tables;
+    for (uint32_t job = 0; job < tables[TABLE_GPU_JOB].row_count; job++) {
+        if (job_cell(self, JOB_TS, job) != CELL_NULL || shown_as(self, job) == CELL_NULL)
+            continue;
+        uint32_t ugpu = (uint32_t)job_cell(self, JOB_UGPU, job);
+        uint32_t machine = (uint32_t)table_get(&tables[TABLE_GPU], GPU_MACHINE_ID, ugpu);
+        uint64_t track = untimed_track(self, machine, (uint32_t)job_cell(self, JOB_ENGINE_ID, job));
+        size_t event = begin_shown_packet(export, machine, untimed_at(self, job), WIRE_LEN(FIELD_TRACK_EVENT));
+        proto_put_uint(&export->writer, EVENT_TYPE, EVENT_TYPE_INSTANT);
+        proto_put_uint(&export->writer, EVENT_TRACK_UUID, track);
+        proto_put_bytes(&export->writer, EVENT_NAME, store_text(export->store, job_cell(self, JOB_STATUS, job)));
+        add_planned((struct job_event){self}, shown_as(self, job));
+        proto_end(&export->writer, event);
+        perfetto_end_packet(export);
     }
 }
 
@@ -126,6 +234,7 @@ void job_slices_write(struct job_slices *self)
     plan_jobs(self);
     self->order = sort_indexes(self->slices.items, self->slices.count);
     perfetto_write_tracks(self->export, &(struct slice_additions){add_to_slice, self});
+    write_untimed_jobs(self);
 }
 
 void job_slices_free(struct job_slices *self)
@@ -133,5 +242,6 @@ void job_slices_free(struct job_slices *self)
     vector_free(&self->slices);
     vector_free(&self->additions);
     map_free(&self->drawn);
+    vector_free(&self->untimed_tracks);
     free(self->order);
 }
