@@ -5,6 +5,7 @@
 #include "base/output.h"
 #include "export/cut.h"
 #include "export/json/json.h"
+#include "export/perfetto/perfetto.h"
 #include "export/sqlite/sqlite.h"
 
 struct export_call {
@@ -72,6 +73,9 @@ static bool write_export(void *context, struct error *error)
         !output_open(&call->output, &call->request, error))
         return false;
     switch (options->format) {
+    case FENCELINE_EXPORT_PERFETTO:
+        export_perfetto(call->store, &call->cut, &call->output);
+        break;
     case FENCELINE_EXPORT_JSON:
         export_json(call->store, &call->cut, &call->output);
         break;

@@ -1,4 +1,5 @@
 subdir('json')
+subdir('perfetto')
 subdir('sqlite')
 library_sources += files(
   'cut.c',

@@ -9,7 +9,6 @@
 /* How a process or a thread is written. */
 struct written_task {
     int32_t number; /* its pid or tid */
-    bool is_kept;   /* by the cut */
     bool has_track;
 };
 
@@ -100,4 +99,7 @@ static inline uint64_t perfetto_new_uuid(struct perfetto_export *export)
 }
 
 /* The parts. perfetto.c lists them in the order of writing. */
+void perfetto_write_machines(struct perfetto_export *export);
+void perfetto_write_recording(struct perfetto_export *export);
 void perfetto_write_tasks(struct perfetto_export *export);
+void perfetto_write_kernel_events(struct perfetto_export *export);

@@ -1,0 +1,15 @@
+library_sources += files(
+  'bundles.c',
+  'kernel_events.c',
+  'machines.c',
+  'perfetto.c',
+  'recording.c',
+  'schedule.c',
+  'task_numbers.c',
+  'tasks.c',
+  'track_counters.c',
+  'track_descriptors.c',
+  'track_packets.c',
+  'track_slices.c',
+  'tracks.c',
+)
