@@ -21,9 +21,9 @@ static bool has_value(const struct gpu_batches *batches, enum record_value type,
     case AS_JOB:
         return batches->kept_jobs[cell];
     case AS_THREAD:
-        return export->threads[cell].is_kept;
+        return cut_keeps_thread(export->cut, cell);
     case AS_PROCESS:
-        return export->processes[cell].is_kept;
+        return cut_keeps_process(export->cut, cell);
     case AS_SLICE:
         return perfetto_keeps_slice(export, (uint32_t)cell);
     default:

@@ -68,7 +68,7 @@ static void mark_submitter(struct job_slices *self, uint32_t job, int64_t slice)
 {
     int64_t utid = job_cell(self, JOB_UTID, job), queued_ts = job_cell(self, JOB_QUEUED_TS, job);
     int64_t ts = queued_ts != CELL_NULL ? queued_ts : job_cell(self, JOB_SUBMIT_TS, job);
-    if (utid == CELL_NULL || store_is_idle(self->export->store, utid) || !self->export->threads[utid].is_kept ||
+    if (utid == CELL_NULL || store_is_idle(self->export->store, utid) || !cut_keeps_thread(self->export->cut, utid) ||
         ts < 0 || !cut_keeps_instant(self->export->cut, ts))
         return;
     struct job_addition arrow = {self->flow_count++, true};

@@ -1,5 +1,9 @@
 library_sources += files(
   'bundles.c',
+  'gpu.c',
+  'gpu_batches.c',
+  'gpu_descriptor.c',
+  'gpu_slices.c',
   'kernel_events.c',
   'machines.c',
   'perfetto.c',

@@ -2,7 +2,7 @@
 
 #include "base/output.h"
 #include "export/perfetto/frame.h"
-#include "export/perfetto/tracks.h"
+#include "export/perfetto/gpu.h"
 
 static void flush(struct perfetto_export *export)
 {
@@ -86,7 +86,7 @@ static bool write_parts(void *context, struct error *error)
     perfetto_write_recording(export);
     perfetto_write_tasks(export);
     perfetto_write_kernel_events(export);
-    perfetto_write_tracks(export, NULL);
+    perfetto_write_gpus_and_tracks(export);
     flush(export);
     return true;
 }
