@@ -8,6 +8,7 @@ struct clock_sample {
     int64_t ns;
     uint32_t clock, snapshot;
     uint32_t previous_of_clock;
+    unsigned origins;
     bool searched; /* in a snapshot's first */
 };
 
@@ -18,6 +19,7 @@ struct clock_pair {
 struct clock_node {
     int64_t tick_ns;
     uint32_t last_sample;
+    unsigned origins;
     uint32_t next, hops;             /* the way to the target; `next` is MAP_MISSING if there is none */
     VECTOR(struct clock_pair) pairs; /* with `next`, in order of time */
 };
@@ -45,7 +47,7 @@ void clock_graph_add_snapshot(struct clock_graph *graph, const struct clock_read
         int64_t ns;
         if (__builtin_mul_overflow(readings[i].ticks, clock->tick_ns, &ns))
             continue;
-        vector_push(&graph->samples, {ns, index, snapshot, clock->last_sample});
+        vector_push(&graph->samples, {ns, index, snapshot, clock->last_sample, readings[i].origins});
         clock->last_sample = (uint32_t)graph->samples.count - 1;
         map_put(&graph->sample_by_snapshot, snapshot, index, clock->last_sample);
     }
@@ -83,6 +85,7 @@ static size_t reach_neighbours(struct clock_graph *graph, uint32_t reached, uint
             if (clock->next == MAP_MISSING) {
                 clock->next = reached;
                 clock->hops = from->hops + 1;
+                clock->origins = from->origins | samples[i].origins;
                 queue[count++] = samples[i].clock;
             }
         }
@@ -116,6 +119,12 @@ void clock_graph_free(struct clock_graph *graph)
     vector_free(&graph->samples);
     map_free(&graph->clock_by_key);
     map_free(&graph->sample_by_snapshot);
+}
+
+unsigned clock_graph_origins(const struct clock_graph *graph, clock_key clock)
+{
+    uint32_t index = map_get(&graph->clock_by_key, clock, 0);
+    return index == MAP_MISSING ? 0 : graph->clocks.items[index].origins;
 }
 
 static size_t pair_in_force(const struct clock_node *clock, int64_t ns)

@@ -13,6 +13,7 @@ enum {
     CLOCK_NUMBER_MONOTONIC = 3,
     CLOCK_NUMBER_MONOTONIC_RAW = 5,
     CLOCK_NUMBER_BOOT = 6,
+    CLOCK_NUMBER_FTRACE = 63, /* our own, for the kernel's "local" and "global" trace clocks */
     CLOCK_NUMBER_FIRST_SCOPED = 64,
     CLOCK_NUMBER_LAST_SCOPED = 127,
 };
@@ -29,7 +30,8 @@ static inline clock_key clock_key_of(uint32_t number, uint32_t sequence)
 struct clock_reading {
     clock_key clock;
     int64_t ticks;
-    int64_t tick_ns; /* 0 means 1. A clock's first snapshot settles it */
+    int64_t tick_ns;  /* 0 means 1. A clock's first snapshot settles it */
+    unsigned origins; /* bits of the caller's own, for clock_graph_origins() */
 };
 
 /* All zeros is a graph without snapshots. */
@@ -44,6 +46,9 @@ struct clock_graph {
 void clock_graph_add_snapshot(struct clock_graph *graph, const struct clock_reading *readings, size_t count);
 void clock_graph_finish(struct clock_graph *graph, clock_key target);
 void clock_graph_free(struct clock_graph *graph);
+
+/* The origins of all snapshots that first led the clock to the target. */
+unsigned clock_graph_origins(const struct clock_graph *graph, clock_key clock);
 
 /* One thread's last conversion, which holds for all times between two snapshots. Start with all zeros. */
 struct clock_cursor {

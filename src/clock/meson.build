@@ -1,4 +1,5 @@
 library_sources += files(
   'clock_graph.c',
+  'file_clock.c',
   'tick_fit.c',
 )

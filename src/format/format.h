@@ -7,6 +7,7 @@
 #include "base/arg.h"
 #include "base/input.h"
 #include "base/workers.h"
+#include "clock/file_clock.h"
 #include "event/batch.h"
 
 /* How a file is cut must not depend on the number of threads. A few hundred kilobytes stay in a core's cache. */
@@ -17,6 +18,7 @@ struct chunk {
     uint64_t rank;
     uint64_t size;           /* bytes of the file, for progress */
     uint64_t offset, stream; /* for the reader's own use */
+    unsigned side_clock;     /* from file_clock_add_side(), if its times are not on the file's clock */
 };
 
 /* A row for `metadata`. Perfetto's names apply: system_name, system_release, system_version, system_machine. */
@@ -41,8 +43,11 @@ struct trace_file {
     struct str descriptors; /* the user's FileDescriptorSet, padded; or empty */
     uint32_t guest_id;      /* if it is a guest_trace: from there, like the next */
     bool is_only_machine;
+    bool is_member;             /* of a folder or archive: if it is no trace, open() must say so */
+    const void *earlier_reader; /* of the same format, whose constant parts it may use until close(); or NULL */
 
     struct problems problems;
+    struct file_clock clock; /* A reader gives the file's own times. An importer applies the shift itself */
     VECTOR(struct file_fact) facts;
     VECTOR(struct input *)
     embedded; /* traces that lay inside it, as parts or sealed spills; the loader takes them over */
@@ -99,6 +104,9 @@ struct format {
 
     /* Optional: the number of the line that holds a byte, for messages. */
     uint64_t (*line_at)(void *reader, uint64_t offset);
+
+    /* For a file with a host_trace_id: gives all times on the host's clock. The first call precedes next_chunk(). */
+    void (*use_host_clock)(void *reader);
 };
 
 extern const struct format text_format, html_format, dat_format, proto_format, json_format;

@@ -150,8 +150,18 @@ static void take_events(void *context, const struct chrome_event *events, size_t
         chrome->has_events = true;
         chrome->kineto.is_declared = json_top_value(chrome->reader, "schemaVersion", &chrome->text).size > 0;
     }
-    for (size_t i = 0; i < count; i++)
-        take_event(chrome, &events[i]);
+    const struct time_shift *shift = &chrome->import->file->clock.shift;
+    for (const struct chrome_event *event = events; count > 0; count--, event++) {
+        if (unlikely(event->phase == 'c') && event->ts != JSON_ABSENT && chrome_take_clock_sync(chrome, event))
+            continue;
+        if (likely(shift->count == 0) || event->ts == JSON_ABSENT || event->phase == 'M') {
+            take_event(chrome, event);
+            continue;
+        }
+        struct chrome_event shifted = *event;
+        if (import_shift_time(chrome->import, shift, &shifted.ts))
+            take_event(chrome, &shifted);
+    }
 }
 
 static void note_progress(void *context, uint64_t bytes)
@@ -186,6 +196,7 @@ static bool run(void *state, void *reader, struct import *import, struct error *
 
     if (!json_read_events(reader, &(struct json_sink){chrome, take_events, note_progress, import->problems}, error))
         return false;
+    chrome_describe_clock(chrome);
     chrome_finish_async(chrome);
     name_devices(chrome);
     kineto_finish(&chrome->kineto);

@@ -74,6 +74,10 @@ void chrome_finish_async(struct chrome *chrome);
 void chrome_take_counter(struct chrome *chrome, const struct chrome_event *event, const struct chrome_thread *thread);
 void chrome_take_metadata(struct chrome *chrome, const struct chrome_event *event, const struct chrome_thread *thread);
 
+/* chrome_clock.c: the phase c, if it has an id; and the members that name the clock, once all have been read. */
+bool chrome_take_clock_sync(struct chrome *chrome, const struct chrome_event *event);
+void chrome_describe_clock(struct chrome *chrome);
+
 /* chrome_states.c: the phase T without an id. */
 void chrome_take_state(struct chrome *chrome, const struct chrome_event *event, const struct chrome_thread *thread);
 void chrome_finish_states(struct chrome *chrome);

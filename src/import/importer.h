@@ -22,6 +22,15 @@ struct import {
     const struct exported_tracks *exported_tracks; /* for perfetto/exported_tracks.h */
 };
 
+/* Every time that an importer takes from its file goes through this. False, and counted, if it leaves the range. */
+static inline bool import_shift_time(struct import *import, const struct time_shift *shift, int64_t *ts)
+{
+    if (likely(time_shift_apply(shift, ts)))
+        return true;
+    problems_add(import->problems, PROBLEM_SHIFTED_OUT_OF_RANGE, 1, 0);
+    return false;
+}
+
 /* The file's bounds grow to hold the slices and counter values that it adds. */
 struct importer {
     const struct format *format;

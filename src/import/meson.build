@@ -2,6 +2,7 @@ subdir('perfetto')
 library_sources += files(
   'chrome.c',
   'chrome_async.c',
+  'chrome_clock.c',
   'chrome_flows.c',
   'chrome_states.c',
   'chrome_values.c',

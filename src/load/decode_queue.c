@@ -1,6 +1,9 @@
 #include "load/decode_queue.h"
 
 #include "base/sort.h"
+#include "format/printk_marker.h"
+
+enum { NO_MARKERS = EVENT_MAX_TYPES };
 
 static void sort_events(struct decoded *decoded, size_t count)
 {
@@ -22,7 +25,16 @@ static void sort_events(struct decoded *decoded, size_t count)
     free(times);
 }
 
-static void put_in_order(struct decoded *decoded)
+static void note_marker(struct decoded *decoded, const struct kernel_event *event)
+{
+    struct str text = event_text(event, decoded->queue->marker_field);
+    struct clock_mark mark = {.ts = event->ts};
+    if (unlikely(text.size && text.data[0] == 't') && decoded->plan.chunk.side_clock == 0 &&
+        clock_mark_parse(decoded->plan.source->file.strings, text, &mark))
+        vector_push(&decoded->marks, mark);
+}
+
+static void put_in_order(struct decoded *decoded, uint16_t marker_type)
 {
     size_t count = 0;
     bool sorted = true;
@@ -30,6 +42,8 @@ static void put_in_order(struct decoded *decoded)
     for (struct kernel_event *event = decoded->first; event != decoded->end; event = event_after(event), count++) {
         sorted &= previous <= event->ts;
         previous = event->ts;
+        if (event->type == marker_type)
+            note_marker(decoded, event);
         if (likely(event->name != STRING_NONE)) {
             start_ts = min_i64(start_ts, event->ts);
             end_ts = max_i64(end_ts, event->ts);
@@ -39,6 +53,31 @@ static void put_in_order(struct decoded *decoded)
     decoded->end_ts = end_ts;
     if (!sorted)
         sort_events(decoded, count);
+}
+
+/* An event that leaves the range is dropped, and a notice stays at its end. */
+static void shift_events(struct decoded *decoded, const struct time_shift *shift)
+{
+    struct event_batch *batch = &decoded->batch;
+    source_shift_problems(shift, &batch->problems);
+    struct kernel_event *kept = decoded->first;
+    for (struct kernel_event *event = kept, *next; event != decoded->end; event = next) {
+        next = event_after(event);
+        decoded->file_first_ts = min_i64(decoded->file_first_ts, event->ts);
+        if (event->type == decoded->queue->marker_type)
+            note_marker(decoded, event);
+        if (event->ts != TS_AFTER_ALL && !time_shift_apply(shift, &event->ts) && event->name != STRING_NONE) {
+            problems_add(&batch->problems, PROBLEM_SHIFTED_OUT_OF_RANGE, 1, 0);
+            continue;
+        }
+        if (unlikely(event->type == NOTICE_PROCESS) && event_has(event, NOTICE_PROCESS_START_TS))
+            time_shift_apply(shift, &event->values[NOTICE_PROCESS_START_TS]);
+        if (unlikely(kept != event))
+            memmove(kept, event, (size_t)event->words * 8);
+        kept = event_after(kept);
+    }
+    decoded->end = kept;
+    batch->words.count = (size_t)((uint64_t *)kept - batch->words.items);
 }
 
 static void *decoder_for(struct recent_sources *recent, struct source *source, unsigned worker)
@@ -68,10 +107,28 @@ static void decode(struct job *job, unsigned worker)
     batch->words.count = 0;
     batch->problems = (struct problems){0};
     vector_reserve(&batch->words, 1);
-    source->format->decode(decoder, &decoded->plan.chunk, batch);
+    struct chunk chunk = decoded->plan.chunk;
+    chunk.first_ts = decoded->plan.file_first_ts;
+    source->format->decode(decoder, &chunk, batch);
     decoded->first = (struct kernel_event *)batch->words.items;
     decoded->end = (struct kernel_event *)(batch->words.items + batch->words.count);
-    put_in_order(decoded);
+    decoded->marks.count = 0;
+    decoded->file_first_ts = INT64_MAX;
+    const struct time_shift *shift = file_clock_shift(&source->file.clock, chunk.side_clock);
+    if (shift->count)
+        shift_events(decoded, shift);
+    put_in_order(decoded, shift->count ? NO_MARKERS : decoded->queue->marker_type);
+    if (!shift->count && decoded->first != decoded->end)
+        decoded->file_first_ts = decoded->first->ts;
+}
+
+static void shift_chunk(struct planned_chunk *planned)
+{
+    const struct source *source = planned->source;
+    planned->shift_version = source->shift_version;
+    planned->chunk.first_ts = planned->file_first_ts;
+    if (planned->file_first_ts != TS_AFTER_ALL)
+        time_shift_apply(file_clock_shift(&source->file.clock, planned->chunk.side_clock), &planned->chunk.first_ts);
 }
 
 static int compare_chunks(const void *left, const void *right)
@@ -84,8 +141,11 @@ static int compare_chunks(const void *left, const void *right)
 static void ask_for_offer(struct decode_queue *queue, struct source *source)
 {
     struct planned_chunk offer = {source};
-    if (source->format->next_chunk && source->format->next_chunk(source->reader, &offer.chunk))
-        vector_push(&queue->offers, offer);
+    if (!source->format->next_chunk || !source->format->next_chunk(source->reader, &offer.chunk))
+        return;
+    offer.file_first_ts = offer.chunk.first_ts;
+    shift_chunk(&offer);
+    vector_push(&queue->offers, offer);
 }
 
 static bool plan_one_more(struct decode_queue *queue)
@@ -104,10 +164,21 @@ static bool plan_one_more(struct decode_queue *queue)
     return true;
 }
 
+/* One file has nothing to be aligned with, so its markers are not looked at. */
+static void start(struct decode_queue *queue)
+{
+    queue->recent = NEW_ARRAY(struct recent_sources, workers_count(queue->workers));
+    const struct event_catalog *catalog = queue->sources->items[0]->file.catalog;
+    uint16_t type = printk_marker_type(catalog);
+    int field = type == EVENT_UNDECLARED ? -1 : event_type_find_field(catalog->types[type], STR("buf"));
+    queue->marker_type = queue->sources->count > 1 && field >= 0 ? type : NO_MARKERS;
+    queue->marker_field = (unsigned)field;
+}
+
 static void submit_next(struct decode_queue *queue)
 {
     if (!queue->recent)
-        queue->recent = NEW_ARRAY(struct recent_sources, workers_count(queue->workers));
+        start(queue);
     if (queue->idle.count == 0) {
         vector_reserve(&queue->all, 1);
         vector_reserve(&queue->idle, queue->all.count + 1);
@@ -133,10 +204,15 @@ struct decoded *decode_queue_take(struct decode_queue *queue)
 
     struct decoded *decoded = queue->ahead[queue->taken++ % COUNT_OF(queue->ahead)];
     workers_wait(queue->workers, &decoded->job);
-    if (decoded->first != decoded->end)
-        queue->plan.items[decoded->plan_index].chunk.first_ts = decoded->first->ts;
+    struct planned_chunk *planned = &queue->plan.items[decoded->plan_index];
+    if (decoded->first != decoded->end) {
+        planned->chunk.first_ts = decoded->first->ts;
+        planned->file_first_ts = decoded->file_first_ts;
+    }
 
     struct source *source = decoded->plan.source;
+    vector_each(mark, &decoded->marks)
+        file_clock_add_mark(&source->file.clock, *mark);
     source->bytes_done += decoded->plan.chunk.size;
     problems_merge(&source->chunk_problems, &decoded->batch.problems);
     source->start_ts = min_i64(source->start_ts, decoded->start_ts);
@@ -153,6 +229,10 @@ void decode_queue_replan(struct decode_queue *queue)
 {
     for (struct decoded *decoded; (decoded = decode_queue_take(queue));)
         decode_queue_give_back(queue, decoded);
+    vector_each(planned, &queue->plan) {
+        if (planned->shift_version != planned->source->shift_version)
+            shift_chunk(planned);
+    }
     vector_sort(&queue->plan, compare_chunks);
     queue->submitted = queue->taken = queue->idle.count = 0;
     vector_each(decoded, &queue->all)
@@ -165,6 +245,7 @@ void decode_queue_free(struct decode_queue *queue)
         workers_drain(queue->workers);
     vector_each(decoded, &queue->all) {
         vector_free(&(*decoded)->batch.words);
+        vector_free(&(*decoded)->marks);
         free(*decoded);
     }
     vector_free(&queue->all);

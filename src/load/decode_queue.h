@@ -6,7 +6,9 @@
 
 struct planned_chunk {
     struct source *source;
-    struct chunk chunk;
+    struct chunk chunk;    /* with its first_ts shifted */
+    int64_t file_first_ts; /* and not shifted */
+    uint32_t shift_version;
 };
 
 /* A chunk's events, in the order of time. */
@@ -18,6 +20,8 @@ struct decoded {
     struct event_batch batch;
     struct kernel_event *first, *end;
     int64_t start_ts, end_ts; /* of its kernel events, without notices */
+    int64_t file_first_ts;
+    VECTOR(struct clock_mark) marks;
 };
 
 /* The sources for which a worker has a decoder. Each holds hundreds of kilobytes, and there may be thousands. */
@@ -37,13 +41,16 @@ struct decode_queue {
     struct decoded *ahead[WORKERS_MAX_DEPTH];
     VECTOR(struct decoded *) all, idle;
     struct recent_sources *recent; /* by worker */
+    uint16_t marker_type;          /* of writes to trace_marker, if they are searched for clock-sync markers */
+    unsigned marker_field;
 };
 
 /* NULL at the end. Give each back once its events are used. */
 struct decoded *decode_queue_take(struct decode_queue *queue);
 void decode_queue_give_back(struct decode_queue *queue, struct decoded *decoded);
 
-/* Decodes the rest to learn when each chunk really begins, and starts again in that order. Takes everything back. */
+/* Decodes the rest to learn when each chunk really begins after its shift, and starts again in that order. Takes
+ * everything back. */
 void decode_queue_replan(struct decode_queue *queue);
 
 void decode_queue_free(struct decode_queue *queue);

@@ -2,6 +2,7 @@
 
 #include "format/proto/descriptor_set.h"
 #include "import/importer.h"
+#include "load/align.h"
 #include "load/file_tables.h"
 #include "load/merge.h"
 #include "load/models.h"
@@ -22,6 +23,7 @@ struct loader {
     size_t outer_count, embedded_count;
     struct workers *workers;
     machine_plan plan;
+    bool is_aligned; /* by all that a whole pass finds */
     struct source *importing;
     struct models models;
     struct decode_queue queue;
@@ -76,28 +78,47 @@ static void apply_settings(struct loader *loader, struct source *source, size_t 
         source->machine_name = store_text(loader->store, store_intern(loader->store, settings->machine_name)).data;
 }
 
+static struct source *add_source(struct loader *loader, const struct bare_trace *trace)
+{
+    vector_reserve(&loader->sources, 1);
+    struct source *source = NEW(struct source);
+    *source = (struct source){.id = (uint32_t)loader->sources.count,
+                              .name = trace->name,
+                              .outer = trace->outer,
+                              .format = trace->format,
+                              .file = {trace->input, &loader->catalog, loader->strings, loader->workers}};
+    source->file.descriptors = (struct str){loader->descriptors.items, loader->descriptors.count};
+    source->file.guest_id = trace->guest_id;
+    source->file.is_only_machine = trace->is_only_machine;
+    source->file.is_member = trace->is_member;
+    for (size_t i = loader->sources.count; i-- > 0 && !source->file.earlier_reader;) {
+        if (loader->sources.items[i]->format == source->format)
+            source->file.earlier_reader = loader->sources.items[i]->reader;
+    }
+    vector_push(&loader->sources, source);
+    apply_settings(loader, source, trace->path_index);
+    return source;
+}
+
+/* The traces close up over those that are refused, so that each keeps the place of its source. */
 static bool open_new_sources(struct loader *loader, struct error *error)
 {
-    while (loader->sources.count < loader->unwrapped.traces.count) {
-        const struct bare_trace *trace = &loader->unwrapped.traces.items[loader->sources.count];
-        vector_reserve(&loader->sources, 1);
-        struct source *source = NEW(struct source);
-        *source = (struct source){.id = (uint32_t)loader->sources.count,
-                                  .name = trace->name,
-                                  .format = trace->format,
-                                  .file = {trace->input, &loader->catalog, loader->strings, loader->workers},
-                                  .start_ts = INT64_MAX,
-                                  .end_ts = INT64_MIN};
-        source->file.descriptors = (struct str){loader->descriptors.items, loader->descriptors.count};
-        source->outer = trace->outer;
-        source->file.guest_id = trace->guest_id;
-        source->file.is_only_machine = trace->is_only_machine;
-        vector_push(&loader->sources, source);
-        apply_settings(loader, source, trace->path_index);
-        if (!source_open(source, error))
+    struct unwrapped *unwrapped = &loader->unwrapped;
+    for (size_t next = loader->sources.count; next < unwrapped->traces.count; next++) {
+        struct source *source = add_source(loader, &unwrapped->traces.items[next]);
+        if (source_open(source, error)) {
+            struct bare_trace trace = unwrapped->traces.items[next];
+            unwrapped->traces.items[next].name = NULL;
+            unwrapped->traces.items[source->id] = trace;
+            take_embedded(loader, source);
+        } else if (unwrap_skip_refused(unwrapped, next, source->id)) {
+            loader->outer_count -= !source->outer;
+            source_close(loader->sources.items[--loader->sources.count]);
+        } else {
             return false;
-        take_embedded(loader, source);
+        }
     }
+    unwrapped->traces.count = loader->sources.count;
     return true;
 }
 
@@ -148,6 +169,8 @@ static enum pass_result run_pass(struct loader *loader, struct error *error)
     vector_each(source, &loader->sources) {
         (*source)->chunk_problems = (struct problems){0};
         (*source)->bytes_done = 0;
+        (*source)->start_ts = INT64_MAX;
+        (*source)->end_ts = INT64_MIN;
     }
     file_tables_begin(loader->store, &loader->sources);
     enum merge_state state;
@@ -161,8 +184,12 @@ static enum pass_result run_pass(struct loader *loader, struct error *error)
     }
     if (loader->sources.count < loader->unwrapped.traces.count)
         return PASS_AGAIN;
-    /* A file may say only after its events which machine it is from. */
-    return machine_plan_make(&loader->plan, &loader->sources) ? PASS_AGAIN : PASS_DONE;
+    /* A file may say only after its events which machine it is from, and which clock it is on. */
+    bool has_changed = machine_plan_make(&loader->plan, &loader->sources);
+    if (!loader->is_aligned)
+        has_changed |= align_sources(&loader->sources);
+    loader->is_aligned = true;
+    return has_changed ? PASS_AGAIN : PASS_DONE;
 }
 
 static void finish(struct loader *loader)
@@ -173,21 +200,24 @@ static void finish(struct loader *loader)
         struct bare_trace *trace = &loader->unwrapped.traces.items[source->id];
         source_end_decoding(source);
         bare_trace_finish(trace);
+        align_problems(source);
         problems_merge(&source->file.problems, &trace->problems);
         problems_merge(&source->file.problems, &source->chunk_problems);
     }
     file_tables_end(&loader->models, &loader->plan, &loader->sources);
     models_finish(&loader->models);
     file_tables_write_stats(&loader->models, &loader->sources);
+    align_write_tables(loader->store, &loader->sources);
 }
 
 /*
  * Nearly every load takes one pass. Kernel events that are out of order, or that an importer finds embedded in its
- * file, cost another, which spares every other file a sort or a search.
+ * file, cost another, as does a clock that only a file's events tie to the others, which spares every other file a sort
+ * or a search.
  */
 static bool read_sources(void *context, struct error *error)
 {
-    enum { MAX_PASSES = 5 };
+    enum { MAX_PASSES = 7 };
     struct loader *loader = context;
     enum pass_result result;
     for (int pass = 1; (result = run_pass(loader, error)) == PASS_AGAIN; pass++) {
@@ -226,6 +256,7 @@ static bool load(void *context, struct error *error)
     if (!open_new_sources(loader, error))
         return false;
     start_afresh(loader);
+    align_sources(&loader->sources);
     if (error_guard(read_sources, loader, error))
         return true;
     return loader->outer_count == 1 && error_prefix(error, loader->sources.items[0]->name);

@@ -1,9 +1,13 @@
 library_sources += files(
+  'align.c',
+  'align_tables.c',
+  'clock_ties.c',
   'codecs.c',
   'cpu_tables.c',
   'decode_queue.c',
   'file_tables.c',
   'filter.c',
+  'folder.c',
   'loader.c',
   'machine_plan.c',
   'merge.c',

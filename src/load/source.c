@@ -47,17 +47,37 @@ const struct format *source_detect_format(struct input *input, const char *name,
     return found;
 }
 
+struct opening {
+    struct source *source;
+    bool is_accepted;
+};
+
 static bool open_reader(void *context, struct error *error)
 {
-    struct source *source = context;
+    struct opening *opening = context;
+    struct source *source = opening->source;
     (void)vector_at(&source->decoders, workers_count(source->file.workers) - 1);
     source->reader = memory_zeroed(1, source->format->reader_size);
-    return source->format->open(source->reader, &source->file, error);
+    opening->is_accepted = source->format->open(source->reader, &source->file, error);
+    return true;
 }
 
 bool source_open(struct source *source, struct error *error)
 {
-    return error_guard(open_reader, source, error) || error_prefix(error, source->name);
+    struct opening opening = {source};
+    source->start_ts = source->imported_start_ts = INT64_MAX;
+    source->end_ts = source->imported_end_ts = INT64_MIN;
+    if (!error_guard(open_reader, &opening, error))
+        error_raise("%s: %s", source->name, error->message);
+    return opening.is_accepted || error_prefix(error, source->name);
+}
+
+void source_shift_problems(const struct time_shift *shift, struct problems *problems)
+{
+    for (int id = 0; id < PROBLEM_COUNT; id++) {
+        if (problems->of[id].count && problem_kinds[id].place == PLACE_TIME)
+            time_shift_apply(shift, &problems->of[id].first_place);
+    }
 }
 
 void source_end_decoding(struct source *source)
@@ -76,6 +96,7 @@ void source_close(struct source *source)
         source->format->close(source->reader);
     free(source->reader);
     vector_free(&source->file.facts);
+    file_clock_free(&source->file.clock);
     vector_each(input, &source->file.embedded)
         input_free(*input);
     vector_free(&source->file.embedded);

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "format/html/html.h"
 #include "load/source.h"
 
 /* A trace on its way out of its wrappings. */
@@ -16,7 +15,7 @@ struct parcel {
     struct filter *filters[MAX_WRAPPINGS];
     size_t depth;
     const char *member_name; /* in its archive */
-    bool in_archive;
+    bool in_archive, is_member;
 };
 
 static bool unwrap(struct unwrapped *unwrapped, struct parcel parcel, struct error *error);
@@ -45,7 +44,7 @@ static bool unwrap_member(struct unwrapped *unwrapped, struct parcel parcel, con
     parcel.name = name;
     parcel.member_name = member->name;
     parcel.input = *vector_last(&unwrapped->inputs);
-    parcel.in_archive = true;
+    parcel.in_archive = parcel.is_member = true;
 
     size_t filter_count = unwrapped->filters.count;
     error_set(error, "not a trace");
@@ -94,13 +93,11 @@ static bool add_trace(struct unwrapped *unwrapped, const struct parcel *parcel, 
 {
     const char *file_name = parcel->member_name ? parcel->member_name : parcel->depth ? NULL : parcel->name;
     const struct format *format = source_detect_format(parcel->input, file_name, error);
-    /* A page would fail the whole load when opened, though the archive's other members are fine. */
-    if (format == &html_format && parcel->in_archive && !html_holds_trace(parcel->input))
-        return false;
     if (format) {
         vector_reserve(&unwrapped->traces, 1);
         vector_push(&unwrapped->traces, {memory_format("%s", parcel->name), parcel->input, format});
         vector_last(&unwrapped->traces)->path_index = unwrapped->path_index;
+        vector_last(&unwrapped->traces)->is_member = parcel->is_member;
         memcpy(vector_last(&unwrapped->traces)->filters, parcel->filters, sizeof(parcel->filters));
         return true;
     }
@@ -129,6 +126,68 @@ static bool unwrap(struct unwrapped *unwrapped, struct parcel parcel, struct err
     }
 }
 
+/* Takes over `fd`. The files of tracefs claim to be empty, and are read like pipes. */
+static bool unwrap_file(struct unwrapped *unwrapped, struct parcel parcel, int fd, const struct stat *status,
+                        struct error *error)
+{
+    vector_reserve(&unwrapped->inputs, 1);
+    if (S_ISREG(status->st_mode) && status->st_size > 0 && lseek(fd, 0, SEEK_CUR) == 0) {
+        parcel.input = input_from_file(fd, (uint64_t)status->st_size);
+        unwrapped->expansion.given += (uint64_t)status->st_size;
+        vector_push(&unwrapped->inputs, parcel.input);
+    } else {
+        parcel.input = add_filter(unwrapped, &pipe_filter, NULL, fd)->to;
+    }
+    return unwrap(unwrapped, parcel, error);
+}
+
+/* Returns the problem that it counts as, or PROBLEM_COUNT if it holds a trace. Other files do not stay open. */
+static enum problem_id unwrap_listed(struct unwrapped *unwrapped, const char *path, struct error *error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat status;
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+        error_raise("%s: %s", path, strerror(errno));
+    if (fd < 0 || fstat(fd, &status) != 0) {
+        error_set(error, "%s", strerror(errno));
+        return PROBLEM_FOLDER_FILE_UNOPENED;
+    }
+    size_t input_count = unwrapped->inputs.count, filter_count = unwrapped->filters.count;
+    unwrapped->unopened_count = 0;
+    if (unwrap_file(unwrapped, (struct parcel){.name = path, .is_member = true}, fd, &status, error))
+        return PROBLEM_COUNT;
+    while (unwrapped->filters.count > filter_count)
+        filter_free(unwrapped->filters.items[--unwrapped->filters.count]);
+    while (unwrapped->inputs.count > input_count)
+        input_free(unwrapped->inputs.items[--unwrapped->inputs.count]);
+    return unwrapped->unopened_count ? PROBLEM_FOLDER_FILE_UNOPENED : PROBLEM_ARCHIVE_MEMBER_SKIPPED;
+}
+
+static bool unwrap_folder(struct unwrapped *unwrapped, const char *path, struct error *error)
+{
+    struct folder_listing *folder = &unwrapped->folder;
+    folder_listing_free(folder);
+    if (!folder_list(folder, path, error))
+        return false;
+    size_t first = unwrapped->traces.count;
+    struct error cause;
+    vector_each(listed, &folder->paths) {
+        enum problem_id problem = unwrap_listed(unwrapped, *listed, &cause);
+        folder->skipped_count += problem == PROBLEM_ARCHIVE_MEMBER_SKIPPED;
+        folder->unreadable_count += problem == PROBLEM_FOLDER_FILE_UNOPENED;
+    }
+    unwrapped->met_empty_file = false;
+    if (unwrapped->traces.count == first && folder->paths.count == 1)
+        return error_set(error, "the folder holds no trace, only %s: %s", folder->paths.items[0], cause.message);
+    if (unwrapped->traces.count == first)
+        return error_set(error, "the folder holds no trace that Fenceline reads%s",
+                         folder->unreadable_count ? ", but some files could not be opened" : "");
+    struct problems *problems = &unwrapped->traces.items[first].problems;
+    problems_add(problems, PROBLEM_ARCHIVE_MEMBER_SKIPPED, folder->skipped_count, 0);
+    problems_add(problems, PROBLEM_FOLDER_FILE_UNOPENED, folder->unreadable_count, 0);
+    return true;
+}
+
 struct opening {
     struct unwrapped *unwrapped;
     const char *path, *name;
@@ -137,28 +196,17 @@ struct opening {
 static bool open_path(void *context, struct error *error)
 {
     const struct opening *opening = context;
-    struct unwrapped *unwrapped = opening->unwrapped;
-    vector_reserve(&unwrapped->inputs, 1);
     bool is_stdin = strcmp(opening->path, "-") == 0;
     int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(opening->path, O_RDONLY | O_CLOEXEC);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
         return error_set(error, "%s", strerror(errno));
-    if (S_ISDIR(status.st_mode) || isatty(fd)) {
-        close(fd);
-        return error_set(error, "this is a %s, not a trace file", S_ISDIR(status.st_mode) ? "folder" : "terminal");
-    }
-
-    /* The files of tracefs claim to be empty, and are read like pipes. */
-    struct parcel parcel = {.name = opening->name};
-    if (S_ISREG(status.st_mode) && status.st_size > 0 && lseek(fd, 0, SEEK_CUR) == 0) {
-        parcel.input = input_from_file(fd, (uint64_t)status.st_size);
-        unwrapped->expansion.given += (uint64_t)status.st_size;
-        vector_push(&unwrapped->inputs, parcel.input);
-    } else {
-        parcel.input = add_filter(unwrapped, &pipe_filter, NULL, fd)->to;
-    }
-    return unwrap(unwrapped, parcel, error);
+    if (!S_ISDIR(status.st_mode) && !isatty(fd))
+        return unwrap_file(opening->unwrapped, (struct parcel){.name = opening->name}, fd, &status, error);
+    close(fd);
+    if (S_ISDIR(status.st_mode) && !is_stdin)
+        return unwrap_folder(opening->unwrapped, opening->path, error);
+    return error_set(error, "this is a %s, not a trace file", S_ISDIR(status.st_mode) ? "folder" : "terminal");
 }
 
 bool unwrap_path(struct unwrapped *unwrapped, const char *path, struct error *error)
@@ -184,6 +232,26 @@ void unwrap_guest(struct unwrapped *unwrapped, const struct guest_trace *guest, 
     vector_push(&unwrapped->traces, {memory_format("%s: machine %u", outer_name, guest->id), guest->input, format,
                                      .path_index = unwrapped->path_index, .guest_id = guest->id,
                                      .is_only_machine = guest->is_only_machine});
+}
+
+bool unwrap_skip_refused(struct unwrapped *unwrapped, size_t index, size_t kept_count)
+{
+    struct bare_trace *traces = unwrapped->traces.items, *refused = &traces[index], *heir = NULL;
+    if (refused->outer)
+        heir = &traces[refused->outer->id];
+    else if (kept_count && traces[kept_count - 1].path_index == refused->path_index)
+        heir = &traces[kept_count - 1];
+    else if (index + 1 < unwrapped->traces.count && refused[1].path_index == refused->path_index)
+        heir = &refused[1];
+    if (!heir || !(refused->outer ? heir : refused)->is_member)
+        return false;
+    /* Most pages and JSON files are no traces, but what looks like a kernel's trace is one. */
+    problems_merge(&heir->problems, &refused->problems);
+    problems_add(&heir->problems, refused->format->next_chunk ? PROBLEM_MEMBER_REFUSED : PROBLEM_ARCHIVE_MEMBER_SKIPPED,
+                 1, 0);
+    free(refused->name);
+    refused->name = NULL;
+    return true;
 }
 
 void bare_trace_finish(struct bare_trace *trace)
@@ -218,6 +286,7 @@ void unwrapped_free(struct unwrapped *unwrapped)
         unpacked_archive_free(*archive);
         free(*archive);
     }
+    folder_listing_free(&unwrapped->folder);
     vector_free(&unwrapped->traces);
     vector_free(&unwrapped->inputs);
     vector_free(&unwrapped->filters);

@@ -1,9 +1,11 @@
-/* From a path to the traces in it, through any pipes, compression and archives, told apart by their content. */
+/* From a path to the traces in it, through any folders, pipes, compression and archives, told apart by their content.
+ */
 #pragma once
 
 #include "event/problem.h"
 #include "format/format.h"
 #include "load/filter.h"
+#include "load/folder.h"
 #include "load/unpack_archive.h"
 
 enum { MAX_WRAPPINGS = 8 };
@@ -15,6 +17,7 @@ struct bare_trace {
     struct filter *filters[MAX_WRAPPINGS]; /* those that it came through */
     struct problems problems;
     size_t path_index;
+    bool is_member;             /* of a folder or an archive */
     const struct source *outer; /* the loader sets this */
     uint32_t guest_id;
     bool is_only_machine;
@@ -26,6 +29,7 @@ struct unwrapped {
     VECTOR(struct input *) inputs;
     VECTOR(struct filter *) filters;
     VECTOR(struct unpacked_archive *) archives;
+    struct folder_listing folder; /* the last */
     struct expansion expansion;
     size_t path_index;     /* which the caller sets, for the traces that are added next */
     size_t unopened_count; /* of the last archive's members: those that may hide a trace */
@@ -41,6 +45,12 @@ bool unwrap_embedded(struct unwrapped *unwrapped, struct input *input, const cha
 /* Takes over the input, which has the outer trace's format. */
 void unwrap_guest(struct unwrapped *unwrapped, const struct guest_trace *guest, const char *outer_name,
                   const struct format *format);
+
+/*
+ * Leaves out a member that its reader refused, and counts it on another trace of its path: one before `kept_count`, or
+ * the next. False if there is none. The trace's place is left empty.
+ */
+bool unwrap_skip_refused(struct unwrapped *unwrapped, size_t index, size_t kept_count);
 
 /* Waits for the trace's filters, and adds any damage that they met to its problems. */
 void bare_trace_finish(struct bare_trace *trace);

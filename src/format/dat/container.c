@@ -104,6 +104,13 @@ static void read_page_layout(struct dat_container *dat)
         dat->page_size = (uint32_t)page_size;
 }
 
+/* Ticks that were turned into nanoseconds are another clock than the ticks. */
+static struct clock_name name_of(const struct dat_container *dat, string_id clock)
+{
+    struct string_pool *strings = dat->file->strings;
+    return clock_name_from(strings, dat->tsc_multiplier ? STR("tsc2nsec") : string_pool_get(strings, clock));
+}
+
 static void describe_clock(struct dat_container *dat)
 {
     static const char *const counters[] = {"counter", "uptime", "x86-tsc", "ppc-tb"};
@@ -111,6 +118,11 @@ static void describe_clock(struct dat_container *dat)
         return;
     struct str name = string_pool_get(dat->file->strings, dat->clock);
     trace_file_add_fact(dat->file, "trace_clock", name);
+    dat->file->clock.name = name_of(dat, dat->clock);
+    vector_each(stream, &dat->streams) {
+        if (stream->clock != STRING_NONE)
+            stream->side_clock = file_clock_add_side(&dat->file->clock, name_of(dat, stream->clock));
+    }
     for (size_t i = 0; i < COUNT_OF(counters); i++) {
         if (!dat->tsc_multiplier && str_equal(name, str_from(counters[i])))
             problems_add(&dat->file->problems, PROBLEM_DAT_CLOCK_NOT_NS, 1, 0);
@@ -152,6 +164,7 @@ void dat_container_free(struct dat_container *dat)
 {
     vector_free(&dat->streams);
     map_free(&dat->cpu_stats);
+    dat_host_clock_free(&dat->host_clock);
     vector_free(&dat->saved_tgids);
     dat_inflater_free(&dat->inflater);
     vector_free(&dat->scratch);

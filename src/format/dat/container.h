@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "format/dat/cursor.h"
+#include "format/dat/host_clock.h"
 #include "format/dat/inflate.h"
 #include "format/format.h"
 
@@ -19,6 +20,7 @@ enum dat_option {
     OPTION_OFFSET = 7,
     OPTION_CPUCOUNT = 8,
     OPTION_VERSION = 9,
+    OPTION_TRACEID = 11,
     OPTION_TIME_SHIFT = 12,
     OPTION_TSC2NSEC = 14,
     OPTION_HEADER_INFO = 16,
@@ -44,6 +46,8 @@ struct dat_stream {
     uint64_t offset, size;
     uint32_t page_size;
     string_id instance;
+    string_id clock; /* if the instance names one */
+    unsigned side_clock;
     uint16_t cpu;
     bool compressed; /* then it is a count of blocks, and the blocks, each after its two sizes */
 };
@@ -65,6 +69,8 @@ struct dat_container {
     int64_t ts_offset;
     uint32_t tsc_multiplier, tsc_shift;
     string_id clock;
+    struct dat_host_clock host_clock;
+    bool is_on_host_clock;
 
     string_id top_instance;  /* its name is empty */
     string_id stat_instance; /* the one that the next CPUSTAT option is about */
@@ -95,8 +101,10 @@ static inline unsigned dat_cpu_stat(const struct dat_container *dat, string_id i
 }
 
 /* May be negative or past TS_MAX. */
-static ALWAYS_INLINE int64_t dat_time(const struct dat_container *dat, uint64_t ticks)
+static ALWAYS_INLINE int64_t dat_time(const struct dat_container *dat, unsigned cpu, uint64_t ticks)
 {
+    if (unlikely(dat->is_on_host_clock))
+        ticks = dat_host_ticks(&dat->host_clock, cpu, ticks);
     if (unlikely(dat->tsc_multiplier))
         ticks = (uint64_t)((unsigned __int128)ticks * dat->tsc_multiplier >> dat->tsc_shift);
     return (int64_t)(ticks + (uint64_t)dat->ts_offset);
@@ -123,5 +131,5 @@ bool dat_open_v7(struct dat_container *dat, uint64_t offset, struct error *error
 /* Takes in an option that both versions share, and ignores others. */
 void dat_read_option(struct dat_container *dat, unsigned option, struct str content);
 
-/* From a clock's name, or from the kernel's list, in which the one in use is in brackets. The first stands. */
-void dat_set_clock(struct dat_container *dat, struct str text);
+/* From a clock's name, or from the kernel's list, in which the one in use is in brackets. The first is the file's. */
+string_id dat_set_clock(struct dat_container *dat, struct str text);

@@ -41,6 +41,7 @@ static bool next_chunk(void *context, struct chunk *chunk)
         chunk->rank = (uint64_t)reader->dat.streams.items[run->stream].cpu << 48 | run->offset;
         chunk->size = run->size;
         chunk->stream = run->stream;
+        chunk->side_clock = reader->dat.streams.items[run->stream].side_clock;
     }
     return true;
 }
@@ -91,6 +92,16 @@ static void decode(void *context, const struct chunk *chunk, struct event_batch 
         dat_decode_saved_threads(decoder, batch);
 }
 
+static void use_host_clock(void *context)
+{
+    struct dat_reader *reader = context;
+    if (reader->dat.is_on_host_clock || reader->next_run)
+        return;
+    reader->dat.is_on_host_clock = true;
+    reader->dat.file->problems.of[PROBLEM_DAT_GUEST_CLOCK].count = 0;
+    dat_runs_sort(&reader->runs, &reader->dat);
+}
+
 const struct format dat_format = {
     .name = "trace_dat",
     .detect = detect,
@@ -102,4 +113,5 @@ const struct format dat_format = {
     .decoder_free = decoder_free,
     .decode = decode,
     .read_args = dat_read_args,
+    .use_host_clock = use_host_clock,
 };

@@ -97,7 +97,7 @@ static ALWAYS_INLINE void decode_records(struct dat_decoder *decoder, const stru
     struct str record;
     for (const char *start; (start = ring_next_event(&page, &record, big_endian));) {
         const struct dat_plan *plan = dat_decoder_plan(decoder, (unsigned)dat_number(record.data, 2, big_endian));
-        int64_t ts = dat_time(dat, page.ticks);
+        int64_t ts = dat_time(dat, cpu, page.ticks);
         if (unlikely(!plan || record.size < plan->min_size || (uint64_t)ts > TS_MAX)) {
             report(batch, plan ? PROBLEM_DAT_RECORD_DAMAGED : PROBLEM_DAT_FORMAT_MISSING, pages, start);
             continue;
@@ -122,7 +122,7 @@ static void add_notice(const struct dat_container *dat, uint16_t type, struct ri
 {
     struct str record;
     ring_next_event(&page, &record, dat->big_endian);
-    int64_t ts = dat_time(dat, page.ticks);
+    int64_t ts = dat_time(dat, cpu, page.ticks);
     if (ts < 0 || ts > TS_MAX)
         return;
     struct kernel_event *event = event_begin(batch, type, type == NOTICE_LOST, ts, cpu);

@@ -4,6 +4,7 @@ library_sources += files(
   'container.c',
   'dat.c',
   'decode.c',
+  'host_clock.c',
   'inflate.c',
   'layout.c',
   'options.c',

@@ -56,12 +56,21 @@ static void keep_tgids(struct dat_container *dat, struct str text)
     dat->saved_tgids.count = text.size;
 }
 
-void dat_set_clock(struct dat_container *dat, struct str text)
+string_id dat_set_clock(struct dat_container *dat, struct str text)
 {
     struct str chosen = dat_after(text, STR("["));
     struct str name = chosen.data ? str_split(&chosen, ']') : dat_without_newline(text);
-    if (dat->clock == STRING_NONE && name.size)
-        dat->clock = string_pool_intern(dat->file->strings, name);
+    string_id clock = name.size ? string_pool_intern(dat->file->strings, name) : STRING_NONE;
+    if (dat->clock == STRING_NONE)
+        dat->clock = clock;
+    return clock;
+}
+
+static void read_time_shift(struct dat_container *dat, struct dat_cursor *option)
+{
+    problems_add(&dat->file->problems, PROBLEM_DAT_GUEST_CLOCK, 1, 0);
+    uint64_t host = cursor_number(option, 8);
+    dat->file->clock.host_trace_id = dat_host_clock_read(&dat->host_clock, option) ? host : 0;
 }
 
 void dat_read_option(struct dat_container *dat, unsigned option, struct str content)
@@ -71,9 +80,15 @@ void dat_read_option(struct dat_container *dat, unsigned option, struct str cont
     switch (option) {
     case OPTION_DATE:
         add_to_times(dat, parse_offset(text) * 1000);
+        dat->file->clock.has_date = true;
+        dat->file->clock.date_ns = (int64_t)(parse_offset(text) * 1000);
         break;
     case OPTION_OFFSET:
         add_to_times(dat, parse_offset(text));
+        dat->file->clock.has_own_offset = true;
+        break;
+    case OPTION_TRACEID:
+        dat->file->clock.trace_id = cursor_number(&cursor, 8);
         break;
     case OPTION_TSC2NSEC:
         /* An offset follows, which trace-cmd does not apply either. */
@@ -81,7 +96,7 @@ void dat_read_option(struct dat_container *dat, unsigned option, struct str cont
         dat->tsc_shift = (uint32_t)min_u64(cursor_number(&cursor, 4), 127);
         break;
     case OPTION_TIME_SHIFT:
-        problems_add(&dat->file->problems, PROBLEM_DAT_GUEST_CLOCK, 1, 0);
+        read_time_shift(dat, &cursor);
         break;
     case OPTION_TRACECLOCK:
         dat_set_clock(dat, text);

@@ -75,7 +75,7 @@ static void probe_first_ts(void *context, size_t index, unsigned worker)
     } else {
         ticks = dat_number_at(dat, run->offset, 8);
     }
-    int64_t ts = dat_time(dat, ticks);
+    int64_t ts = dat_time(dat, dat->streams.items[run->stream].cpu, ticks);
     run->first_ts = ts < 0 || ts > TS_MAX ? 0 : ts;
 }
 
@@ -105,6 +105,11 @@ void dat_runs_find(struct dat_runs *runs, struct dat_container *dat)
         else
             cut_pages(runs, dat, index, run_bytes);
     }
+    dat_runs_sort(runs, dat);
+}
+
+void dat_runs_sort(struct dat_runs *runs, const struct dat_container *dat)
+{
     (void)vector_at(&runs->probes, workers_count(dat->file->workers) - 1);
     workers_for_each(dat->file->workers, runs->all.count, probe_first_ts, &(struct probing){runs, dat});
     free_probes(runs);

@@ -27,4 +27,7 @@ struct dat_runs {
 };
 
 void dat_runs_find(struct dat_runs *runs, struct dat_container *dat);
+
+/* Finds their first times and their order anew. */
+void dat_runs_sort(struct dat_runs *runs, const struct dat_container *dat);
 void dat_runs_free(struct dat_runs *runs);

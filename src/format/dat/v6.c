@@ -102,22 +102,26 @@ static bool read_cpu_table(struct walk *walk, string_id instance)
     return !table.failed;
 }
 
+/* The kernel's list of clocks follows the table. Files without it have padding there, or a CPU's first page. */
+static void read_clock(struct walk *walk, size_t first_stream)
+{
+    struct dat_cursor cursor = dat_peek(walk->dat, walk->at, MAX_NAME_BYTES);
+    struct str clocks = dat_terminated(cursor_counted(&cursor, 8));
+    string_id clock = dat_after(clocks, STR("]")).data ? dat_set_clock(walk->dat, clocks) : STRING_NONE;
+    for (size_t i = first_stream; i < walk->dat->streams.count; i++)
+        walk->dat->streams.items[i].clock = clock;
+}
+
 static void read_instance(struct dat_container *dat, uint64_t option_offset)
 {
     struct dat_cursor option = dat_peek(dat, option_offset, 8 + MAX_NAME_BYTES);
     struct walk walk = {dat, 0};
+    size_t first_stream = dat->streams.count;
     skip(&walk, cursor_number(&option, 8));
     if (!read_cpu_table(&walk, string_pool_intern(dat->file->strings, cursor_string(&option))))
         dat_report_unreadable(dat, walk.at, LABEL_BYTES);
-}
-
-/* The kernel's list of clocks follows the table. Files without it have padding there, or a CPU's first page. */
-static void read_clock(struct walk *walk)
-{
-    struct dat_cursor cursor = dat_peek(walk->dat, walk->at, MAX_NAME_BYTES);
-    struct str clocks = dat_terminated(cursor_counted(&cursor, 8));
-    if (dat_after(clocks, STR("]")).data)
-        dat_set_clock(walk->dat, clocks);
+    else
+        read_clock(&walk, first_stream);
 }
 
 bool dat_open_v6(struct dat_container *dat, uint64_t offset, struct error *error)
@@ -136,7 +140,7 @@ bool dat_open_v6(struct dat_container *dat, uint64_t offset, struct error *error
         return true;
     if (!read_cpu_table(&walk, dat->top_instance))
         return error_set(error, "this trace.dat is cut off or damaged before its events");
-    read_clock(&walk);
+    read_clock(&walk, 0);
 
     /* Each instance has a table of its own, so a file has room for only so many. */
     if (dat->buffer_offsets.count * dat->file->cpu_count > dat->file_size / 16)

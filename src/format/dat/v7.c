@@ -35,7 +35,7 @@ static void read_buffer_option(struct dat_container *dat, struct dat_cursor *opt
 
     struct dat_stream stream = {.compressed = section.compressed};
     stream.instance = string_pool_intern(dat->file->strings, cursor_string(option));
-    dat_set_clock(dat, cursor_string(option));
+    stream.clock = dat_set_clock(dat, cursor_string(option));
     stream.page_size = (uint32_t)cursor_number(option, 4);
     for (uint64_t count = cursor_number(option, 4); count && !option->failed; count--) {
         uint64_t cpu = cursor_number(option, 4);

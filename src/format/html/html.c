@@ -145,28 +145,6 @@ static void html_close(void *context)
     vector_free(&reader->buffer);
 }
 
-static bool find_trace(void *context, struct error *error)
-{
-    (void)error;
-    struct html_reader *reader = context;
-    for (struct script script = {0}; script_next(&reader->page, &script);) {
-        if (classify(reader, &script) == CONTENT_TRACE)
-            return true;
-    }
-    return false;
-}
-
-bool html_holds_trace(struct input *input)
-{
-    struct html_reader reader = {.page.input = input};
-    struct error failure = {0};
-    bool found = error_guard(find_trace, &reader, &failure);
-    html_close(&reader);
-    if (*failure.message)
-        error_raise("%s", failure.message);
-    return found;
-}
-
 const struct format html_format = {
     .name = "html",
     .detect = html_detect,

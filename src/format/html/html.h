@@ -10,6 +10,3 @@ struct html_reader {
     byte_buffer buffer;
     uint64_t dump_offset, dump_size;
 };
-
-/* Whether open() would find a trace. */
-bool html_holds_trace(struct input *input);

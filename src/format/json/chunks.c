@@ -70,14 +70,49 @@ static void release_task(void *slot)
     vector_free(&task->events);
 }
 
+static bool require_trace(const struct json_document *document, struct error *error)
+{
+    return document->is_trace ||
+           error_set(error, "this JSON is no trace: it has no \"traceEvents\", and no whole event with a \"ph\"");
+}
+
+static void ignore_events(void *context, const struct chrome_event *events, size_t count)
+{
+    (void)context, (void)events, (void)count;
+}
+
+static bool read_until_sure(void *context, struct error *error)
+{
+    (void)error;
+    enum { STEP_BYTES = 1024 };
+    struct json_document *document = context;
+    while (!document->is_trace && document->place != JSON_AT_THE_END)
+        json_document_advance(document, document->position + STEP_BYTES);
+    return true;
+}
+
+bool json_check_is_trace(const struct json_reader *reader, struct error *error)
+{
+    struct json_reader looking = {reader->file, reader->use_avx2, .noted_until = UINT64_MAX};
+    struct json_decoder decoder = {.scan.use_avx2 = reader->use_avx2, .strings.pool = reader->file->strings};
+    struct problems ignored = {0};
+    struct json_sink sink = {.take = ignore_events, .problems = &ignored};
+    struct json_document document = {&looking, &sink, &decoder, reader->start};
+    bool was_read = error_guard(read_until_sure, &document, error);
+    json_document_free(&document);
+    vector_free(&decoder.unescaped);
+    if (!was_read)
+        error_raise("%s", error->message);
+    return require_trace(&document, error);
+}
+
 static bool read_all(void *context, struct error *error)
 {
     static const struct pipeline pipeline = {sizeof(struct task), next_task, guess_and_decode, take_task, release_task};
     struct reading *reading = context;
     pipeline_run(&pipeline, reading, reading->document.reader->file->workers);
     json_document_advance(&reading->document, UINT64_MAX);
-    return reading->document.is_trace ||
-           error_set(error, "this JSON is no trace: it has no \"traceEvents\", and no whole event with a \"ph\"");
+    return require_trace(&reading->document, error);
 }
 
 bool json_read_events(struct json_reader *reader, const struct json_sink *sink, struct error *error)

@@ -31,6 +31,9 @@ struct json_sink {
     struct problems *problems;
 };
 
+/* Reads only until that is clear. Fails as json_read_events() would. */
+bool json_check_is_trace(const struct json_reader *reader, struct error *error);
+
 /* Reads the whole file, on all threads. Fails if it turns out to be no trace. */
 bool json_read_events(struct json_reader *reader, const struct json_sink *sink, struct error *error);
 

@@ -56,7 +56,6 @@ static bool detect(struct str head)
 
 static bool open_reader(void *context, struct trace_file *file, struct error *error)
 {
-    (void)error;
     byte_buffer buffer = {0};
     struct str head = input_load(file->input, 0, FORMAT_HEAD_BYTES, &buffer);
     const char *start = find_start(head);
@@ -64,7 +63,7 @@ static bool open_reader(void *context, struct trace_file *file, struct error *er
     if (start)
         json_peek_at_machine(file, str_skip(head, (size_t)(start - head.data)));
     vector_free(&buffer);
-    return true;
+    return !file->is_member || json_check_is_trace(context, error);
 }
 
 static void close_reader(void *context)

@@ -1,8 +1,5 @@
 #include "format/proto/index.h"
 
-/* Our number for the kernel's "local" and "global" trace clocks. Only the pairs in bundles relate them to others. */
-enum { CLOCK_NUMBER_FTRACE = CLOCK_NUMBER_FIRST_SCOPED - 1 };
-
 /* A packet's fields that its contents depend on. */
 struct packet {
     const struct survey *survey;
@@ -87,6 +84,7 @@ void index_add_snapshot(struct proto_index *index, uint32_t sequence_id, struct 
                      (int64_t)wire_get_int(clock, READING_TIMESTAMP), (int64_t)wire_get_int(clock, READING_UNIT_NS)});
     }
     clock_graph_add_snapshot(&index->clocks, index->readings.items, index->readings.count);
+    file_clock_add_snapshot(&index->file->clock, index->readings.items, index->readings.count);
 }
 
 static void add_symbols(struct proto_index *index, const struct packet *packet, struct str interned)
@@ -176,6 +174,7 @@ static clock_key add_bundle_clock(struct proto_index *index, const struct bundle
     if (summary->ftrace_ts && summary->boot_ts && summary->ftrace_ts != index->last_ftrace_ts) {
         struct clock_reading pair[] = {{clock, summary->ftrace_ts}, {CLOCK_NUMBER_BOOT, summary->boot_ts}};
         clock_graph_add_snapshot(&index->clocks, pair, COUNT_OF(pair));
+        file_clock_add_snapshot(&index->file->clock, pair, COUNT_OF(pair));
         index->last_ftrace_ts = summary->ftrace_ts;
     }
     return clock;
@@ -304,6 +303,14 @@ static int64_t first_loss_ts(const struct proto_index *index)
     return first ? index_trace_time(index, first->clock, first->first_ts) : index->start_ts;
 }
 
+/* Writers that take no snapshots and read no kernel events use whichever clock they like. */
+static void describe_clock(struct proto_index *index)
+{
+    bool is_known = index->primary_clock || index->clocks.clocks.count > 1;
+    clock_key clock = is_known ? index->clocks.target : index->bundles.count ? index->bundles.items[0].clock : 0;
+    index->file->clock.name.number = (uint32_t)clock;
+}
+
 void index_finish(struct proto_index *index)
 {
     if (index->spill)
@@ -312,6 +319,7 @@ void index_finish(struct proto_index *index)
     if (index->knows_host_clock)
         index->primary_clock = CLOCK_NUMBER_HOST_BOOT;
     clock_graph_finish(&index->clocks, index->primary_clock ? index->primary_clock : CLOCK_NUMBER_BOOT);
+    describe_clock(index);
     index->start_ts = index->keeps_old_events ? 0 : index_trace_time(index, index->start_clock, index->start_ts);
     problems_add(&index->file->problems, PROBLEM_LOST_EVENTS, index->lost_events, first_loss_ts(index));
 }

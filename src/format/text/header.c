@@ -82,6 +82,9 @@ static void read_heading(struct text_reader *reader, struct str line)
             trace_file_add_fact(reader->file, facts[i].fact, trim_end(rest));
     }
 
+    if (find_after(line, STR("# clock_type="), &rest))
+        reader->file->clock.name = clock_name_from(reader->file->strings, trim_end(rest));
+
     uint64_t kept, written, cpus;
     if ((find_after(line, STR("entries-in-buffer/entries-written: "), &rest) ||
          find_after(line, STR(" us, #"), &rest)) &&

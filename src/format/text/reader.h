@@ -12,7 +12,7 @@ extern const size_t text_spelling_count;
 
 struct text_reader {
     struct trace_file *file;
-    struct arena arena;
+    struct arena arena;        /* of the bindings; empty if they are an earlier reader's */
     struct binding *spellings; /* one for each of text_spellings */
     struct binding *bindings;  /* by the type's number in the catalog */
     uint16_t marker_type;

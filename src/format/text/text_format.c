@@ -30,27 +30,42 @@ bool text_match_namesakes(const struct text_reader *reader, uint16_t *type, stru
     return true;
 }
 
+static void bind_events(struct text_reader *reader)
+{
+    const struct event_catalog *catalog = reader->file->catalog;
+    size_t size = (catalog->count + text_spelling_count) * sizeof(struct binding);
+    reader->bindings = memset(arena_alloc(&reader->arena, size), 0, size);
+    for (size_t number = EVENT_FIRST_DECLARED; number < catalog->count; number++)
+        binding_init(&reader->bindings[number], catalog->types[number], &reader->arena);
+    reader->spellings = reader->bindings + catalog->count;
+    for (size_t i = 0; i < text_spelling_count; i++)
+        binding_init(&reader->spellings[i], &text_spellings[i], &reader->arena);
+}
+
 static bool text_open(void *context, struct trace_file *file, struct error *error)
 {
     struct text_reader *reader = context;
+    const struct text_reader *earlier = file->earlier_reader;
     reader->file = file;
     reader->marker_type = printk_marker_type(file->catalog);
+    if (earlier) {
+        reader->bindings = earlier->bindings;
+        reader->spellings = earlier->spellings;
+    } else {
+        bind_events(reader);
+    }
     line_reader_init(&reader->lines, file->input);
-    reader->bindings = NEW_ARRAY(struct binding, file->catalog->count);
-    for (size_t number = EVENT_FIRST_DECLARED; number < file->catalog->count; number++)
-        binding_init(&reader->bindings[number], file->catalog->types[number], &reader->arena);
-    reader->spellings = NEW_ARRAY(struct binding, text_spelling_count);
-    for (size_t i = 0; i < text_spelling_count; i++)
-        binding_init(&reader->spellings[i], &text_spellings[i], &reader->arena);
-    return text_read_header(reader, error);
+    bool is_read = text_read_header(reader, error);
+    /* The header took a large window, and there may be thousands of files. */
+    line_reader_free(&reader->lines);
+    line_reader_init(&reader->lines, file->input);
+    return is_read;
 }
 
 static void text_close(void *context)
 {
     struct text_reader *reader = context;
     line_reader_free(&reader->lines);
-    free(reader->bindings);
-    free(reader->spellings);
     arena_free(&reader->arena);
 }
 

@@ -60,6 +60,12 @@ static void on_period(void *state, const struct kernel_event *event)
     *lag = (struct file_lag){true, lag->is_known ? min_i64(lag->least_ns, lag_ns) : lag_ns};
 }
 
+/* Each file has a shift of its own, so its periods go by its own snapshots. */
+static clock_key raw_clock_of(int64_t file)
+{
+    return (uint64_t)file << 32 | CLOCK_NUMBER_MONOTONIC_RAW;
+}
+
 static void read_snapshots(struct android_work *work)
 {
     const struct table *table = &work->gpus->machine->store->tables[TABLE_CLOCK_SNAPSHOT];
@@ -67,8 +73,9 @@ static void read_snapshots(struct android_work *work)
         if (table_get(table, CLOCK_ROW_CLOCK_ID, row) != CLOCK_NUMBER_MONOTONIC_RAW ||
             table_get(table, CLOCK_ROW_MACHINE_ID, row) != work->gpus->machine->id)
             continue;
-        const struct clock_reading readings[] = {{CLOCK_NUMBER_MONOTONIC_RAW, table_get(table, CLOCK_ROW_VALUE, row)},
-                                                 {TRACE_CLOCK, table_get(table, CLOCK_ROW_TS, row)}};
+        const struct clock_reading readings[] = {
+            {raw_clock_of(table_get(table, CLOCK_ROW_TRACE_FILE_ID, row)), table_get(table, CLOCK_ROW_VALUE, row)},
+            {TRACE_CLOCK, table_get(table, CLOCK_ROW_TS, row)}};
         clock_graph_add_snapshot(&work->clocks, readings, COUNT_OF(readings));
     }
     clock_graph_finish(&work->clocks, TRACE_CLOCK);
@@ -78,7 +85,7 @@ static void read_snapshots(struct android_work *work)
 static int64_t start_of(struct android_work *work, const struct period *period)
 {
     int64_t ts;
-    if (clock_graph_convert(&work->clocks, &work->cursor, CLOCK_NUMBER_MONOTONIC_RAW, period->raw_ts, &ts))
+    if (clock_graph_convert(&work->clocks, &work->cursor, raw_clock_of(period->file), period->raw_ts, &ts))
         return ts;
     problems_add(work->gpus->machine->problems, PROBLEM_GPU_WORK_PERIOD_ESTIMATED, 1, period->logged_ts);
     return period->raw_ts + work->lags.items[period->file].least_ns;

@@ -30,7 +30,7 @@ static void take(void *state, const struct trace_packet *packet)
     struct machine *machine = packet->import->machine;
     struct table *table = &machine->store->tables[TABLE_CLOCK_SNAPSHOT];
     int64_t ts = 0;
-    if (!find_moment(packet, &ts))
+    if (!find_moment(packet, &ts) || !time_shift_apply(&packet->import->file->clock.shift, &ts))
         return;
     int64_t snapshot = table->row_count ? table_get(table, CLOCK_ROW_SNAPSHOT_ID, table->row_count - 1) + 1 : 0;
     struct repeated readings = repeated_in(packet->payload, SNAPSHOT_READINGS);
@@ -44,6 +44,7 @@ static void take(void *state, const struct trace_packet *packet)
                 (int64_t)(int_of(&reading, CLOCK_TICKS) * max_u64(int_of(&reading, CLOCK_TICK_NS), 1)));
         row_set(row, CLOCK_ROW_SNAPSHOT_ID, snapshot);
         row_set(row, CLOCK_ROW_MACHINE_ID, machine->id);
+        row_set(row, CLOCK_ROW_TRACE_FILE_ID, machine->file);
     }
 }
 

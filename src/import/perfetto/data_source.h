@@ -28,7 +28,7 @@ struct trace_packet {
     const void *prepared;     /* what prepare() made of the payload */
 
     /*
-     * On the trace's clock, from 0 to TS_MAX. Without `has_ts` it is the latest time so far: the packet gives none,
+     * On the trace's clock, within TS_MAX of 0. Without `has_ts` it is the latest time so far: the packet gives none,
      * or, with `ts_is_lost`, one that cannot be converted, which has been counted as a problem.
      */
     int64_t ts;

@@ -56,10 +56,10 @@ static const char *const chrome_thread_names[] = {
 /* A name gives way to one of the same rank or higher. The process list's is RANK_SYSTEM. */
 enum { RANK_NONE, RANK_TYPE, RANK_DESCRIPTOR, RANK_SYSTEM };
 
-void described_tasks_init(struct described_tasks *tasks, struct machine *machine)
+void described_tasks_init(struct described_tasks *tasks, struct machine *machine, const struct time_shift *shift)
 {
     struct threads *threads = machine->threads;
-    *tasks = (struct described_tasks){threads, machine->store, threads->threads.count, threads->processes.count};
+    *tasks = (struct described_tasks){threads, machine->store, shift, threads->threads.count, threads->processes.count};
 }
 
 void described_tasks_free(struct described_tasks *tasks)
@@ -152,7 +152,7 @@ void described_tasks_name_process(struct described_tasks *tasks, uint32_t upid, 
     struct process *process = &tasks->threads->processes.items[upid];
     int64_t start_ts = (int64_t)wire_get_int(descriptor.plain, PROCESS_DESC_START_TS);
     if (start_ts > 0 && start_ts <= TS_MAX && process->start_ts == CELL_NULL)
-        process->start_ts = start_ts;
+        process->start_ts = time_shifted(tasks->shift, start_ts);
 }
 
 static void add_arg(struct store *store, int64_t *set, const char *key, enum arg_type type, int64_t cell)

@@ -1,6 +1,7 @@
 /* The threads and processes that track descriptors describe. */
 #pragma once
 
+#include "clock/file_clock.h"
 #include "import/perfetto/data_source.h"
 #include "model/threads.h"
 
@@ -8,6 +9,7 @@
 struct described_tasks {
     struct threads *threads;
     struct store *store;
+    const struct time_shift *shift;
     size_t kernel_threads, kernel_processes; /* those below these ids were known before */
     uint32_t reuses;                         /* how often a pid or tid has changed its meaning */
     VECTOR(bool) thread_has_track, process_has_track;
@@ -19,7 +21,7 @@ struct task_descriptor {
     struct str plain, chrome;
 };
 
-void described_tasks_init(struct described_tasks *tasks, struct machine *machine);
+void described_tasks_init(struct described_tasks *tasks, struct machine *machine, const struct time_shift *shift);
 void described_tasks_free(struct described_tasks *tasks);
 
 int64_t descriptor_pid(struct task_descriptor descriptor);

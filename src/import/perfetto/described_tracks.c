@@ -157,7 +157,7 @@ static uint64_t merge_key(const struct described_tracks *tracks, const struct de
 void described_tracks_start(struct described_tracks *tracks, struct import *import, const struct proto_index *index)
 {
     tracks->import = import;
-    described_tasks_init(&tracks->tasks, import->machine);
+    described_tasks_init(&tracks->tasks, import->machine, &import->file->clock.shift);
     vector_each(descriptor, &index->track_descriptors)
         add_descriptor(tracks, descriptor);
     vector_each(track, &tracks->all) {

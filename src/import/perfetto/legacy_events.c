@@ -117,7 +117,7 @@ static bool set_time(struct track_event *event, int64_t monotonic_ns)
                              monotonic_ns, &event->mark.ts))
         event->mark.ts = monotonic_ns;
     if (monotonic_ns >= 0 && (uint64_t)event->mark.ts <= TS_MAX)
-        return true;
+        return import_shift_time(packet->import, &packet->import->file->clock.shift, &event->mark.ts);
     packet_problem(packet, PROBLEM_TRACK_EVENT_TIME_INVALID);
     return false;
 }

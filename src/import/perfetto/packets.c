@@ -237,6 +237,7 @@ static bool import_packets(void *state, void *reader, struct import *import, str
     static const struct pipeline pipeline = {sizeof(struct task), next_run, cut_run, take_run, release_task};
     struct packet_import *self = state;
     self->import = import;
+    self->sequences.latest_ts = time_shifted(&import->file->clock.shift, 0);
     self->packets = proto_reader_packets(reader);
     if (self->packets->index->position >> PACKET_REF_POSITION_BITS)
         return error_set(error, "the trace is larger than 1 TB");

@@ -62,22 +62,35 @@ static void change_state(struct sequences *sequences, const struct trace_packet 
     }
 }
 
+/* For a clock that the file's own snapshots leave out. Another file's may relate it, which a second pass then finds. */
+static const struct time_shift *borrowed_shift(const struct trace_packet *packet, uint32_t clock)
+{
+    struct file_clock *own = &packet->import->file->clock;
+    if (clock >= CLOCK_NUMBER_FIRST_SCOPED && clock <= CLOCK_NUMBER_LAST_SCOPED)
+        return NULL;
+    unsigned side = file_clock_add_side(own, (struct clock_name){clock});
+    return side && own->sides.items[side - 1].is_tied ? file_clock_shift(own, side) : NULL;
+}
+
 static ALWAYS_INLINE bool convert_time(const struct trace_packet *packet, uint32_t clock, int64_t ticks, int64_t *ts)
 {
     const struct clock_graph *graph = &packet->packets->index->clocks;
     clock_key key = clock_key_of(clock ? clock : CLOCK_NUMBER_BOOT, packet->sequence->id);
+    const struct time_shift *shift = &packet->import->file->clock.shift;
     if (unlikely(!clock_graph_convert(graph, &packet->sequence->cursor, key, ticks, ts))) {
+        const struct time_shift *borrowed = borrowed_shift(packet, clock);
+        shift = borrowed ? borrowed : shift;
         /* A writer that names no clock, or one that takes no snapshots, has only one clock. */
-        if (clock && (graph->clocks.count > 1 || clock >= CLOCK_NUMBER_FIRST_SCOPED)) {
+        if (!borrowed && clock && (graph->clocks.count > 1 || clock >= CLOCK_NUMBER_FIRST_SCOPED)) {
             packet_problem(packet, PROBLEM_PACKET_CLOCK_UNKNOWN);
             return false;
         }
-        if (clock)
+        if (!borrowed && clock)
             packet_problem(packet, PROBLEM_CLOCK_UNCONVERTED);
         *ts = ticks;
     }
     if (likely((uint64_t)*ts <= TS_MAX))
-        return true;
+        return import_shift_time(packet->import, shift, ts);
     packet_problem(packet, PROBLEM_PACKET_TIME_INVALID);
     return false;
 }
