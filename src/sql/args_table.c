@@ -290,6 +290,37 @@ static void return_display_value(sqlite3_context *call, const struct arg *arg)
     return_text(call, str_from(text));
 }
 
+/*
+ * A set's id and a position together can take more than 63 bits. So from the seventh file on, the stretches of the
+ * files are numbered as the session meets them, and that number stands for the set's upper bits.
+ */
+static int64_t id_of(struct sql_session *session, int64_t set, size_t position)
+{
+    enum { PLAIN_ORIGINS = 7, STRETCH_BITS = 24 };
+    uint64_t number = (uint64_t)set, stretch = number >> STRETCH_BITS;
+    if (number >> ARG_REF_BITS >= PLAIN_ORIGINS) {
+        if (map_get(&session->arg_stretches, stretch, 0) == MAP_MISSING)
+            map_put(&session->arg_stretches, stretch, 0, (uint32_t)session->arg_stretches.count);
+        number = (uint64_t)PLAIN_ORIGINS << ARG_REF_BITS |
+                 (uint64_t)map_get(&session->arg_stretches, stretch, 0) << STRETCH_BITS | number % (1 << STRETCH_BITS);
+    }
+    return (int64_t)((number * IDS_PER_SET + position) & INT64_MAX);
+}
+
+struct numbering {
+    const struct args_cursor *cursor;
+    sqlite3_context *call;
+};
+
+static bool return_id(void *context, struct error *error)
+{
+    (void)error;
+    const struct numbering *numbering = context;
+    const struct args_cursor *cursor = numbering->cursor;
+    sqlite3_result_int64(numbering->call, id_of(cursor->session, cursor->set, cursor->held.items[cursor->at].position));
+    return true;
+}
+
 static int args_column(sqlite3_vtab_cursor *base, sqlite3_context *call, int column)
 {
     const struct args_cursor *cursor = (struct args_cursor *)base;
@@ -299,8 +330,9 @@ static int args_column(sqlite3_vtab_cursor *base, sqlite3_context *call, int col
     if (arg.type == ARG_STRING)
         arg.text.data = arg.key.data + arg.key.size;
 
-    if (column == ID)
-        sqlite3_result_int64(call, (int64_t)(((uint64_t)cursor->set * IDS_PER_SET + held->position) & INT64_MAX));
+    struct error error;
+    if (column == ID && !error_guard(return_id, &(struct numbering){cursor, call}, &error))
+        sqlite3_result_error(call, error.message, -1);
     else if (column == SET)
         sqlite3_result_int64(call, cursor->set);
     else if (column == FLAT_KEY)

@@ -23,6 +23,7 @@ void sql_session_close(struct sql_session *session)
 {
     dialect_close(session);
     vector_free(&session->clock_rows);
+    map_free(&session->arg_stretches);
     arg_reader_free(&session->args);
 }
 

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/error.h"
+#include "base/map.h"
 #include "store/args.h"
 
 struct clock_row {
@@ -16,6 +17,7 @@ struct sql_session {
     struct store *store;
     struct arg_reader args;
     VECTOR(struct clock_row) clock_rows; /* clock_snapshot in order, once a function has needed it */
+    struct map arg_stretches;            /* for args.id */
     struct dialect *dialect;
     const char *why_empty; /* if the trace is an empty file: the error for whatever reads it */
     bool read_empty_trace;
