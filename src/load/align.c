@@ -69,7 +69,8 @@ static void gather_recordings(struct alignment *self)
         uint32_t at = source->outer ? self->recording_of.items[source->outer->id] : (uint32_t)self->recordings.count;
         vector_push(&self->recording_of, at);
         if (!source->outer)
-            vector_push(&self->recordings, {source, &source->file.clock, .start_ts = INT64_MAX, .end_ts = INT64_MIN});
+            vector_push(&self->recordings, {source, &source->file.clock, .machine = source->machine_id,
+                                            .start_ts = INT64_MAX, .end_ts = INT64_MIN});
         add_trace(&self->recordings.items[at], source);
     }
     vector_sort(&self->recordings, compare_recordings);

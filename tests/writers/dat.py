@@ -143,6 +143,7 @@ class Dat:
         self.symbols, self.constants, self.comms = {}, {}, {}  # texts by address, by address and by tid
         self.options = [(UNAME, f"Linux box {release} riscv\0".encode())]
         self.latency_text = None
+        self.instance_clocks = {}
         self.declare("ftrace", "print", ["unsigned long ip", "char buf[]"], '"%ps: %s", (void *)REC->ip, REC->buf')
         self.declare("ftrace", "bprint", ["unsigned long ip", "const char * fmt", "u32 buf[]"],
                      '"%ps: %s", (void *)REC->ip, REC->fmt')
@@ -177,6 +178,9 @@ class Dat:
 
     def option(self, number, content):
         return self.number(number, 2) + self.counted(content, 4)
+
+    def clock_of(self, instance):
+        return self.instance_clocks.get(instance, self.clock)
 
     def cpu_count(self):
         return 1 + max((number for cpus in self.instances.values() for number in cpus), default=0)
@@ -225,7 +229,8 @@ class Dat:
             if name:
                 self.patch(file, links[name], len(file))
             table = len(file) + 10
-            file += b"flyrecord\0" + bytes(16 * self.cpu_count()) + self.counted(f"[{self.clock}]\n".encode(), 8)
+            file += b"flyrecord\0" + bytes(16 * self.cpu_count())
+            file += self.counted(f"[{self.clock_of(name)}]\n".encode(), 8)
             self.align(file)
             for number in range(self.cpu_count()):
                 data = cpus[number].data() if number in cpus else b""
@@ -246,7 +251,7 @@ class Dat:
     def write_buffer(self, file, name, cpus):
         """Returns the option that describes it."""
         start, table, compressed = len(file), b"", self.compression != "none"
-        head = self.number(start, 8) + f"{name}\0{self.clock}\0".encode()
+        head = self.number(start, 8) + f"{name}\0{self.clock_of(name)}\0".encode()
         if self.latency_text:
             file += self.section(BUFFER_TEXT, self.latency_text, False)
             return BUFFER_TEXT, head
