@@ -141,7 +141,7 @@ struct gpus {
     struct saved_gpus saved;
 
     struct map ugpu_by_number, ugpu_by_device, engine_by_name, fence_by_key;
-    VECTOR(uint32_t) open_waits; /* by utid: an index in `waits`, plus 1 */
+    VECTOR(uint32_t) open_waits; /* by thread_slot(): an index in `waits`, plus 1 */
     int64_t end_cpus_begin_ts;   /* the latest first event of any CPU that logged a job's end */
     uint64_t frequency_samples;
     uint32_t device_count;

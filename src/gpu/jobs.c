@@ -145,12 +145,12 @@ void gpu_job_add_wait(struct gpus *gpus, const struct gpu_job *job, uint32_t uti
 void gpu_wait_begin(struct gpus *gpus, uint32_t fence, const struct kernel_event *event)
 {
     vector_push(&gpus->waits, (struct gpu_wait){event->ts, CELL_NULL, event->utid, fence});
-    *vector_at(&gpus->open_waits, event->utid) = (uint32_t)gpus->waits.count;
+    *vector_at(&gpus->open_waits, thread_slot(gpus->machine, event->utid)) = (uint32_t)gpus->waits.count;
 }
 
 void gpu_wait_end(struct gpus *gpus, uint32_t fence, const struct kernel_event *event)
 {
-    uint32_t *open = vector_at(&gpus->open_waits, event->utid);
+    uint32_t *open = vector_at(&gpus->open_waits, thread_slot(gpus->machine, event->utid));
     if (*open && gpus->waits.items[*open - 1].fence == fence)
         gpus->waits.items[*open - 1].end_ts = event->ts;
     else

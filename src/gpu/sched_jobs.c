@@ -35,7 +35,8 @@ struct gpu_job *sched_jobs_by_fence(const struct sched_jobs *sched, uint64_t con
 
 static struct gpu_job *last_of_thread(const struct sched_jobs *sched, uint32_t utid)
 {
-    return utid < sched->last_jobs.count ? job_at(sched, sched->last_jobs.items[utid].job - 1) : NULL;
+    uint32_t slot = utid == NO_ID ? NO_ID : thread_slot(sched->gpus->machine, utid);
+    return slot < sched->last_jobs.count ? job_at(sched, sched->last_jobs.items[slot].job - 1) : NULL;
 }
 
 void sched_jobs_note_loss(struct sched_jobs *sched, const struct kernel_event *notice)
@@ -60,7 +61,7 @@ struct gpu_job *sched_jobs_just_logged(const struct sched_jobs *sched, enum sche
     if (!job || gpu_job_signalled(job))
         return NULL;
     const struct sched_job *record = sched_jobs_record(sched, job);
-    const struct last_logged *last = &sched->last_jobs.items[event->utid];
+    const struct last_logged *last = &sched->last_jobs.items[thread_slot(sched->gpus->machine, event->utid)];
     if (record->stage != stage || lost_since(sched, last->cpu, last->ts) || lost_since(sched, event->cpu, last->ts))
         return NULL;
     return record->driver == driver || !(record->driver && driver) ? job : NULL;
@@ -77,7 +78,7 @@ struct gpu_job *sched_jobs_join_run(struct sched_jobs *sched, struct gpu_job *ke
     run->queued_ts = keyed->queued_ts;
     run->utid = keyed->utid;
     if (last_of_thread(sched, keyed->utid) == keyed)
-        sched->last_jobs.items[keyed->utid].job = 0;
+        sched->last_jobs.items[thread_slot(sched->gpus->machine, keyed->utid)].job = 0;
     vector_push(&sched->spare_jobs, gpu_job_index(sched->gpus, keyed));
     return run;
 }
@@ -203,7 +204,7 @@ struct gpu_job *sched_jobs_advance(struct sched_jobs *sched, struct gpu_job *job
     if (!job)
         job = add_job(sched, names->ring);
     note_names(sched, job, stage, names);
-    *vector_at(&sched->last_jobs, event->utid) =
+    *vector_at(&sched->last_jobs, thread_slot(sched->gpus->machine, event->utid)) =
         (struct last_logged){event->ts, gpu_job_index(sched->gpus, job) + 1, event->cpu};
 
     if (stage < STAGE_RUN && job->queued_ts == CELL_NULL) {

@@ -58,7 +58,7 @@ struct sched_jobs {
     struct gpus *gpus;
     VECTOR(struct sched_job) jobs;        /* by job index */
     VECTOR(struct sched_engine) engines;  /* by engine index */
-    VECTOR(struct last_logged) last_jobs; /* by utid */
+    VECTOR(struct last_logged) last_jobs; /* by thread_slot() */
     VECTOR(int64_t) last_loss_ts;         /* by CPU, plus 1 */
     VECTOR(struct sched_ring) rings;
     VECTOR(uint32_t) spare_jobs; /* rows that were given up, to serve again */

@@ -17,16 +17,19 @@ static const struct track_type async_track = {"atrace_async_slice", SCOPE_PROCES
 static const struct track_type named_track = {"atrace_async_slice_for_track", SCOPE_PROCESS};
 static const struct track_type counter_track = {"atrace_counter", SCOPE_PROCESS, true};
 
+enum { RECENT_COUNTERS = 1024 };
+
+struct recent_counter {
+    uint32_t upid;
+    string_id name;
+    struct cached_track cached;
+};
+
 struct atrace {
     struct machine *machine;
     struct lanes lanes;
     string_id cookie_key, empty_name;
-    struct recent_counter {
-        uint32_t upid;
-        string_id name;
-        struct cached_track cached;
-    } recent_counters[1024];
-    struct string_cache names;
+    VECTOR(struct recent_counter) recent_counters;
 };
 
 struct marker {
@@ -39,7 +42,7 @@ struct marker {
 static string_id take_name(struct atrace *atrace, struct marker *marker)
 {
     struct str name = str_split(&marker->rest, '|');
-    return name.size ? string_cache_intern(&atrace->names, name) : STRING_NONE;
+    return name.size ? string_cache_intern(atrace->machine->names, name) : STRING_NONE;
 }
 
 static ALWAYS_INLINE uint32_t own_track(struct atrace *atrace, const struct kernel_event *event, int64_t pid)
@@ -71,7 +74,8 @@ static void add_value(struct atrace *atrace, const struct kernel_event *event, i
 {
     struct machine *machine = atrace->machine;
     uint32_t upid = named_process(machine->threads, event, pid);
-    struct recent_counter *recent = &atrace->recent_counters[hash_pair(upid, name) % COUNT_OF(atrace->recent_counters)];
+    size_t at = hash_pair(upid, name) % RECENT_COUNTERS;
+    struct recent_counter *recent = vector_at(&atrace->recent_counters, at);
     if (unlikely(recent->upid != upid || recent->name != name || recent->cached.file_plus_1 != machine->file + 1)) {
         uint32_t track = tracks_get(machine->tracks, &(struct track_key){&counter_track, machine->file, upid, name});
         *recent = (struct recent_counter){upid, name, {machine->file + 1, track}};
@@ -91,7 +95,7 @@ static ALWAYS_INLINE struct slice_mark at_slice_edge(struct atrace *atrace, cons
 
 static bool begin_slice(struct atrace *atrace, const struct marker *marker)
 {
-    string_id name = marker->rest.size ? string_cache_intern(&atrace->names, marker->rest) : atrace->empty_name;
+    string_id name = marker->rest.size ? string_cache_intern(atrace->machine->names, marker->rest) : atrace->empty_name;
     struct slice_mark mark = at_slice_edge(atrace, marker, name);
     thread_slices_begin(atrace->machine->thread_slices, &mark);
     return true;
@@ -245,7 +249,6 @@ static void start(void *model, struct machine *machine)
     struct atrace *atrace = model;
     atrace->machine = machine;
     atrace->lanes.tracks = machine->tracks;
-    atrace->names.pool = machine->store->strings;
     atrace->cookie_key = store_intern(machine->store, "cookie");
     atrace->empty_name = store_intern(machine->store, "[empty slice name]");
     machine_subscribe(machine, &(struct subscription){&print, on_print}, 1, model);
@@ -254,7 +257,9 @@ static void start(void *model, struct machine *machine)
 
 static void release(void *model)
 {
-    lanes_free(&((struct atrace *)model)->lanes);
+    struct atrace *atrace = model;
+    lanes_free(&atrace->lanes);
+    vector_free(&atrace->recent_counters);
 }
 
 const struct model_type atrace_model = {sizeof(struct atrace), start, NULL, release};

@@ -6,6 +6,7 @@ struct machine_commons *machine_commons_new(struct store *store)
 {
     struct machine_commons *commons = NEW(struct machine_commons);
     commons->store = commons->tracks.store = store;
+    commons->names.pool = store->strings;
     slices_init(&commons->slices, store);
     return commons;
 }
@@ -37,6 +38,7 @@ struct machine *machine_new(struct machine_commons *commons, struct event_catalo
     machine->threads = &commons->threads;
     machine->tracks = &commons->tracks;
     machine->slices = &commons->slices;
+    machine->names = &commons->names;
     return machine;
 }
 

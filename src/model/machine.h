@@ -33,6 +33,7 @@ struct machine_commons {
     struct threads threads;
     struct tracks tracks;
     struct slices slices;
+    struct string_cache names;
 };
 
 struct machine_commons *machine_commons_new(struct store *store);
@@ -52,6 +53,7 @@ struct machine {
     struct threads *threads;
     struct tracks *tracks;
     struct slices *slices;
+    struct string_cache *names;
     struct thread_slices *thread_slices; /* set when its model starts */
     VECTOR(struct cpu_record) cpus;
     VECTOR(struct cpu_description) cpu_descriptions;
@@ -71,6 +73,25 @@ static inline void machine_enter(struct machine *machine, uint32_t file)
     machine->threads->machine = machine->id;
 }
 
+/*
+ * Slots count one machine's threads, processes or tracks from 0. Models index their vectors by them, for by ids each
+ * machine's would grow with all the others.
+ */
+static inline uint32_t thread_slot(const struct machine *machine, uint32_t utid)
+{
+    return machine->threads->threads.items[utid].slot;
+}
+
+static inline uint32_t process_slot(const struct machine *machine, uint32_t upid)
+{
+    return machine->threads->processes.items[upid].slot;
+}
+
+static inline uint32_t track_slot(const struct machine *machine, uint32_t track)
+{
+    return machine->tracks->slots.items[track];
+}
+
 /* Notes the event's CPU and thread, adds it to ftrace_event, and hands it to its subscribers. */
 void machine_take_event(struct machine *machine, struct kernel_event *event);
 
@@ -80,7 +101,10 @@ void machine_subscribe(struct machine *machine, const struct subscription *subsc
 /* Says that the file's record is whole only from `ts` on, which moves the start of the report's window. */
 void machine_record_begins(struct machine *machine, uint32_t file, int64_t ts);
 
-/* Turns events into rows. The loader allocates a zeroed model of this size, and calls free() even if start() raised. */
+/*
+ * Turns events into rows. The loader allocates a zeroed model of this size, and calls free() even if start() raised.
+ * Every machine has one, and there may be thousands, so caches should grow with their use.
+ */
 struct model_type {
     size_t size;
     void (*start)(void *model, struct machine *machine);

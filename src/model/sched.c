@@ -18,12 +18,12 @@ struct sched {
     struct table *table;
     VECTOR(struct sched_cpu) cpus;
     bool logs_waking;
-    string_id state_names[TASK_STATE_LIMIT];
+    VECTOR(string_id) state_names;
 };
 
 static string_id state_name(struct sched *sched, unsigned state)
 {
-    string_id *name = &sched->state_names[state % TASK_STATE_LIMIT];
+    string_id *name = vector_at(&sched->state_names, state % TASK_STATE_LIMIT);
     if (unlikely(*name == STRING_NONE)) {
         char letters[16];
         *name = string_pool_intern(sched->machine->store->strings, task_state_spell(state, letters));
@@ -211,7 +211,9 @@ static void start(void *model, struct machine *machine)
 
 static void release(void *model)
 {
-    vector_free(&((struct sched *)model)->cpus);
+    struct sched *sched = model;
+    vector_free(&sched->cpus);
+    vector_free(&sched->state_names);
 }
 
 const struct model_type sched_model = {sizeof(struct sched), start, NULL, release};

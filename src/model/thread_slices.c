@@ -11,15 +11,15 @@ uint32_t thread_slices_find_track(struct thread_slices *threads, uint32_t utid)
 {
     struct machine *machine = threads->machine;
     uint32_t track = tracks_of_thread(machine->tracks, machine->file, utid);
-    *vector_at(&threads->tracks, utid) = (struct cached_track){machine->file + 1, track};
-    (void)vector_at(&threads->stacks, track);
+    *vector_at(&threads->tracks, thread_slot(machine, utid)) = (struct cached_track){machine->file + 1, track};
+    (void)vector_at(&threads->stacks, track_slot(threads->machine, track));
     return track;
 }
 
 /* Marks are cheapest in the order of time, so the cut is made now and withdrawn if it proves wrong. */
 static ALWAYS_INLINE struct thread_stack *stack_after_gaps(struct thread_slices *threads, const struct slice_mark *mark)
 {
-    struct thread_stack *stack = &threads->stacks.items[mark->track];
+    struct thread_stack *stack = &threads->stacks.items[track_slot(threads->machine, mark->track)];
     if (unlikely(stack->gaps_seen != threads->gap_count)) {
         if (stack->depth)
             vector_push(&threads->crossed,
@@ -49,13 +49,13 @@ void thread_slices_end(struct thread_slices *threads, const struct slice_mark *m
 
 void thread_slices_abandon(struct thread_slices *threads, uint32_t track, slice_handle beginning)
 {
-    pop(&threads->stacks.items[track]);
+    pop(&threads->stacks.items[track_slot(threads->machine, track)]);
     slices_abandon(threads->machine->slices, beginning);
 }
 
 void thread_slices_begin_syscall(struct thread_slices *threads, const struct slice_mark *mark)
 {
-    struct thread_stack *stack = &threads->stacks.items[mark->track];
+    struct thread_stack *stack = &threads->stacks.items[track_slot(threads->machine, mark->track)];
     if (stack->syscall != STRING_NONE)
         thread_slices_abandon(threads, mark->track, stack->syscall_slice);
     stack->syscall = mark->name;
@@ -64,7 +64,7 @@ void thread_slices_begin_syscall(struct thread_slices *threads, const struct sli
 
 void thread_slices_end_syscall(struct thread_slices *threads, uint32_t track, int64_t ts, int64_t arg_set)
 {
-    struct thread_stack *stack = &threads->stacks.items[track];
+    struct thread_stack *stack = &threads->stacks.items[track_slot(threads->machine, track)];
     if (stack->syscall != STRING_NONE)
         thread_slices_end(threads, &(struct slice_mark){ts, track, stack->syscall, .arg_set = arg_set});
     stack->syscall = STRING_NONE;
@@ -87,7 +87,7 @@ static void finish(void *model)
 {
     struct thread_slices *threads = model;
     vector_each(gap, &threads->crossed) {
-        if (gap->emptied != threads->stacks.items[gap->track].emptied)
+        if (gap->emptied != threads->stacks.items[track_slot(threads->machine, gap->track)].emptied)
             slices_withdraw_cut(threads->machine->slices, gap->cut);
     }
 }

@@ -21,19 +21,20 @@ struct crossed_gap {
 
 struct thread_slices {
     struct machine *machine;
-    VECTOR(struct cached_track) tracks; /* by utid */
-    VECTOR(struct thread_stack) stacks; /* by track */
+    VECTOR(struct cached_track) tracks; /* by thread_slot() */
+    VECTOR(struct thread_stack) stacks; /* by track_slot() */
     uint32_t gap_count;
     VECTOR(struct crossed_gap) crossed;
 };
 
 uint32_t thread_slices_find_track(struct thread_slices *threads, uint32_t utid);
 
-/* The thread's track in the present file. Models index what they know of a thread by it. */
+/* The thread's track in the present file. Models index what they know of a thread by its slot. */
 static inline uint32_t thread_slices_track(struct thread_slices *threads, uint32_t utid)
 {
-    if (likely(utid < threads->tracks.count && threads->tracks.items[utid].file_plus_1 == threads->machine->file + 1))
-        return threads->tracks.items[utid].track;
+    uint32_t slot = thread_slot(threads->machine, utid);
+    if (likely(slot < threads->tracks.count && threads->tracks.items[slot].file_plus_1 == threads->machine->file + 1))
+        return threads->tracks.items[slot].track;
     return thread_slices_find_track(threads, utid);
 }
 
@@ -48,5 +49,5 @@ void thread_slices_end_syscall(struct thread_slices *threads, uint32_t track, in
 
 static inline string_id thread_slices_syscall(const struct thread_slices *threads, uint32_t track)
 {
-    return threads->stacks.items[track].syscall;
+    return threads->stacks.items[track_slot(threads->machine, track)].syscall;
 }

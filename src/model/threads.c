@@ -21,6 +21,8 @@ void threads_free(struct threads *threads)
 {
     vector_free(&threads->threads);
     vector_free(&threads->processes);
+    vector_free(&threads->thread_counts);
+    vector_free(&threads->process_counts);
     map_free(&threads->by_tid);
     map_free(&threads->by_pid);
     map_free(&threads->by_pid_and_tid);
@@ -39,6 +41,7 @@ static uint32_t add_thread(struct threads *threads, int64_t tid, int64_t ts)
                                     .end_ts = CELL_NULL,
                                     .exit_ts = CELL_NULL,
                                     .machine = threads->machine,
+                                    .slot = (*vector_at(&threads->thread_counts, threads->machine))++,
                                     .upid = NO_ID,
                                     .predecessor = threads_find(threads, tid),
                                     .cloner = NO_ID});
@@ -92,6 +95,7 @@ static uint32_t add_process(struct threads *threads, int64_t pid, int64_t ts, ui
                                       .end_ts = CELL_NULL,
                                       .uid = CELL_NULL,
                                       .machine = threads->machine,
+                                      .slot = (*vector_at(&threads->process_counts, threads->machine))++,
                                       .parent_upid = NO_ID,
                                       .parent_utid = parent_utid,
                                       .predecessor = map_get(&threads->by_pid, (uint64_t)pid, threads->machine)});

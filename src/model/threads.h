@@ -26,7 +26,7 @@ struct thread {
     bool is_dead;             /* it has left its CPU for good */
     string_id name;
     enum name_rank name_rank;
-    uint32_t machine;
+    uint32_t machine, slot;
     uint32_t upid;        /* or NO_ID */
     uint32_t predecessor; /* the utid of the thread that had its tid before, or NO_ID */
     uint32_t cloner;      /* the utid of the thread that made it in its own process, or NO_ID */
@@ -37,15 +37,16 @@ struct process {
     int64_t start_ts, end_ts, uid; /* or CELL_NULL */
     int64_t arg_set;               /* or 0 */
     string_id name, cmdline;
-    uint32_t machine;
+    uint32_t machine, slot;
     uint32_t parent_upid, parent_utid, predecessor; /* or NO_ID */
 };
 
 struct threads {
-    uint32_t machine;                 /* see machine_enter() */
-    bool reuses_tids;                 /* a thread was seen to start under the tid of an earlier one */
-    VECTOR(struct thread) threads;    /* by utid */
-    VECTOR(struct process) processes; /* by upid */
+    uint32_t machine;                               /* see machine_enter() */
+    bool reuses_tids;                               /* a thread was seen to start under the tid of an earlier one */
+    VECTOR(struct thread) threads;                  /* by utid */
+    VECTOR(struct process) processes;               /* by upid */
+    VECTOR(uint32_t) thread_counts, process_counts; /* by machine */
     struct map by_tid, by_pid, by_pid_and_tid;
     struct recent_tid {
         int64_t tid;

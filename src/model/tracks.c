@@ -15,13 +15,15 @@ static uint32_t add_track(struct tracks *tracks, const struct track_key *key)
     static const unsigned owner_columns[] = {
         [SCOPE_THREAD] = TRACK_UTID, [SCOPE_PROCESS] = TRACK_UPID, [SCOPE_CPU] = TRACK_CPU, [SCOPE_GPU] = TRACK_UGPU};
     struct store *store = tracks->store;
+    int64_t machine = table_get(&store->tables[TABLE_TRACE_FILE], FILE_MACHINE_ID, key->file);
     vector_push(&tracks->keys, *key);
+    vector_push(&tracks->slots, (*vector_at(&tracks->counts, machine))++);
     struct row row = table_append(&store->tables[TABLE_TRACK]);
     row_set(row, TRACK_NAME, key->name != STRING_NONE ? key->name : store_intern(store, key->type->name));
     row_set(row, TRACK_TYPE, store_intern(store, key->type->type));
     row_set(row, TRACK_UNIT, store_intern(store, key->type->unit));
     row_set(row, TRACK_IS_COUNTER, key->type->is_counter);
-    row_set(row, TRACK_MACHINE_ID, table_get(&store->tables[TABLE_TRACE_FILE], FILE_MACHINE_ID, key->file));
+    row_set(row, TRACK_MACHINE_ID, machine);
     row_set(row, TRACK_TRACE_FILE_ID, key->file);
     if (key->type->scope != SCOPE_GLOBAL)
         row_set(row, owner_columns[key->type->scope], key->owner);
@@ -157,5 +159,7 @@ void tracks_finish(struct tracks *tracks)
 void tracks_free(struct tracks *tracks)
 {
     vector_free(&tracks->keys);
+    vector_free(&tracks->slots);
+    vector_free(&tracks->counts);
     map_free(&tracks->by_hash);
 }

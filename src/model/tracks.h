@@ -34,6 +34,8 @@ struct cached_track {
 struct tracks {
     struct store *store;
     VECTOR(struct track_key) keys; /* by track id */
+    VECTOR(uint32_t) slots;        /* likewise; see machine.h */
+    VECTOR(uint32_t) counts;       /* by machine */
     struct map by_hash;
 };
 

@@ -36,7 +36,7 @@ struct drm_sched {
     struct gpus *gpus;
     string_id fence_driver, old_fence_driver, amdgpu;
     bool logs_deps, logs_ends;
-    VECTOR(struct new_fences) new_fences; /* by utid */
+    VECTOR(struct new_fences) new_fences; /* by thread_slot() */
     VECTOR(struct unclaimed) unclaimed;
 };
 
@@ -141,7 +141,7 @@ static void on_fence_init(void *state, const struct kernel_event *event)
         on_hardware_fence(sched, event);
         return;
     }
-    struct new_fences *last = vector_at(&sched->new_fences, event->utid);
+    struct new_fences *last = vector_at(&sched->new_fences, thread_slot(sched->gpus->machine, event->utid));
     struct new_fences made = {event->ts, (uint32_t)event_u64(event, FENCE_CONTEXT),
                               (uint32_t)event_u64(event, FENCE_SEQNO), event_name(event, FENCE_TIMELINE), FENCES_HALF};
     if (last->state == FENCES_HALF && made.context == last->context + 1 && made.seqno == last->seqno) {
@@ -158,7 +158,7 @@ static void on_old_queue(void *state, const struct kernel_event *event)
 {
     struct drm_sched *sched = state;
     struct gpu_job *job = log_old(sched, STAGE_QUEUED, event);
-    struct new_fences *made = vector_at(&sched->new_fences, event->utid);
+    struct new_fences *made = vector_at(&sched->new_fences, thread_slot(sched->gpus->machine, event->utid));
     string_id ring = sched->jobs.jobs.items[gpu_job_index(sched->gpus, job)].ring;
     if (made->state == FENCES_PAIR && !made->ambiguous && (ring == made->ring || ring == STRING_NONE))
         sched_jobs_guess_fence(&sched->jobs, job, made->context, made->seqno, made->ts, event->ts);

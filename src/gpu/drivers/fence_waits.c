@@ -12,7 +12,7 @@ struct open_wait {
 struct fence_waits {
     struct machine *machine;
     string_id name, context_key, seqno_key;
-    VECTOR(struct open_wait) open; /* by track */
+    VECTOR(struct open_wait) open; /* by track_slot() */
 };
 
 static void on_start(void *state, const struct kernel_event *event)
@@ -20,7 +20,7 @@ static void on_start(void *state, const struct kernel_event *event)
     struct fence_waits *waits = state;
     struct machine *machine = waits->machine;
     uint32_t track = thread_slices_track(machine->thread_slices, event->utid);
-    struct open_wait *wait = vector_at(&waits->open, track);
+    struct open_wait *wait = vector_at(&waits->open, track_slot(waits->machine, track));
     if (wait->is_open)
         thread_slices_abandon(machine->thread_slices, track, wait->slice);
     *wait = (struct open_wait){true, event_u64(event, FENCE_CONTEXT), event_u64(event, FENCE_SEQNO)};
@@ -35,7 +35,7 @@ static void on_end(void *state, const struct kernel_event *event)
     struct fence_waits *waits = state;
     struct thread_slices *threads = waits->machine->thread_slices;
     uint32_t track = thread_slices_track(threads, event->utid);
-    struct open_wait *wait = vector_at(&waits->open, track);
+    struct open_wait *wait = vector_at(&waits->open, track_slot(waits->machine, track));
     if (!wait->is_open)
         return;
     wait->is_open = false;

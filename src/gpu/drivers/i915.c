@@ -179,13 +179,13 @@ static void on_wait_begin(void *state, const struct kernel_event *event)
     i915_log(i915, I915_WAIT_BEGAN, names, event->ts);
     if (!request)
         return;
-    struct i915_waiter *waiter = vector_at(&i915->waiters, event->utid);
-    uint32_t open = *vector_at(&gpus->open_waits, event->utid);
+    struct i915_waiter *waiter = vector_at(&i915->waiters, thread_slot(i915->gpus->machine, event->utid));
+    uint32_t open = *vector_at(&gpus->open_waits, thread_slot(gpus->machine, event->utid));
     waiter->is_nested = open && open != waiter->own_wait && gpus->waits.items[open - 1].fence == request->fence;
     if (waiter->is_nested)
         return;
     gpu_wait_begin(gpus, request->fence, event);
-    waiter->own_wait = gpus->open_waits.items[event->utid];
+    waiter->own_wait = gpus->open_waits.items[thread_slot(gpus->machine, event->utid)];
 }
 
 static void on_wait_end(void *state, const struct kernel_event *event)
@@ -193,7 +193,7 @@ static void on_wait_end(void *state, const struct kernel_event *event)
     struct i915 *i915 = state;
     struct i915_names names = i915_names(i915, event);
     const struct i915_request *request = find(i915, names, event);
-    struct i915_waiter *waiter = vector_at(&i915->waiters, event->utid);
+    struct i915_waiter *waiter = vector_at(&i915->waiters, thread_slot(i915->gpus->machine, event->utid));
     i915_log(i915, I915_WAIT_ENDED, names, event->ts);
     if (request && !waiter->is_nested)
         gpu_wait_end(i915->gpus, request->fence, event);

@@ -65,7 +65,7 @@ struct i915 {
     VECTOR(struct i915_request) requests;
     VECTOR(struct i915_step) steps;
     VECTOR(struct i915_stray) strays;
-    VECTOR(struct i915_waiter) waiters; /* by utid */
+    VECTOR(struct i915_waiter) waiters; /* by thread_slot() */
     struct map card_by_minor, ring_by_key, timeline_by_key, timeline_by_context, request_by_key, stray_by_key;
     uint32_t first_ugpu;
     uint64_t frequency_count;

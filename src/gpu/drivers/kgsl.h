@@ -49,7 +49,7 @@ struct kgsl {
     VECTOR(struct kgsl_syncpoint) syncpoints;
     struct map first_open_syncpoint, last_open_syncpoint;
     VECTOR(struct kgsl_wait) waits;
-    VECTOR(uint32_t) open_waits; /* by utid: an index in `waits`, plus 1 */
+    VECTOR(uint32_t) open_waits; /* by thread_slot(): an index in `waits`, plus 1 */
 };
 
 /* kgsl.c. Batches are named by index, and NO_ID is none. */

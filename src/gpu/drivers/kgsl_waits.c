@@ -28,13 +28,13 @@ static void on_entry(void *state, const struct kernel_event *event)
     uint32_t context = (uint32_t)event_u64(event, CONTEXT), timestamp = (uint32_t)event_u64(event, TIMESTAMP);
     uint32_t batch = kgsl_find_batch(kgsl, context, timestamp);
     vector_push(&kgsl->waits, (struct kgsl_wait){event->ts, CELL_NULL, event->utid, context, timestamp, batch});
-    *vector_at(&kgsl->open_waits, event->utid) = (uint32_t)kgsl->waits.count;
+    *vector_at(&kgsl->open_waits, thread_slot(kgsl->gpus->machine, event->utid)) = (uint32_t)kgsl->waits.count;
 }
 
 static void on_exit_wait(void *state, const struct kernel_event *event)
 {
     struct kgsl *kgsl = state;
-    uint32_t *open = vector_at(&kgsl->open_waits, event->utid);
+    uint32_t *open = vector_at(&kgsl->open_waits, thread_slot(kgsl->gpus->machine, event->utid));
     if (*open == 0) {
         problems_add(kgsl->gpus->machine->problems, PROBLEM_GPU_WAIT_CUT, 1, event->ts);
         return;

@@ -33,7 +33,7 @@ struct virtio_gpu {
     struct lanes lanes;
     string_id driver;
     VECTOR(struct queue) queues;
-    VECTOR(struct emitted_fence) emitted; /* by utid */
+    VECTOR(struct emitted_fence) emitted; /* by thread_slot() */
     struct map queue_by_place, gpu_by_device;
     struct map by_seqno, by_fence_id; /* unanswered jobs, by engine and that */
     struct map without_fence;         /* fenced jobs whose dma_fence_emit was not seen, by fence id */
@@ -126,13 +126,13 @@ static void on_fence_emitted(void *state, const struct kernel_event *event)
 {
     struct virtio_gpu *virtio = state;
     if (event_name(event, FENCE_DRIVER) == virtio->driver)
-        *vector_at(&virtio->emitted, event->utid) =
+        *vector_at(&virtio->emitted, thread_slot(virtio->gpus->machine, event->utid)) =
             (struct emitted_fence){(uint32_t)event_u64(event, FENCE_CONTEXT), (uint32_t)event_u64(event, FENCE_SEQNO)};
 }
 
 static void attach_fence(struct virtio_gpu *virtio, const struct gpu_job *job, const struct kernel_event *event)
 {
-    struct emitted_fence *fence = vector_at(&virtio->emitted, event->utid);
+    struct emitted_fence *fence = vector_at(&virtio->emitted, thread_slot(virtio->gpus->machine, event->utid));
     uint32_t id = (uint32_t)event_u64(event, FENCE_ID);
     if (id != 0 && fence->seqno == id)
         gpu_fence_attach(virtio->gpus, fence->context, id, job);

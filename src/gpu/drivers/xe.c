@@ -36,7 +36,7 @@ struct xe {
     struct sched_jobs *sched;
     string_id name;
     VECTOR(struct xe_job) jobs;
-    VECTOR(struct hardware_fence) new_fences; /* by utid */
+    VECTOR(struct hardware_fence) new_fences; /* by thread_slot() */
     VECTOR(struct hardware_fence) stray_ends;
     VECTOR(struct queue_incident) queue_incidents;
     struct map by_fence;     /* indexes in `jobs`, until they are freed */
@@ -174,7 +174,8 @@ static struct hardware_fence read_fence(const struct kernel_event *event)
 
 static void on_fence_create(void *state, const struct kernel_event *event)
 {
-    *vector_at(&((struct xe *)state)->new_fences, event->utid) = read_fence(event);
+    struct xe *xe = state;
+    *vector_at(&xe->new_fences, thread_slot(xe->gpus->machine, event->utid)) = read_fence(event);
 }
 
 static void on_exec(void *state, const struct kernel_event *event)
@@ -182,7 +183,7 @@ static void on_exec(void *state, const struct kernel_event *event)
     struct xe *xe = state;
     const struct gpu_job *job = advance(xe, NULL, STAGE_DRIVER_QUEUED, event);
     struct xe_job *own = add(xe, job, event);
-    struct hardware_fence *made = vector_at(&xe->new_fences, event->utid);
+    struct hardware_fence *made = vector_at(&xe->new_fences, thread_slot(xe->gpus->machine, event->utid));
     if (made->context && made->address == event_u64(event, FENCE) && made->seqno == job_seqno(event)) {
         own->context = made->context;
         gpu_fence_attach(xe->gpus, made->context, made->seqno, job);

@@ -31,7 +31,7 @@ struct binder_thread {
 struct binder {
     struct machine *machine;
     string_id words[WORD_COUNT];
-    VECTOR(struct binder_thread) threads; /* by track */
+    VECTOR(struct binder_thread) threads; /* by track_slot() */
     VECTOR(struct message) messages;
     VECTOR(uint32_t) free_messages;
     struct map by_id;
@@ -56,14 +56,14 @@ static struct slice_mark mark_of(const struct binder *binder, int64_t ts, uint32
 static uint32_t track_of(struct binder *binder, const struct kernel_event *event)
 {
     uint32_t track = thread_slices_track(binder->machine->thread_slices, event->utid);
-    (void)vector_at(&binder->threads, track);
+    (void)vector_at(&binder->threads, track_slot(binder->machine, track));
     return track;
 }
 
 /* The thread's innermost frame if it has this role, or NULL. */
 static struct frame *innermost(struct binder *binder, uint32_t track, enum word role)
 {
-    struct binder_thread *thread = &binder->threads.items[track];
+    struct binder_thread *thread = &binder->threads.items[track_slot(binder->machine, track)];
     return thread->frames.count && vector_last(&thread->frames)->role == role ? vector_last(&thread->frames) : NULL;
 }
 
@@ -74,7 +74,7 @@ static void abandon(struct binder *binder, uint32_t track, enum word role)
     if (!frame)
         return;
     thread_slices_abandon(binder->machine->thread_slices, track, frame->slice);
-    binder->threads.items[track].frames.count--;
+    binder->threads.items[track_slot(binder->machine, track)].frames.count--;
 }
 
 static slice_handle enter(struct binder *binder, uint32_t track, enum word role, int64_t ts)
@@ -82,7 +82,7 @@ static slice_handle enter(struct binder *binder, uint32_t track, enum word role,
     abandon(binder, track, role);
     struct slice_mark mark = mark_of(binder, ts, track, role);
     slice_handle slice = thread_slices_begin(binder->machine->thread_slices, &mark);
-    vector_push(&binder->threads.items[track].frames, {role, false, slice});
+    vector_push(&binder->threads.items[track_slot(binder->machine, track)].frames, {role, false, slice});
     return slice;
 }
 
@@ -94,7 +94,7 @@ static slice_handle leave(struct binder *binder, uint32_t track, enum word role,
         return NO_ID;
     struct slice_mark mark = mark_of(binder, ts, track, role);
     thread_slices_end(binder->machine->thread_slices, &mark);
-    binder->threads.items[track].frames.count--;
+    binder->threads.items[track_slot(binder->machine, track)].frames.count--;
     return frame->slice;
 }
 
@@ -138,7 +138,7 @@ static void on_sent(void *model, const struct kernel_event *event)
         .is_reply = event_int(event, SENT_REPLY) != 0,
     };
     struct message message = {{route, (int32_t)event_int(event, ID)}};
-    binder->threads.items[track].has_replied = route.is_reply;
+    binder->threads.items[track_slot(binder->machine, track)].has_replied = route.is_reply;
     if (route.is_reply) {
         abandon(binder, track, CALLING);
         message.slice = leave(binder, track, SERVING, event->ts);
@@ -236,9 +236,9 @@ static void on_return(void *model, const struct kernel_event *event)
     const struct frame *serving = innermost(binder, track, SERVING);
     if (serving && serving->is_replying)
         leave(binder, track, SERVING, event->ts); /* The caller is gone, so no reply was sent. */
-    else if (failed && !binder->threads.items[track].has_replied)
+    else if (failed && !binder->threads.items[track_slot(binder->machine, track)].has_replied)
         leave(binder, track, CALLING, event->ts);
-    binder->threads.items[track].has_replied = false;
+    binder->threads.items[track_slot(binder->machine, track)].has_replied = false;
 }
 
 static void start(void *model, struct machine *machine)

@@ -6,6 +6,8 @@
 
 enum key { ID, NODE, TO_PID, TO_TID, TO_NAME, IS_REPLY, FLAGS, CODE, FROM_TID, DATA_SIZE, OFFSETS_SIZE };
 
+enum { RECENT_ROUTES = 4096 };
+
 void binder_args_init(struct binder_args *args, struct store *store)
 {
     static const char *const keys[BINDER_KEY_COUNT] = {
@@ -29,6 +31,7 @@ void binder_args_init(struct binder_args *args, struct store *store)
 void binder_args_free(struct binder_args *args)
 {
     map_free(&args->descriptions);
+    vector_free(&args->recent);
 }
 
 static string_id describe(struct binder_args *args, enum key key, uint32_t value)
@@ -72,7 +75,7 @@ static int64_t route_set(struct binder_args *args, const struct binder_route *ro
 {
     uint64_t hash =
         hash_pair((uint64_t)route->from_tid << 32 | (uint32_t)route->to_tid, (uint64_t)route->node << 32 | route->code);
-    struct recent_route *recent = &args->recent[hash % COUNT_OF(args->recent)];
+    struct recent_route *recent = vector_at(&args->recent, hash % RECENT_ROUTES);
     if (!recent->set || memcmp(&recent->route, route, sizeof(*route)) != 0)
         *recent = (struct recent_route){*route, add_route(args, route)};
     return recent->set;

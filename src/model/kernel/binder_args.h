@@ -23,14 +23,16 @@ struct binder_facts {
 
 enum { BINDER_KEY_COUNT = 11 };
 
+struct recent_route {
+    struct binder_route route;
+    int64_t set;
+};
+
 struct binder_args {
     struct store *store;
     string_id keys[BINDER_KEY_COUNT];
     struct map descriptions;
-    struct recent_route {
-        struct binder_route route;
-        int64_t set;
-    } recent[4096];
+    VECTOR(struct recent_route) recent;
 };
 
 /* `args` starts as all zeros. */

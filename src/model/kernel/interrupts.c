@@ -28,7 +28,7 @@ struct interrupts {
     string_id category, vectors[VECTOR_COUNT];
     int64_t vector_args[VECTOR_COUNT], result_args[2]; /* each made at its first use, and shared */
     VECTOR(struct cpu_tracks) cpus;
-    VECTOR(struct running) running; /* by track */
+    VECTOR(struct running) running; /* by track_slot() */
     struct map slice_names;
 };
 
@@ -42,14 +42,14 @@ static uint32_t track_of(struct interrupts *interrupts, enum level level, uint32
         snprintf(name, sizeof(name), "%s Cpu %u", level == SOFT ? "SoftIrq" : "Irq", cpu);
         struct track_key key = {&types[level], machine->file, cpu, store_intern(machine->store, name)};
         *cached = (struct cached_track){machine->file + 1, tracks_get(machine->tracks, &key)};
-        (void)vector_at(&interrupts->running, cached->track);
+        (void)vector_at(&interrupts->running, track_slot(interrupts->machine, cached->track));
     }
     return cached->track;
 }
 
 static void abandon(struct interrupts *interrupts, uint32_t track)
 {
-    struct running *running = &interrupts->running.items[track];
+    struct running *running = &interrupts->running.items[track_slot(interrupts->machine, track)];
     if (running->is_open)
         slices_abandon(interrupts->machine->slices, running->slice);
     running->is_open = false;
@@ -62,16 +62,16 @@ static void enter(struct interrupts *interrupts, enum level level, const struct 
     uint32_t track = track_of(interrupts, level, event->cpu);
     abandon(interrupts, track);
     struct slice_mark mark = {event->ts, track, name, interrupts->category};
-    interrupts->running.items[track] =
+    interrupts->running.items[track_slot(interrupts->machine, track)] =
         (struct running){true, event_int(event, NUMBER), slices_begin(interrupts->machine->slices, &mark)};
 }
 
 static void leave(struct interrupts *interrupts, enum level level, const struct kernel_event *event, int64_t args)
 {
     uint32_t track = track_of(interrupts, level, event->cpu);
-    if (interrupts->running.items[track].number != event_int(event, NUMBER))
+    if (interrupts->running.items[track_slot(interrupts->machine, track)].number != event_int(event, NUMBER))
         abandon(interrupts, track);
-    interrupts->running.items[track].is_open = false;
+    interrupts->running.items[track_slot(interrupts->machine, track)].is_open = false;
     slices_end(interrupts->machine->slices, &(struct slice_mark){event->ts, track, .arg_set = args});
 }
 

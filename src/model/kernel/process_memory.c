@@ -27,7 +27,7 @@ struct homeless_value {
 struct process_memory {
     struct machine *machine;
     string_id names[COUNTER_KINDS];
-    VECTOR(struct process_tracks) processes; /* by upid */
+    VECTOR(struct process_tracks) processes; /* by process_slot() */
     VECTOR(struct homeless_value) homeless;
     struct map owners; /* the utid last seen in each address space */
 };
@@ -41,7 +41,7 @@ static uint32_t track_of(struct process_memory *memory, uint32_t file, uint32_t 
     bool is_score = counter == OOM_SCORE;
     if (upid == NO_ID)
         return tracks_get(tracks, &(struct track_key){&of_thread[is_score], file, utid, memory->names[counter]});
-    struct cached_track *cached = &vector_at(&memory->processes, upid)->of[counter];
+    struct cached_track *cached = &vector_at(&memory->processes, process_slot(memory->machine, upid))->of[counter];
     if (unlikely(cached->file_plus_1 != file + 1)) {
         struct track_key key = {is_score ? &oom_score_track : &resident_memory_track, file, upid,
                                 memory->names[counter]};

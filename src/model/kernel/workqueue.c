@@ -12,7 +12,7 @@ struct work {
 struct workqueue {
     struct machine *machine;
     string_id category, unnamed;
-    VECTOR(struct work) running; /* by track */
+    VECTOR(struct work) running; /* by track_slot() */
     VECTOR(int64_t) cpu_args;    /* each made at its first use, and shared */
 };
 
@@ -38,7 +38,7 @@ static void on_start(void *model, const struct kernel_event *event)
     struct workqueue *queue = model;
     struct thread_slices *threads = queue->machine->thread_slices;
     uint32_t track = thread_slices_track(threads, event->utid);
-    struct work *work = vector_at(&queue->running, track);
+    struct work *work = vector_at(&queue->running, track_slot(queue->machine, track));
     if (work->name != STRING_NONE)
         thread_slices_abandon(threads, track, work->slice);
     string_id name = event_has(event, FUNCTION) ? event_name(event, FUNCTION) : queue->unnamed;
@@ -51,7 +51,7 @@ static void on_end(void *model, const struct kernel_event *event)
     struct workqueue *queue = model;
     struct thread_slices *threads = queue->machine->thread_slices;
     uint32_t track = thread_slices_track(threads, event->utid);
-    struct work *work = vector_at(&queue->running, track);
+    struct work *work = vector_at(&queue->running, track_slot(queue->machine, track));
 
     /* Text hides addresses until the kernel has a key to hash them with. */
     bool is_another = work->address && event_has(event, WORK) && work->address != event_u64(event, WORK);
