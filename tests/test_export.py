@@ -13,7 +13,7 @@ import pytest
 from harness import BINARY, run
 from writers import chrome
 
-FORMATS = ["json", "sqlite"]
+FORMATS = ["perfetto", "json", "sqlite"]
 TRACE = chrome.trace(*(chrome.whole("work", 10 * i, 5, args={"i": i}) for i in range(300)))
 
 
@@ -27,7 +27,7 @@ def is_export(content):
 
 @pytest.mark.parametrize("name, more, start", [
     ("a.json", [], b'{"'), ("A.JSON", [], b'{"'), ("a.db", [], b"SQLite"), ("a.sqlite", [], b"SQLite"),
-    ("a.sqlite3", [], b"SQLite"), ("a.db", ["--format", "json"], b'{"')])
+    ("a.sqlite3", [], b"SQLite"), ("a.pftrace", [], b"\n"), ("a.db", ["--format", "json"], b'{"')])
 def test_the_extension_picks_the_format_unless_one_is_named(save, tmp_path, name, more, start):
     run("export", save(TRACE), "-o", tmp_path / name, *more)
     assert (tmp_path / name).read_bytes().startswith(start)
