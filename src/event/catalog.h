@@ -19,6 +19,7 @@ enum {
 };
 
 enum { NOTICE_LOST_COUNT };
+enum { LOSS_COUNTED_ELSEWHERE = -1 }; /* as that count: it breaks the CPU's record, and is no row of lost_span */
 enum {
     NOTICE_PROCESS_PID,
     NOTICE_PROCESS_PPID,

@@ -11,6 +11,7 @@ enum { MAX_CPUS = 8192 };
 
 enum {
     TID_RUNNING = -1, /* the format leaves out the thread: it is whichever was running on the CPU */
+    TID_NOBODY = -2,  /* as a switch's next_pid: a thread left, and who followed it is not known */
     TGID_UNKNOWN = 0,
     FLAGS_UNKNOWN = -1,
     FLAG_HARDIRQ = 0x08,

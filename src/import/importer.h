@@ -19,6 +19,7 @@ struct import {
     void (*progress)(void *context, uint64_t bytes);
     void *progress_context;
 
+    const struct exported_frame *exported_frame;   /* for perfetto/exported_frame.h */
     const struct exported_tracks *exported_tracks; /* for perfetto/exported_tracks.h */
 };
 

@@ -81,7 +81,8 @@ static void write_identity(struct store *store, uint32_t id, const struct machin
 {
     struct table *machines = &store->tables[TABLE_MACHINE];
     char *name = machine_identity_name(identity);
-    if (*name)
+    /* An export has put in the name that the machine had. */
+    if (*name && (identity->label.size || table_get(machines, MACHINE_NAME, id) == CELL_NULL))
         table_set(machines, MACHINE_NAME, id, store_intern(store, name));
     free(name);
     if (identity->host.size)
@@ -131,6 +132,8 @@ void file_tables_end(const struct models *models, const machine_plan *plan, cons
         const struct source *source = *listed;
         table_set(files, FILE_SIZE, source->id, (int64_t)input_size(source->file.input));
         write_facts(source->machine, source);
+        if (source->file.has_own_bounds)
+            continue;
         int64_t file_start = min_i64(source->start_ts, source->imported_start_ts);
         int64_t file_end = max_i64(source->end_ts, source->imported_end_ts);
         if (file_start > file_end) {
@@ -145,8 +148,12 @@ void file_tables_end(const struct models *models, const machine_plan *plan, cons
         }
         int64_t complete_ts = max_i64(table_get(files, FILE_COMPLETE_TS, source->id), file_start);
         table_set(files, FILE_COMPLETE_TS, source->id, min_i64(complete_ts, file_end));
-        start_ts = min_i64(start_ts, file_start);
-        end_ts = max_i64(end_ts, file_end);
+    }
+    for (uint32_t file = 0; file < files->row_count; file++) {
+        if (table_get(files, FILE_START_TS, file) != CELL_NULL) {
+            start_ts = min_i64(start_ts, table_get(files, FILE_START_TS, file));
+            end_ts = max_i64(end_ts, table_get(files, FILE_END_TS, file));
+        }
     }
     struct row bounds = table_append(&store->tables[TABLE_TRACE_BOUNDS]);
     row_set(bounds, BOUNDS_START_TS, start_ts <= end_ts ? start_ts : 0);
@@ -209,10 +216,22 @@ static void write_stat(struct store *store, enum problem_id id, struct problem p
         row_set(row, STATS_MESSAGE, make_message(store, kind, problem, machine, source));
 }
 
+/* Whether an export has brought a count of this problem along, in the first rows of `stats`. */
+static bool is_carried(struct store *store, enum problem_id id, uint32_t carried_rows)
+{
+    for (uint32_t row = 0; row < carried_rows; row++) {
+        if (str_equal(store_text(store, table_get(&store->tables[TABLE_STATS], STATS_NAME, row)),
+                      str_from(problem_kinds[id].name)))
+            return true;
+    }
+    return false;
+}
+
 void file_tables_write_stats(const struct models *models, const source_list *sources)
 {
     struct store *store = models->commons->store;
     const struct machine *only = models->machines.count == 1 ? models->machines.items[0].machine : NULL;
+    uint32_t carried_rows = store->tables[TABLE_STATS].row_count;
     for (int id = 0; id < PROBLEM_COUNT; id++) {
         uint32_t rows_before = store->tables[TABLE_STATS].row_count;
         vector_each(listed, sources) {
@@ -224,7 +243,8 @@ void file_tables_write_stats(const struct models *models, const source_list *sou
             if (listed->machine->problems->of[id].count)
                 write_stat(store, id, listed->machine->problems->of[id], listed->machine, NULL);
         }
-        if (models->commons->problems.of[id].count || store->tables[TABLE_STATS].row_count == rows_before)
+        if (models->commons->problems.of[id].count ||
+            (store->tables[TABLE_STATS].row_count == rows_before && !is_carried(store, id, carried_rows)))
             write_stat(store, id, models->commons->problems.of[id], only, NULL);
     }
 }

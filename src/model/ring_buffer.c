@@ -8,6 +8,8 @@ struct ring_buffer {
 static void on_lost(void *model, const struct kernel_event *event)
 {
     struct machine *machine = ((struct ring_buffer *)model)->machine;
+    if (event_int(event, NOTICE_LOST_COUNT) == LOSS_COUNTED_ELSEWHERE)
+        return;
     const struct cpu_record *cpu = vector_at(&machine->cpus, event->cpu);
     int64_t since = cpu->seen ? cpu->last_ts : event->ts;
     problems_add(machine->problems, PROBLEM_LOST_GAPS, 1, since);

@@ -100,6 +100,13 @@ static void on_switch(void *model, const struct kernel_event *event)
         return;
     }
 
+    if (unlikely(tid == TID_NOBODY)) {
+        switch_out(sched, cpu, previous_tid, event);
+        *cpu = (struct sched_cpu){CPU_AFTER_GAP, NO_ID};
+        sched->machine->cpus.items[event->cpu].running_utid = threads_idle(sched->threads);
+        return;
+    }
+
     uint32_t utid = living_thread(sched->threads, tid, event_name(event, NEXT_COMM));
     sched->machine->cpus.items[event->cpu].running_utid = utid;
     if (likely(names_previous || cpu->knowledge == CPU_KNOWN))
@@ -190,11 +197,26 @@ static void on_blocked_reason(void *model, const struct kernel_event *event)
                           event_name(event, BLOCKED_CALLER), event_int(event, BLOCKED_IO_WAIT) != 0);
 }
 
+/* Our own export gives each thread its state with this, where a cut begins. */
+enum { CARRIED_PID, CARRIED_STATE };
+static const struct event_field carried_fields[] = {{"pid", FIELD_INT}, {"state", FIELD_NAME}};
+static const struct event_type carried_state = {"fenceline", "fenceline_thread_state", 0, EVENT_FIELDS(carried_fields),
+                                                EVENT_PATTERNS("pid={pid} state={state}")};
+
+static void on_carried_state(void *model, const struct kernel_event *event)
+{
+    struct sched *sched = model;
+    unsigned state = task_state_from_letters(store_text(sched->machine->store, event_name(event, CARRIED_STATE)));
+    thread_state_note(sched->machine->store, event->ts, CHANGE_LEFT_CPU,
+                      threads_get(sched->threads, event_int(event, CARRIED_PID)), state_name(sched, state), CELL_NULL);
+}
+
 static void start(void *model, struct machine *machine)
 {
     static const struct subscription subscriptions[] = {
-        {&sched_switch, on_switch},    {&sched_waking, on_waking}, {&sched_wakeup, on_wakeup},
-        {&sched_wakeup_new, on_woken}, {&notice_lost, on_lost},    {&sched_blocked_reason, on_blocked_reason},
+        {&sched_switch, on_switch},         {&sched_waking, on_waking}, {&sched_wakeup, on_wakeup},
+        {&sched_wakeup_new, on_woken},      {&notice_lost, on_lost},    {&sched_blocked_reason, on_blocked_reason},
+        {&carried_state, on_carried_state},
     };
     struct sched *sched = model;
     sched->machine = machine;

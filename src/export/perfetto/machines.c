@@ -51,6 +51,7 @@ static void write_version(struct perfetto_export *export, uint32_t machine)
     proto_put_bytes(writer, WIRE_LEN(FRAME_RELEASE), STR(FENCELINE_VERSION));
     proto_put_uint(writer, WIRE_INT(FRAME_STATES_BEFORE_4_14),
                    perfetto_kernel_version(export->store, machine) < KERNEL_VERSION(4, 14));
+    perfetto_put_text(export, WIRE_LEN(FRAME_MACHINE_NAME), machine_cell(export->store, MACHINE_NAME, machine));
     proto_end(writer, frame);
     perfetto_end_packet(export);
 }

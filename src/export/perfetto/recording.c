@@ -57,10 +57,24 @@ static void write_losses(struct perfetto_export *export)
     }
 }
 
+/* Loading gives a machine's first file to whatever names none, so that must be the one that ended last. */
+static void write_files(struct perfetto_export *export, void *state)
+{
+    const struct table *files = store_table(export->store, TABLE_TRACE_FILE);
+    uint32_t **order = state;
+    *order = table_order(files, FILE_END_TS);
+    for (uint32_t i = files->row_count; i-- > 0;)
+        write_file(export, (*order)[i]);
+}
+
+static void release_order(void *state)
+{
+    free(*(uint32_t **)state);
+}
+
 void perfetto_write_recording(struct perfetto_export *export)
 {
-    for (uint32_t file = 0; file < store_table(export->store, TABLE_TRACE_FILE)->row_count; file++)
-        write_file(export, file);
+    perfetto_run_part(export, sizeof(uint32_t *), write_files, release_order);
     const struct table *facts = store_table(export->store, TABLE_METADATA);
     for (uint32_t row = 0; row < facts->row_count; row++)
         write_row(export, table_get(facts, METADATA_MACHINE_ID, row), &exported_facts, row);

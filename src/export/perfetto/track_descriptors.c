@@ -144,6 +144,7 @@ static void put_owners(struct track_writer *self, uint32_t id)
         put_int_cell(to, OWN_TRACK_GPU, table_get(&self->store->tables[TABLE_GPU], GPU_GPU, (uint32_t)ugpu));
     put_int_cell(to, OWN_TRACK_CPU, track_cell(self, TRACK_CPU, id));
     put_int_cell(to, OWN_TRACK_GPU_ID, track_cell(self, TRACK_GPU_ID, id));
+    put_int_cell(to, OWN_TRACK_FILE_ID, track_cell(self, TRACK_TRACE_FILE_ID, id));
 }
 
 static void put_row(struct track_writer *self, uint32_t id)

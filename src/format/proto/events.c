@@ -3,6 +3,7 @@
 
 #include "event/task_state.h"
 #include "format/proto/decoder.h"
+#include "format/proto/own_tags.h"
 
 _Static_assert(TID_RUNNING == -1 && FLAGS_UNKNOWN == -1, "bundle.h gives -1 for what is absent");
 
@@ -51,6 +52,8 @@ static ALWAYS_INLINE bool settle_time(const struct decoding *decoding, int64_t *
 
 static ALWAYS_INLINE unsigned task_state_of(const struct proto_index *index, uint64_t number)
 {
+    if (unlikely(index->is_export && number >> EXACT_STATE_SHIFT))
+        return (unsigned)((number >> EXACT_STATE_SHIFT) - 1) % TASK_STATE_LIMIT;
     /* With no version to go by: 128 and 256 are I and R+ in newer kernels, and older ones log neither alone. */
     bool is_old = index->kernel_age == KERNEL_BEFORE_4_14 ||
                   (index->kernel_age == KERNEL_UNKNOWN && number != 128 && number != 256);
@@ -112,10 +115,14 @@ static struct kernel_event *begin_generic(const struct decoding *decoding, int64
     if (!wire_find(payload, GENERIC_NAME, &field))
         return NULL;
     string_id name = string_cache_intern(&decoding->decoder->strings, wire_bytes(&field));
-    uint16_t number = schemas_type_of_generic(&decoding->index->schemas, name, payload);
+    /* An export has the rows that its raw events made, and they must not be made again. */
+    bool is_export = decoding->index->is_export;
+    bool is_notice = is_export && str_equal(wire_bytes(&field), STR(CARRIED_STATE_EVENT));
+    uint16_t number =
+        is_export && !is_notice ? EVENT_UNDECLARED : schemas_type_of_generic(&decoding->index->schemas, name, payload);
     const struct event_type *type = decoding->index->file->catalog->types[number];
     struct kernel_event *event = event_begin(decoding->batch, number, type->field_count, ts, decoding->bundle->cpu);
-    event->name = name;
+    event->name = is_notice ? STRING_NONE : name;
     if (number == EVENT_UNDECLARED)
         return event;
     struct wire wire = wire_of(payload);
@@ -151,8 +158,25 @@ static ALWAYS_INLINE uint64_t position_of(const struct decoding *decoding, const
     return decoding->bundle->position + (uint64_t)(at - decoding->bytes);
 }
 
+/* See PRIORITY_OF_NOBODY. */
+static void note_switch_to_nobody(const struct event_schema *schema, struct kernel_event *event)
+{
+    unsigned pid = schema->fields[SWITCH_NEXT_PID].slot, priority = schema->fields[SWITCH_NEXT_PRIO].slot;
+    if (event_int(event, priority) == PRIORITY_OF_NOBODY && event_int(event, pid) == 0)
+        event_set(event, pid, TID_NOBODY);
+}
+
+static void read_export_marks(const struct event_schema *schema, const struct ftrace_event *plain, struct str message,
+                              struct kernel_event *event)
+{
+    if (plain->number == FTRACE_SCHED_SWITCH)
+        note_switch_to_nobody(schema, event);
+    else if (plain->number == FTRACE_SCHED_WAKING)
+        event->flags = (int16_t)((int)(wire_get_int(message, FTRACE_PID) >> WAKER_FLAGS_SHIFT & 0x1ff) - 1);
+}
+
 static ALWAYS_INLINE void add_plain(const struct decoding *decoding, const struct ftrace_event *plain,
-                                    const char *start)
+                                    struct str message, const char *start)
 {
     int64_t ts = plain->ts;
     if (!settle_time(decoding, &ts))
@@ -168,6 +192,8 @@ static ALWAYS_INLINE void add_plain(const struct decoding *decoding, const struc
     event->args_ref = position_of(decoding, start);
     event->tid = plain->tid < 0 ? TID_RUNNING : plain->tid;
     event->flags = plain->flags;
+    if (unlikely(decoding->index->is_export) && schema)
+        read_export_marks(schema, plain, message, event);
     event_commit(decoding->batch, event);
 }
 
@@ -197,6 +223,8 @@ static ALWAYS_INLINE void add_compact(const struct decoding *decoding, const str
     set_number(decoding, event, other->kind, other->slot, (uint64_t)row[COLUMN_STATE_OR_CPU]);
     if (comm->kind == FIELD_NAME && row[COLUMN_COMM] != STRING_NONE)
         event_set(event, comm->slot, row[COLUMN_COMM]);
+    if (is_switch && unlikely(decoding->index->is_export))
+        note_switch_to_nobody(schema, event);
     event_commit(decoding->batch, event);
 }
 
@@ -249,7 +277,11 @@ static void add_loss_notice(const struct proto_index *index, const struct bundle
     if (ts < max_i64(index->start_ts, 0) || ts >= TS_MAX)
         return;
     uint16_t type = bundle->is_first_of_cpu ? NOTICE_OVERWRITTEN : NOTICE_LOST;
-    event_commit(batch, event_begin(batch, type, index->file->catalog->types[type]->field_count, ts, bundle->cpu));
+    struct kernel_event *event =
+        event_begin(batch, type, index->file->catalog->types[type]->field_count, ts, bundle->cpu);
+    if (index->is_export && type == NOTICE_LOST)
+        event_set(event, NOTICE_LOST_COUNT, LOSS_COUNTED_ELSEWHERE);
+    event_commit(batch, event);
 }
 
 void decode_bundle(struct proto_decoder *decoder, const struct bundle *bundle, struct event_batch *batch)
@@ -284,7 +316,7 @@ void decode_bundle(struct proto_decoder *decoder, const struct bundle *bundle, s
         }
         if (decoding.next_compact_ts <= plain.ts)
             add_compact_until(&decoding, plain.ts);
-        add_plain(&decoding, &plain, start);
+        add_plain(&decoding, &plain, wire_bytes(&field), start);
     }
     add_compact_until(&decoding, INT64_MAX);
 }

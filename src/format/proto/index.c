@@ -1,5 +1,7 @@
 #include "format/proto/index.h"
 
+#include "format/proto/own_tags.h"
+
 /* A packet's fields that its contents depend on. */
 struct packet {
     const struct survey *survey;
@@ -148,7 +150,12 @@ static void add_context(struct proto_index *index, const struct packet *packet, 
     case PACKET_PROCESS_TREE:
         add_process_tree(index, packet, wire_bytes(field));
         break;
+    case WIRE_LEN(FIELD_OWN_FRAME):
+        index_add_own_frame(index, wire_bytes(field));
+        break;
     case PACKET_TRACK_DESCRIPTOR:
+        if (index->is_export) /* They are for Perfetto, and would give a process to each thread that has none. */
+            break;
         vector_push(&index->track_descriptors,
                     {wire_copy(&index->kept_bytes, wire_bytes(field)), survey_place(packet->survey, field->data)});
         break;

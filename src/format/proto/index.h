@@ -72,6 +72,7 @@ struct proto_index {
     struct clock_graph clocks;
     struct map symbols; /* by generation and interned id */
     enum kernel_age kernel_age;
+    bool is_export;   /* by Fenceline: only the scheduler's events mean anything to the models */
     int64_t start_ts; /* kernel events before this are left over from an earlier recording */
 
     VECTOR(struct packet_run) runs;
@@ -125,3 +126,6 @@ void index_add_remote_clock(struct proto_index *index, uint32_t sequence_id, str
 
 /* Adds the facts of a SystemInfo. */
 void index_add_system_info(struct proto_index *index, struct str info);
+
+/* Adds what a message in FIELD_OWN_FRAME says to the reader. Raises if the export is too new. */
+void index_add_own_frame(struct proto_index *index, struct str frame);

@@ -23,6 +23,7 @@ enum {
     FRAME_FACT,
     FRAME_STAT,
     FRAME_LOST_SPAN,
+    FRAME_MACHINE_NAME,
 };
 
 /* A switch to the idle thread with this priority ends a thread's run, and does not say who ran next. */

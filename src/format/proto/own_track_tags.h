@@ -45,6 +45,7 @@ enum {
     OWN_TRACK_DIMENSION,  /* DebugAnnotations */
     OWN_TRACK_SOURCE_ARG, /* DebugAnnotations */
     OWN_TRACK_GROUP,
+    OWN_TRACK_FILE_ID,
 };
 enum { OWN_GROUP_ID = 1, OWN_GROUP_NAME, OWN_GROUP_DESCRIPTION };
 enum { OWN_FLOW_OUT = 1, OWN_FLOW_IN, OWN_FLOW_TRACE_ID, OWN_FLOW_ARG };

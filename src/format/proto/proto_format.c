@@ -97,6 +97,21 @@ static void add_bundle_chunks(struct proto_reader *reader, const struct bundle_s
     }
 }
 
+/* In an export, events at one time are in the order of their bundles, whichever CPUs those are of. */
+static void add_export_chunks(struct proto_reader *reader)
+{
+    const struct proto_index *index = &reader->index;
+    for (size_t at = 0; at < index->bundles.count;) {
+        struct chunk chunk = {.first_ts = TS_MAX, .rank = FIRST_BUNDLE_RANK + at, .offset = at};
+        for (; at < index->bundles.count && chunk.size < CHUNK_BYTES; at++, chunk.stream++) {
+            chunk.first_ts = min_i64(chunk.first_ts, max_i64(bundle_start_ts(index, &index->bundles.items[at]), 0));
+            chunk.size += index->bundles.items[at].extent.size;
+        }
+        reader->first_event_ts = min_i64(reader->first_event_ts, chunk.first_ts);
+        vector_push(&reader->chunks, chunk);
+    }
+}
+
 /* A listing with no time, and no events before it in the file, comes before all events. */
 static int64_t process_tree_ts(const struct proto_reader *reader, const struct process_tree *tree)
 {
@@ -138,8 +153,12 @@ static bool open_reader(void *context, struct trace_file *file, struct error *er
     end_opening(reader);
 
     reader->first_event_ts = TS_MAX;
-    vector_each(stream, &reader->index.streams)
-        add_bundle_chunks(reader, stream);
+    if (reader->index.is_export) {
+        add_export_chunks(reader);
+    } else {
+        vector_each(stream, &reader->index.streams)
+            add_bundle_chunks(reader, stream);
+    }
     add_process_tree_chunks(reader);
     vector_sort(&reader->chunks, compare_chunks);
     return true;
@@ -208,7 +227,7 @@ static void decode(void *context, const struct chunk *chunk, struct event_batch 
     for (uint64_t at = chunk->offset, left = chunk->stream; left > 0; left--) {
         if (chunk->rank >= FIRST_BUNDLE_RANK) {
             decode_bundle(&decoder->state, &index->bundles.items[at], batch);
-            at = index->bundles.items[at].next;
+            at = index->is_export ? at + 1 : index->bundles.items[at].next;
         } else {
             const struct process_tree *tree = &index->trees.items[at++];
             decode_process_tree(&decoder->state, tree, process_tree_ts(decoder->reader, tree), batch);

@@ -26,6 +26,7 @@ static ALWAYS_INLINE unsigned field_holds(const struct wire_field *field, uint32
     case PACKET_DEFLATED:
     case PACKET_ZSTD:
         return HOLDS_PACKETS;
+    case WIRE_LEN(FIELD_OWN_FRAME):
     case PACKET_PROCESS_TREE:
     case PACKET_CLOCK_SNAPSHOT:
     case PACKET_FTRACE_STATS:

@@ -58,11 +58,13 @@ void index_add_system_info(struct proto_index *index, struct str info)
     if (index->has_system_info)
         return;
     index->has_system_info = true;
+    uint64_t cpu_count = wire_get_int(info, SYSTEM_CPU_COUNT);
+    if (cpu_count <= MAX_CPUS)
+        index->file->cpu_count = (uint32_t)cpu_count;
+    if (index->is_export) /* Its frame has all the facts. */
+        return;
     struct str utsname = wire_get_bytes(info, SYSTEM_UTSNAME);
     add_facts(index->file, utsname, utsname_facts, COUNT_OF(utsname_facts));
     add_facts(index->file, info, system_facts, COUNT_OF(system_facts));
     index->kernel_age = age_of(wire_get_bytes(utsname, UTSNAME_RELEASE));
-    uint64_t cpu_count = wire_get_int(info, SYSTEM_CPU_COUNT);
-    if (cpu_count <= MAX_CPUS)
-        index->file->cpu_count = (uint32_t)cpu_count;
 }

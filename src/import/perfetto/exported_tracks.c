@@ -3,6 +3,7 @@
 
 #include "format/proto/own_track_tags.h"
 #include "import/perfetto/exported_args.h"
+#include "import/perfetto/exported_frame.h"
 #include "import/perfetto/fields.h"
 #include "import/perfetto/track_event_tags.h"
 #include "model/flows.h"
@@ -100,8 +101,9 @@ static uint32_t add_track_row(struct import *import, const struct fields *track)
     struct table *table = &machine->store->tables[TABLE_TRACK];
     const struct track_type *type =
         type_like(scope, bytes_of(track, OWN_TRACK_TYPE), int_of(track, OWN_TRACK_IS_COUNTER));
-    uint32_t row = tracks_get(machine->tracks,
-                              &(struct track_key){type, machine->file, owners[scope], .detail = table->row_count});
+    uint32_t file = exported_file(import, int_of(track, OWN_TRACK_FILE_ID));
+    uint32_t row =
+        tracks_get(machine->tracks, &(struct track_key){type, file, owners[scope], .detail = table->row_count});
     for (enum track_scope other = SCOPE_THREAD; other <= SCOPE_GPU; other++)
         table_set(table, columns[other], row, cell_from_id(owners[other]));
     return row;

@@ -7,6 +7,7 @@ library_sources += files(
   'event_args.c',
   'event_counters.c',
   'exported_args.c',
+  'exported_frame.c',
   'exported_gpu.c',
   'exported_tracks.c',
   'frame_timeline.c',
