@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
+from itertools import zip_longest
 
 import pytest
 from harness import problems, query, run
@@ -21,16 +22,16 @@ TRACKS = f"""SELECT t.id, t.name, type, parent_id, is_counter, unit, description
     (SELECT tid FROM thread WHERE utid = t.utid), (SELECT pid FROM process WHERE upid = t.upid),
     (SELECT gpu FROM gpu WHERE ugpu = t.ugpu), {ARGS.format('t.dimension_arg_set_id')},
     {ARGS.format('t.source_arg_set_id')} FROM _track t"""
+# Each is a number of columns and a query.
 ROWS = {
-    "tracks": TRACKS,
-    "slices": f"""SELECT id, ts, dur, track_id, category, name, depth, parent_id, thread_ts, thread_dur,
-        thread_instruction_count, thread_instruction_delta, {ARGS.format('s.arg_set_id')} FROM slice s""",
-    "counters": f"""SELECT track_id, ts, printf('%!.17g', value), {ARGS.format('c.arg_set_id')} FROM counter c
-        ORDER BY track_id, id""",
-    "flows": f"SELECT slice_out, slice_in, trace_id, {ARGS.format('f.arg_set_id')} FROM flow f",
-    "states": f"SELECT ts, dur, track_id, category, value, {ARGS.format('s.arg_set_id')} FROM state s",
-    "groups": "SELECT track_id, group_id, name, description FROM gpu_counter_group ORDER BY track_id, id",
-    "frames": "SELECT id, jank_type, layer_name, surface_frame_token FROM actual_frame_timeline_slice",
+    "tracks": (15, TRACKS),
+    "slices": (13, f"""SELECT id, ts, dur, track_id, category, name, depth, parent_id, thread_ts, thread_dur,
+        thread_instruction_count, thread_instruction_delta, {ARGS.format('s.arg_set_id')} FROM slice s"""),
+    "counters": (4, f"SELECT track_id, ts, value, {ARGS.format('c.arg_set_id')} FROM counter c ORDER BY track_id, id"),
+    "flows": (4, f"SELECT slice_out, slice_in, trace_id, {ARGS.format('f.arg_set_id')} FROM flow f"),
+    "states": (6, f"SELECT ts, dur, track_id, category, value, {ARGS.format('s.arg_set_id')} FROM state s"),
+    "groups": (4, "SELECT track_id, group_id, name, description FROM gpu_counter_group ORDER BY track_id, id"),
+    "frames": (4, "SELECT id, jank_type, layer_name, surface_frame_token FROM actual_frame_timeline_slice"),
 }
 
 
@@ -46,14 +47,20 @@ def export(tmp_path):
 
 def all_rows(*traces):
     """The rows of each of ROWS as lines, from one load."""
-    script = ";".join(f"SELECT '{name}' AS rows_of; {sql}" for name, sql in ROWS.items())
-    return run("query", *traces, "--format", "csv", "-Q", script).stdout.splitlines()
+    tables, selects = [], []
+    for name, (count, sql) in ROWS.items():
+        columns = [f"c{i}" for i in range(count)]
+        tables.append(f"of_{name}({', '.join(columns)}) AS MATERIALIZED ({sql})")
+        cells = " || ' ' || ".join(f"quote({column})" for column in columns)
+        selects.append(f"SELECT '{name} ' || {cells} FROM of_{name}")
+    sql = f"WITH {', '.join(tables)} {' UNION ALL '.join(selects)}"
+    return run("query", *traces, "--format", "csv", "-Q", sql).stdout.splitlines()[1:]
 
 
 def assert_same(export, *traces):
     before, after = all_rows(*traces), all_rows(export(*traces))
-    assert next(((a, b) for a, b in zip(before, after) if a != b), None) is None
-    assert len(before) == len(after)
+    assert next(((a, b) for a, b in zip_longest(before, after) if a != b), None) is None, traces
+    return before
 
 
 def decode(data):
@@ -126,7 +133,7 @@ def random_json(seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_random_slices_come_back_and_look_the_same_to_perfetto(save, export, seed):
     trace = save(random_json(seed))
-    assert_same(export, trace)
+    assert {"tracks", "slices", "counters"} <= {row.strip('"').split()[0] for row in assert_same(export, trace)}
     slices, arrows = as_perfetto_sees_it(export(trace))
     by_id = query(trace, "SELECT ts, dur, name FROM slice ORDER BY id")
     assert slices == sorted(by_id) and len(slices) > 50
@@ -227,7 +234,7 @@ def test_a_damaged_export_loads_what_is_left(save, export):
         damaged = bytearray(whole)
         for _ in range(30):
             damaged[rng.randrange(200, len(whole))] = rng.randrange(256)
-        run("query", save(bytes(damaged)), "-Q", ROWS["slices"], status=(0, 1))
+        run("query", save(bytes(damaged)), "-Q", ROWS["slices"][1], status=(0, 1))
     orphan = proto.packet({OWN_TRACKS: {1: 9999, 2: 1, 3: 10**6}, 11: {9: te.INSTANT}}, 5)
     assert sum(problems(save(whole + orphan)).values()) == sum(problems(save(whole)).values()) + 1
 
