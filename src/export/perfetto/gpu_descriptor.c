@@ -1,25 +1,6 @@
 /* The GPU records' schema, as a FileDescriptorSet (google/protobuf/descriptor.proto) in an ExtensionDescriptor. */
+#include "export/perfetto/extension_schema.h"
 #include "export/perfetto/gpu.h"
-
-enum { EXTENSION_SET = WIRE_LEN(1), SET_FILE = WIRE_LEN(1) };
-enum { PROTO_FILE_NAME = WIRE_LEN(1), PROTO_PACKAGE = WIRE_LEN(2), PROTO_IMPORT = WIRE_LEN(3) };
-enum { PROTO_MESSAGE = WIRE_LEN(4), PROTO_EXTENSION = WIRE_LEN(7) };
-enum { MESSAGE_NESTED = WIRE_LEN(3) };
-enum { MESSAGE_EXTENSION_RANGE = WIRE_LEN(5), RANGE_START = WIRE_INT(1), RANGE_END = WIRE_INT(2) };
-enum { MEMBER_NAME = WIRE_LEN(1), MEMBER_EXTENDEE = WIRE_LEN(2), MEMBER_NUMBER = WIRE_INT(3) };
-enum { MEMBER_LABEL = WIRE_INT(4), MEMBER_TYPE = WIRE_INT(5), MEMBER_TYPE_NAME = WIRE_LEN(6) };
-enum { LABEL_OPTIONAL = 1, LABEL_REPEATED = 3 };
-enum { TYPE_DOUBLE = 1, TYPE_INT64 = 3, TYPE_UINT64 = 4, TYPE_MESSAGE = 11, TYPE_BYTES = 12, TYPE_SINT64 = 18 };
-
-#define PACKET_FILE "fenceline/trace_packet.proto"
-
-static void put_member(struct proto_writer *to, const char *name, uint32_t number, unsigned label, unsigned type)
-{
-    proto_put_bytes(to, MEMBER_NAME, str_from(name));
-    proto_put_uint(to, MEMBER_NUMBER, number);
-    proto_put_uint(to, MEMBER_LABEL, label);
-    proto_put_uint(to, MEMBER_TYPE, type);
-}
 
 static void put_scalar(struct proto_writer *to, const char *name, uint32_t number, unsigned type)
 {
@@ -109,6 +90,7 @@ void perfetto_describe_gpu_records(struct perfetto_export *export)
     size_t set = proto_begin(&export->writer, EXTENSION_SET);
     put_packet_file(&export->writer);
     put_gpu_file(&export->writer);
+    put_tracks_file(&export->writer);
     proto_end(&export->writer, set);
     proto_end(&export->writer, descriptor);
     perfetto_end_packet(export);

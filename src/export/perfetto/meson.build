@@ -14,6 +14,7 @@ library_sources += files(
   'track_counters.c',
   'track_descriptors.c',
   'track_packets.c',
+  'track_schema.c',
   'track_slices.c',
   'tracks.c',
 )
