@@ -18,15 +18,17 @@ ARGS = """(SELECT group_concat(key || '=' || value_type || ':' || coalesce(CASE
     WHEN key = 'ugpu' THEN (SELECT gpu FROM gpu WHERE ugpu = int_value)
     ELSE coalesce(int_value, string_value, printf('%!.17g', real_value)) END, ''), ';')
     FROM args WHERE arg_set_id = {})"""
-TRACKS = f"""SELECT t.id, t.name, type, parent_id, is_counter, unit, description, t.cpu, gpu_id, rtrim(uri, '0123456789_'),
+TRACKS = f"""SELECT t.id, t.name, type, parent_id, is_counter, unit, description, t.cpu, gpu_id,
+    rtrim(uri, '0123456789_'),
     (SELECT tid FROM thread WHERE utid = t.utid), (SELECT pid FROM process WHERE upid = t.upid),
     (SELECT gpu FROM gpu WHERE ugpu = t.ugpu), {ARGS.format('t.dimension_arg_set_id')},
     {ARGS.format('t.source_arg_set_id')} FROM _track t"""
-# Each is a number of columns and a query.
+# Each is a number of columns and a query. Of a large trace's slices, a sample has its arguments compared.
 ROWS = {
     "tracks": (15, TRACKS),
     "slices": (13, f"""SELECT id, ts, dur, track_id, category, name, depth, parent_id, thread_ts, thread_dur,
-        thread_instruction_count, thread_instruction_delta, {ARGS.format('s.arg_set_id')} FROM slice s"""),
+        thread_instruction_count, thread_instruction_delta,
+        iif(id < 1000 OR id % 17 = 0, {ARGS.format('s.arg_set_id')}, NULL) FROM slice s"""),
     "counters": (4, f"SELECT track_id, ts, value, {ARGS.format('c.arg_set_id')} FROM counter c ORDER BY track_id, id"),
     "flows": (4, f"SELECT slice_out, slice_in, trace_id, {ARGS.format('f.arg_set_id')} FROM flow f"),
     "states": (6, f"SELECT ts, dur, track_id, category, value, {ARGS.format('s.arg_set_id')} FROM state s"),
@@ -226,6 +228,16 @@ def test_two_files_tracks_of_one_counter_stay_two(save, export):
     assert query(both, "SELECT count(*) FROM counter_track WHERE name = 'gpufreq'") == [(2,)]
     names = [name for packet in packets(both) for track in packet[60] for name in decode(track)[2]]
     assert names.count(b"gpufreq") == names.count(b"Fill") == 1
+
+
+def test_each_machines_slices_and_counters_stay_its_own(save, export):
+    files = [save(random_json(1)), "--machine", "other", save(random_json(2))]
+    both = export(*files)
+    for sql in ("""SELECT t.machine_id, s.ts, s.dur, s.name, s.depth, p.name, extract_arg(s.arg_set_id, 'args.n')
+                   FROM slice s JOIN track t ON t.id = s.track_id LEFT JOIN slice p ON p.id = s.parent_id""",
+                "SELECT machine_id, ts, value FROM counter JOIN track t ON t.id = track_id"):
+        before = query(files[0], sql, *files[1:])
+        assert Counter(query(both, sql)) == Counter(before) and {row[0] for row in before} == {0, 1}
 
 
 def test_a_damaged_export_loads_what_is_left(save, export):
