@@ -29,7 +29,7 @@ static uint32_t machine_of_gpu(const struct gpu_part *part, int64_t ugpu)
     return ugpu == CELL_NULL ? 0 : (uint32_t)cell_at(part, TABLE_GPU, GPU_MACHINE_ID, ugpu);
 }
 
-/* Every table names a GPU or a job, but for a vblank's may be unknown. */
+/* Every record names a GPU or a job. A vblank of no known GPU goes to the first machine. */
 static uint32_t machine_of(const struct gpu_part *part, enum record_kind kind, const int64_t *cells)
 {
     const struct record_type *type = &gpu_record_types[kind];
@@ -121,25 +121,6 @@ static void write_gpus(struct gpu_part *part)
     }
 }
 
-/* A machine's files become one, which is a PyTorch trace only if they all were. */
-static void write_profiled(struct gpu_part *part)
-{
-    const struct table *files = &part->store->tables[TABLE_TRACE_FILE];
-    bool *is_mixed = NEW_ARRAY(bool, part->store->tables[TABLE_MACHINE].row_count);
-    for (uint32_t file = 0; file < files->row_count; file++)
-        is_mixed[table_get(files, FILE_MACHINE_ID, file)] |=
-            table_get(files, FILE_PROFILED_START_TS, file) == CELL_NULL;
-    int64_t cells[SAVED_MAX_COLUMNS] = {0};
-    for (uint32_t file = 0; file < files->row_count; file++) {
-        read_row(part, RECORD_PROFILED, file, cells);
-        cells[FILE_PROFILED_START_TS] = max_i64(cells[FILE_PROFILED_START_TS], part->cut->from);
-        cells[FILE_PROFILED_END_TS] = min_i64(cells[FILE_PROFILED_END_TS], time_after(part->cut->to, 1));
-        if (!is_mixed[cells[FILE_MACHINE_ID]] && cells[FILE_PROFILED_START_TS] <= cells[FILE_PROFILED_END_TS])
-            gpu_batches_add(&part->batches, (uint32_t)cells[FILE_MACHINE_ID], RECORD_PROFILED, file, cells);
-    }
-    free(is_mixed);
-}
-
 /* Most jobs ran in one stretch, which then needs no record. */
 static void count_runs(struct gpu_part *part)
 {
@@ -189,9 +170,8 @@ static void write_part(struct perfetto_export *export, void *state)
     perfetto_describe_gpu_records(export);
     write_gpus(part);
     job_slices_write(&part->slices);
-    for (enum record_kind kind = RECORD_ENGINE; kind <= RECORD_VBLANK; kind++)
+    for (enum record_kind kind = RECORD_ENGINE; kind < RECORD_KIND_END; kind++)
         write_table(part, kind);
-    write_profiled(part);
     gpu_batches_flush(&part->batches);
 }
 

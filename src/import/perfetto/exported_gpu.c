@@ -53,7 +53,7 @@ static int64_t read_value(struct reading *reading, enum record_value type, uint6
     case AS_TIME:
         return read_time(reading, value);
     case AS_DUR:
-        return within((int64_t)value, 0, TS_MAX - reading->last_ts);
+        return within((int64_t)value, 0, TS_MAX - max_i64(reading->last_ts, 0));
     case AS_TEXT:
         return cell_from_id(map_get(by_id, BATCH_TEXT, value));
     case AS_GPU:
@@ -79,8 +79,6 @@ static bool makes_sense(const struct store *store, enum record_kind kind, const 
         return WORD_INDEX(engine_kind_words, store_text(store, cells[ENGINE_KIND])) <= ENGINE_STREAM;
     if (kind == RECORD_INCIDENT)
         return WORD_INDEX(incident_kind_words, store_text(store, cells[INCIDENT_KIND])) <= INCIDENT_THROTTLE;
-    if (kind == RECORD_PROFILED)
-        return cells[FILE_PROFILED_START_TS] <= cells[FILE_PROFILED_END_TS];
     if (kind == RECORD_WORK_PERIOD)
         return cells[PERIOD_ACTIVE_DUR] >= 0;
     if (kind != RECORD_JOB)
@@ -129,16 +127,6 @@ static bool add_property(struct exported_gpu *self, struct store *store, const i
     return true;
 }
 
-static void widen_profiled(const struct machine *machine, const int64_t *cells)
-{
-    struct table *files = &machine->store->tables[TABLE_TRACE_FILE];
-    int64_t start = table_get(files, FILE_PROFILED_START_TS, machine->file);
-    int64_t end = table_get(files, FILE_PROFILED_END_TS, machine->file);
-    table_set(files, FILE_PROFILED_START_TS, machine->file,
-              min_i64(start == CELL_NULL ? TS_MAX : start, cells[FILE_PROFILED_START_TS]));
-    table_set(files, FILE_PROFILED_END_TS, machine->file, max_i64(end, cells[FILE_PROFILED_END_TS]));
-}
-
 static bool take_record(struct reading *reading, enum record_kind kind, const struct fields *fields)
 {
     struct exported_gpu *self = reading->self;
@@ -152,10 +140,6 @@ static bool take_record(struct reading *reading, enum record_kind kind, const st
         return false;
     if (kind == RECORD_GPU_PROPERTY)
         return add_property(self, machine->store, cells);
-    if (kind == RECORD_PROFILED) {
-        widen_profiled(machine, cells);
-        return true;
-    }
     struct table *table = &self->saved->tables[type->table];
     struct row row = table_append(table);
     for (unsigned column = 0; column < table->column_count; column++)

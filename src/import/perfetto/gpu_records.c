@@ -113,11 +113,6 @@ static const struct record_field vblank_fields[] = {
     {4, "seq", AS_INT, VBLANK_SEQ, REQUIRED},
 };
 
-static const struct record_field profiled_fields[] = {
-    {1, "start_ts", AS_TIME, FILE_PROFILED_START_TS, REQUIRED},
-    {2, "end_ts", AS_TIME, FILE_PROFILED_END_TS, REQUIRED},
-};
-
 #define FIELDS(list) .fields = (list), .field_count = COUNT_OF(list)
 
 const struct record_type gpu_record_types[RECORD_KIND_END] = {
@@ -134,9 +129,7 @@ const struct record_type gpu_record_types[RECORD_KIND_END] = {
     [RECORD_CLOCK_FIT] = {"clock_fit", "ClockFit", TABLE_GPU_CLOCK_FIT, FIELDS(fit_fields)},
     [RECORD_WORK_PERIOD] = {"work_period", "WorkPeriod", TABLE_GPU_WORK_PERIOD, FIELDS(period_fields)},
     [RECORD_VBLANK] = {"vblank", "Vblank", TABLE_VBLANK, FIELDS(vblank_fields)},
-    [RECORD_PROFILED] = {"profiled", "Profiled", TABLE_TRACE_FILE, FIELDS(profiled_fields)},
 };
 
-_Static_assert((int)SAVED_JOB_RAN_WHOLE < SAVED_MAX_COLUMNS && (int)SAVED_STAGE_JOB < SAVED_MAX_COLUMNS &&
-                   (int)TRACE_FILE_COLUMN_COUNT < SAVED_MAX_COLUMNS,
+_Static_assert((int)SAVED_JOB_RAN_WHOLE < SAVED_MAX_COLUMNS && (int)SAVED_STAGE_JOB < SAVED_MAX_COLUMNS,
                "a record's cells fit");

@@ -1,6 +1,7 @@
 /*
  * The records in which Fenceline's export keeps the GPU tables, for its writer and its reader. A packet's field
- * FIELD_OWN_GPU holds a batch of them. Users keep these files: never change what a number means. See docs/export.md.
+ * FIELD_OWN_GPU holds a batch of them. Users keep these files: never change what a number means.
+ * docs/formats/export-gpu.md lists them.
  */
 #pragma once
 
@@ -51,7 +52,6 @@ enum record_kind {
     RECORD_CLOCK_FIT = 13,
     RECORD_WORK_PERIOD = 14,
     RECORD_VBLANK = 15,
-    RECORD_PROFILED = 16,
     RECORD_KIND_END
 };
 
