@@ -1,6 +1,7 @@
 """Tracks, slices, counters, flows and states, through the Perfetto export and back."""
 
 import random
+import subprocess
 from collections import Counter, defaultdict
 from itertools import zip_longest
 
@@ -238,6 +239,18 @@ def test_each_machines_slices_and_counters_stay_its_own(save, export):
                 "SELECT machine_id, ts, value FROM counter JOIN track t ON t.id = track_id"):
         before = query(files[0], sql, *files[1:])
         assert Counter(query(both, sql)) == Counter(before) and {row[0] for row in before} == {0, 1}
+
+
+def test_the_file_declares_our_field_without_an_extension_range(save, export):
+    """Perfetto's schema has no field for such a range, so protoc would show it as unknown."""
+    written = packets(export(save(random_json(0)), save(power_trace(100))))
+    files, = [decode(descriptor)[1][0] for packet in written for descriptor in packet[72]]
+    assert not any(decode(message)[5] for file in decode(files)[1] for message in decode(file)[4])
+    ours = b"".join(proto.field(OWN_TRACKS, packet[OWN_TRACKS]) for packet in written)
+    text = subprocess.run(["protoc", f"--descriptor_set_in={save(files)}", "--decode=perfetto.protos.TracePacket"],
+                          input=ours, capture_output=True, check=True).stdout.decode()
+    assert 'name: "Mine"' in text and "slice_out" in text
+    assert not [line for line in text.splitlines() if line.strip()[0].isdigit()]
 
 
 def test_a_damaged_export_loads_what_is_left(save, export):

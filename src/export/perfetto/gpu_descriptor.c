@@ -52,18 +52,29 @@ static void put_batch(struct proto_writer *to)
     proto_end(to, batch);
 }
 
-/* Perfetto refuses a trace that extends a message which it has no descriptor of, and merges one that it has. */
+static void put_packet_field(struct proto_writer *to, const char *name, uint32_t number, struct str message)
+{
+    size_t field = proto_begin(to, MESSAGE_FIELD);
+    put_member(to, name, number, LABEL_OPTIONAL, TYPE_MESSAGE);
+    proto_put_bytes(to, MEMBER_TYPE_NAME, message);
+    proto_end(to, field);
+}
+
+/*
+ * Perfetto merges these fields into its own TracePacket. As extensions they would need an extension_range for protoc,
+ * which Perfetto's copy of descriptor.proto has no field for.
+ */
 static void put_packet_file(struct proto_writer *to)
 {
     size_t file = proto_begin(to, SET_FILE);
-    proto_put_bytes(to, PROTO_FILE_NAME, STR(PACKET_FILE));
+    proto_put_bytes(to, PROTO_FILE_NAME, STR("fenceline/trace_packet.proto"));
     proto_put_bytes(to, PROTO_PACKAGE, STR("perfetto.protos"));
+    proto_put_bytes(to, PROTO_IMPORT, STR(TRACKS_FILE));
+    proto_put_bytes(to, PROTO_IMPORT, STR(GPU_FILE));
     size_t message = proto_begin(to, PROTO_MESSAGE);
     proto_put_bytes(to, MESSAGE_NAME, STR("TracePacket"));
-    size_t range = proto_begin(to, MESSAGE_EXTENSION_RANGE);
-    proto_put_uint(to, RANGE_START, 1000);
-    proto_put_uint(to, RANGE_END, 2000);
-    proto_end(to, range);
+    put_packet_field(to, "tracks", FIELD_OWN_TRACKS, STR(".fenceline.Tracks"));
+    put_packet_field(to, "gpu_batch", FIELD_OWN_GPU, STR(".fenceline.GpuBatch"));
     proto_end(to, message);
     proto_end(to, file);
 }
@@ -71,15 +82,9 @@ static void put_packet_file(struct proto_writer *to)
 static void put_gpu_file(struct proto_writer *to)
 {
     size_t file = proto_begin(to, SET_FILE);
-    proto_put_bytes(to, PROTO_FILE_NAME, STR("fenceline/gpu.proto"));
+    proto_put_bytes(to, PROTO_FILE_NAME, STR(GPU_FILE));
     proto_put_bytes(to, PROTO_PACKAGE, STR("fenceline"));
-    proto_put_bytes(to, PROTO_IMPORT, STR(PACKET_FILE));
     put_batch(to);
-    size_t extension = proto_begin(to, PROTO_EXTENSION);
-    put_member(to, "gpu_batch", FIELD_OWN_GPU, LABEL_OPTIONAL, TYPE_MESSAGE);
-    proto_put_bytes(to, MEMBER_TYPE_NAME, STR(".fenceline.GpuBatch"));
-    proto_put_bytes(to, MEMBER_EXTENDEE, STR(".perfetto.protos.TracePacket"));
-    proto_end(to, extension);
     proto_end(to, file);
 }
 
@@ -88,9 +93,9 @@ void perfetto_describe_gpu_records(struct perfetto_export *export)
     perfetto_begin_packet(export, 0, perfetto_plain_sequence(export, 0), CELL_NULL);
     size_t descriptor = proto_begin(&export->writer, PACKET_EXTENSION_DESCRIPTOR);
     size_t set = proto_begin(&export->writer, EXTENSION_SET);
-    put_packet_file(&export->writer);
     put_gpu_file(&export->writer);
     put_tracks_file(&export->writer);
+    put_packet_file(&export->writer);
     proto_end(&export->writer, set);
     proto_end(&export->writer, descriptor);
     perfetto_end_packet(export);

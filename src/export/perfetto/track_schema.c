@@ -46,6 +46,7 @@ static const struct member track[] = {
     {"dimension", OWN_TRACK_DIMENSION, LIST_OF("Annotation")},
     {"source_arg", OWN_TRACK_SOURCE_ARG, LIST_OF("Annotation")},
     {"group", OWN_TRACK_GROUP, LIST_OF("Group")},
+    {"file", OWN_TRACK_FILE_ID, TYPE_UINT64},
     {0},
 };
 
@@ -95,18 +96,12 @@ static void put_message(struct proto_writer *to, const char *name, const struct 
 void put_tracks_file(struct proto_writer *to)
 {
     size_t file = proto_begin(to, SET_FILE);
-    proto_put_bytes(to, PROTO_FILE_NAME, STR("fenceline/tracks.proto"));
+    proto_put_bytes(to, PROTO_FILE_NAME, STR(TRACKS_FILE));
     proto_put_bytes(to, PROTO_PACKAGE, STR("fenceline"));
-    proto_put_bytes(to, PROTO_IMPORT, STR(PACKET_FILE));
     put_message(to, "Tracks", tracks);
     put_message(to, "Track", track);
     put_message(to, "Group", group);
     put_message(to, "Flow", flow);
     put_message(to, "Annotation", annotation);
-    size_t extension = proto_begin(to, PROTO_EXTENSION);
-    put_member(to, "tracks", FIELD_OWN_TRACKS, LABEL_OPTIONAL, TYPE_MESSAGE);
-    proto_put_bytes(to, MEMBER_TYPE_NAME, STR(".fenceline.Tracks"));
-    proto_put_bytes(to, MEMBER_EXTENDEE, STR(".perfetto.protos.TracePacket"));
-    proto_end(to, extension);
     proto_end(to, file);
 }
