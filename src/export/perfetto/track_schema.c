@@ -46,7 +46,7 @@ static const struct member track[] = {
     {"dimension", OWN_TRACK_DIMENSION, LIST_OF("Annotation")},
     {"source_arg", OWN_TRACK_SOURCE_ARG, LIST_OF("Annotation")},
     {"group", OWN_TRACK_GROUP, LIST_OF("Group")},
-    {"file", OWN_TRACK_FILE_ID, TYPE_UINT64},
+    {"file_id", OWN_TRACK_FILE_ID, TYPE_UINT64},
     {0},
 };
 
