@@ -7,6 +7,8 @@
 /* Readers drop, as damaged, events whose time is below 0 or above TS_MAX, or whose CPU is not below MAX_CPUS. */
 #define TS_MAX (INT64_C(1) << 62)
 #define TS_AFTER_ALL (TS_MAX + 1)
+/* Times may be negative once a file is shifted, so 0 is not the least. */
+#define TS_BEFORE_ALL (-TS_MAX)
 enum { MAX_CPUS = 8192 };
 
 enum {

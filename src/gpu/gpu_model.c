@@ -22,12 +22,12 @@ static void on_lost(void *model, const struct kernel_event *event)
     struct gpus *gpus = model;
     const struct machine *machine = gpus->machine;
     bool seen = event->cpu < machine->cpus.count && machine->cpus.items[event->cpu].seen;
-    gaps_add(&gpus->gaps, seen ? machine->cpus.items[event->cpu].last_ts : -1, event->ts);
+    gaps_add(&gpus->gaps, seen ? machine->cpus.items[event->cpu].last_ts : TS_BEFORE_ALL, event->ts);
 }
 
 static void on_overwritten(void *model, const struct kernel_event *event)
 {
-    gaps_add(&((struct gpus *)model)->gaps, -1, event->ts);
+    gaps_add(&((struct gpus *)model)->gaps, TS_BEFORE_ALL, event->ts);
 }
 
 static void start(void *model, struct machine *machine)
@@ -35,6 +35,7 @@ static void start(void *model, struct machine *machine)
     static const struct subscription notices[] = {{&notice_lost, on_lost}, {&notice_overwritten, on_overwritten}};
     struct gpus *gpus = model;
     gpus->machine = machine;
+    gpus->end_cpus_begin_ts = TS_BEFORE_ALL;
     machine_subscribe(machine, notices, COUNT_OF(notices), gpus);
     vector_reserve(&gpus->drivers, COUNT_OF(all_drivers));
     for (size_t i = 0; i < COUNT_OF(all_drivers); i++) {

@@ -9,6 +9,8 @@
 static int64_t *last_ended_submits(const struct gpus *gpus)
 {
     int64_t *submits = NEW_ARRAY(int64_t, gpus->engines.count);
+    for (size_t i = 0; i < gpus->engines.count; i++)
+        submits[i] = TS_BEFORE_ALL;
     vector_each(job, &gpus->jobs) {
         if (gpu_job_signalled(job))
             submits[job->engine] = max_i64(submits[job->engine], job->submit_ts);
@@ -43,13 +45,13 @@ void gpus_find_late_record(struct gpus *gpus)
     const struct gpu_job *first = find_unseen_end(gpus);
     if (!first)
         return;
-    int64_t begins = 0;
+    int64_t begins = TS_BEFORE_ALL;
     vector_each(cpu, &gpus->machine->cpus) {
         if (cpu->seen)
             begins = max_i64(begins, cpu->first_ts);
     }
     machine_record_begins(gpus->machine, first->file, begins);
-    gaps_add(&gpus->gaps, -1, begins);
+    gaps_add(&gpus->gaps, TS_BEFORE_ALL, begins);
     gaps_settle(&gpus->gaps);
     vector_each(job, &gpus->jobs) {
         if (job->submit_ts != CELL_NULL && job->submit_ts < begins)

@@ -4,7 +4,7 @@
 
 #define NEVER_SEEN TS_AFTER_ALL
 
-/* When the dependency was met: 0 if before it was named, NEVER_SEEN if the trace does not say. */
+/* When the dependency was met: TS_BEFORE_ALL if before it was named, NEVER_SEEN if the trace does not say. */
 static int64_t met_at(const struct gpus *gpus, const struct gpu_dep *dep)
 {
     const struct gpu_fence *fence = &gpus->fences.items[dep->fence];
@@ -15,7 +15,7 @@ static int64_t met_at(const struct gpus *gpus, const struct gpu_dep *dep)
         bool same_ring = dep->kind == DEP_LISTED && needed->engine == job->engine && needed->priority == job->priority;
         ts = fence->at_submit || same_ring ? needed->submit_ts : needed->signal_ts;
     } else if (ts == CELL_NULL && dep->kind == DEP_LISTED && gpus->blockers_logged) {
-        ts = 0;
+        ts = TS_BEFORE_ALL;
     }
     return ts == CELL_NULL ? NEVER_SEEN : ts;
 }
@@ -23,6 +23,8 @@ static int64_t met_at(const struct gpus *gpus, const struct gpu_dep *dep)
 void gpus_find_ready_times(struct gpus *gpus)
 {
     int64_t *met = NEW_ARRAY(int64_t, gpus->jobs.count);
+    for (size_t i = 0; i < gpus->jobs.count; i++)
+        met[i] = TS_BEFORE_ALL;
     vector_each(dep, &gpus->deps)
         met[dep->job] = max_i64(met[dep->job], met_at(gpus, dep));
     vector_each(job, &gpus->jobs) {

@@ -157,7 +157,7 @@ static void count_endless_jobs(struct gpus *gpus)
         no_ends &= job->status != STATUS_DONE;
     /* A gap at the very beginning lies outside the window, and has its own warning. */
     const struct gap *first_gap = gpus->gaps.list.count ? gpus->gaps.list.items : NULL;
-    int64_t whole_from = first_gap && first_gap->from < 0 ? first_gap->to : 0;
+    int64_t whole_from = first_gap && first_gap->from == TS_BEFORE_ALL ? first_gap->to : TS_BEFORE_ALL;
     vector_each(job, &gpus->jobs) {
         if (job->status == STATUS_DONE)
             continue;

@@ -252,6 +252,7 @@ static size_t replay_stretch(struct replay *replay, const struct step *steps, si
                               replay->engine,
                               {NO_ID, NO_ID},
                               .depth = count_unseen(steps, count),
+                              .free_ts = TS_BEFORE_ALL,
                               .runs = {replay->runs.items, 0, replay->runs.capacity}};
     replay->may_hide_atom = follows_loss && replay->depth < SLOT_DEPTH;
     size_t taken = 0;
@@ -273,7 +274,8 @@ static void replay_slot(struct replay *replay, const struct slot *slot)
         if (end < slot->steps.count && !gaps_between(gaps, steps[end - 1].ts, steps[end].ts))
             continue;
         while (first < end)
-            first += replay_stretch(replay, steps + first, end - first, first > 0 || gaps_between(gaps, 0, steps->ts));
+            first += replay_stretch(replay, steps + first, end - first,
+                                    first > 0 || gaps_between(gaps, TS_BEFORE_ALL, steps->ts));
     }
 }
 
