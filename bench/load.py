@@ -3,22 +3,25 @@
 Fenceline's time is a whole `fenceline report`, the best of five. The kernel formats hold the same events; the status is
 1 if one is not loaded 5 times as fast as trace-cmd prints them, or takes more than half the trace.dat's size in memory.
 With --perfetto, its shell loads the files that it can read too, and the same targets hold against it.
+Then the same amount is loaded as 64 files, which may take 1.3 times as long as one.
 """
 
 import argparse
 import importlib
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
 
 FASTER, SMALLER = 5, 2
+FILES, MANY_FILES_RATIO = 64, 1.3
 WORKLOAD = importlib.import_module("writers.workload")
 FORMS: dict[str, Callable[[int], Iterator[bytes]]] = WORKLOAD.FORMS
 
@@ -46,6 +49,45 @@ def generate(path: Path, seconds: int) -> None:
         out.writelines(FORMS[path.name](seconds))
 
 
+def generate_many(folder: Path, seconds: int) -> None:
+    """The whole, its consecutive pieces, and ranks, which are pieces that all cover the same time."""
+    def write(name: str, length: int, first: int = 0) -> None:
+        with (folder / name).open("wb") as out:
+            out.writelines(WORKLOAD.FORMS[folder.name](length, first))
+
+    folder.mkdir(parents=True)
+    write("whole", seconds * FILES)
+    for number in range(FILES):
+        write(f"piece{number:02}", seconds, number * seconds)
+        shutil.copyfile(folder / "piece00", folder / f"rank{number:02}")
+
+
+def compare_many(binary: str, folder: Path) -> bool:
+    ranks: list[str | Path] = []
+    for rank in sorted(folder.glob("rank*")):
+        ranks += ["--machine", rank.name, rank]
+    inputs: dict[str, Sequence[str | Path]] = {
+        "whole": [folder / "whole"], "pieces": sorted(folder.glob("piece*")), "ranks": ranks}
+    # In turns, so that a busy spell of the machine slows all alike.
+    turns = [{name: measure(binary, "report", *words, repeats=1) for name, words in inputs.items()} for _ in range(5)]
+    costs = {name: min(turn[name] for turn in turns) for name in inputs}
+    whole = costs.pop("whole")
+    for name, cost in costs.items():
+        print(f"{folder.name:6} {FILES} {name}: {cost.seconds / whole.seconds:.2f}x the time of one file "
+              f"({whole.seconds:.3f} s), {cost.megabytes / whole.megabytes:.2f}x its memory")
+    return all(cost.seconds <= MANY_FILES_RATIO * whole.seconds for cost in costs.values())
+
+
+def many_files(binary: str, seconds: int) -> bool:
+    met = True
+    for form in WORKLOAD.KERNEL_FORMS:
+        with tempfile.TemporaryDirectory(dir=os.environ.get("TMPDIR", "/var/tmp")) as folder:
+            with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
+                pool.submit(generate_many, Path(folder, form), max(round(seconds / FILES), 1)).result()
+            met &= compare_many(binary, Path(folder, form))
+    return met
+
+
 def compare(ours: Cost, theirs: Cost, name: str) -> bool:
     faster, smaller = theirs.seconds / ours.seconds, theirs.megabytes / ours.megabytes
     print(f"{'':6} against {name}: {faster:.1f}x as fast, {smaller:.1f}x as small")
@@ -57,7 +99,10 @@ def main() -> int:
     parser.add_argument("binary")
     parser.add_argument("--seconds", type=int, default=150, help="of trace, with 22,000 events in each")
     parser.add_argument("--perfetto", metavar="SHELL", help="the path of trace_processor_shell")
+    parser.add_argument("--many", action="store_true", help="only compare 64 files with one")
     args = parser.parse_args()
+    if args.many:
+        return 0 if many_files(args.binary, args.seconds) else 1
     met = True
     with tempfile.TemporaryDirectory(dir=os.environ.get("TMPDIR", "/var/tmp")) as folder:
         paths = [Path(folder, form) for form in FORMS]
@@ -76,6 +121,7 @@ def main() -> int:
                 met &= compare(ours, trace_cmd, "trace-cmd's time and the trace.dat's size")
             if args.perfetto and path != dat:
                 met &= compare(ours, measure(args.perfetto, path, "-Q", "SELECT 1", repeats=1), "Perfetto")
+    met &= many_files(args.binary, args.seconds)
     return 0 if met else 1
 
 

@@ -93,7 +93,7 @@ def check_all_times_move(path, offset):
                  for table, columns in TIMED.items() for column in columns.split()]
         parts += [f"SELECT '{table}', count(*), sum(dur), 0 FROM {table}" for table in ("slice", "sched", "gpu_job")]
         parts += ["SELECT 'flow', count(*), 0, 0 FROM flow", "SELECT 'stats', sum(value), 0, 0 FROM stats"]
-        return run("query", *options, path, "--format", "csv", "-Q", " UNION ALL ".join(parts)).stdout.split()
+        return run("query", *options, path, "--format", "csv", "-Q", " UNION ALL ".join(parts)).stdout.splitlines()[1:]
 
     assert summary(offset, "--offset", f"{offset}ns") == summary(0)
 
@@ -103,10 +103,10 @@ def test_an_offset_moves_every_time_and_no_duration(save, form):
     check_all_times_move(save(b"".join(workload.FORMS[form](1))), random.Random(form).randrange(-10**13, -10**12))
 
 
-@pytest.mark.parametrize("name", ["android12-frametimeline", "android11-s21", "ftrace-adreno", "linux61-lost",
-                                  "kineto-a100-multistream", "chrome-flows", "linux612-virtio"])
+@pytest.mark.parametrize("name", ["android12-frametimeline", "android11-s21", "ftrace-adreno", "amdgpu-gpuvis",
+                                  "kineto-a100-multistream", "chrome-flows", "android13-pixel6a"])
 def test_an_offset_moves_every_time_of_a_real_trace(shared, name):
-    check_all_times_move(min((shared / "traces").rglob(name + "*")), -(10**15) - 7)
+    check_all_times_move(min((shared / "traces").glob(name + "*")), -(10**15) - 7)
 
 
 @pytest.mark.parametrize("make", [text, program, perfetto, lambda **instants: kernel("mono", **instants)])

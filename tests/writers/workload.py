@@ -1,5 +1,6 @@
 """One made-up second of a busy machine, repeated to any length. The kernel formats hold the same events."""
 
+import functools
 import json
 import random
 import re
@@ -15,6 +16,7 @@ RUN_TEXT = "dev=%s, fence=%llu:%llu, ring=%s, job count:%u, hw job count:%d, cli
 DEVICE = "0000:03:00.0"
 
 
+@functools.cache
 def one_second():
     """Events as (microseconds, cpu, thread, kind, detail)."""
     rng, running, job, events = random.Random(1), [THREADS[0]] * CPUS, 0, []
@@ -38,7 +40,7 @@ def one_second():
     return events
 
 
-def as_text(seconds):
+def as_text(seconds, first=0):
     lines = []
     for us, cpu, thread, kind, detail in one_second():
         if kind == "switch":
@@ -54,11 +56,11 @@ def as_text(seconds):
         lines.append(ftrace.line(us, name, text, *thread, cpu=cpu))
     parts = re.split(rf" {START}(?=\.\d{{6}}:)", "".join(lines))
     yield ftrace.trace().encode()
-    for second in range(START, START + seconds):
+    for second in range(START + first, START + first + seconds):
         yield f" {second}".join(parts).encode()
 
 
-def as_dat(seconds):
+def as_dat(seconds, first=0):
     trace = dat.Dat()
     trace.comms = {tid: comm for comm, tid in THREADS[1:]}
     trace.declare("sched", "sched_waking", ["char comm[16]", "pid_t pid", "int prio", "int target_cpu"],
@@ -70,7 +72,7 @@ def as_dat(seconds):
     trace.declare("gpu_scheduler", "drm_sched_job_done", RUN_FIELDS[4:6],
                   '"fence=%llu:%llu signaled", REC->fence_context, REC->fence_seqno')
     for us, cpu, (comm, tid), kind, detail in one_second():
-        buffer, ts = trace.cpu(cpu), us * 1000
+        buffer, ts = trace.cpu(cpu), us * 1000 + first * SECOND
         if kind == "switch":
             buffer.switch(ts, comm, tid, *detail)
         elif kind == "print":
@@ -97,13 +99,13 @@ def proto_event(ts, thread, kind, detail):
     return proto.event(ts, {"queue": 593, "run": 594}[kind], fields, thread[1])
 
 
-def as_proto(seconds):
+def as_proto(seconds, first=0):
     """Each event is encoded once; only its time, which is its first field, is written anew."""
     bundles = {}
     for us, cpu, *rest in one_second():
         encoded = proto_event(0, *rest)[2:]
         bundles.setdefault((us // 100_000, cpu), []).append((us * 1000, encoded))
-    for second in range(seconds):
+    for second in range(first, first + seconds):
         for (_, cpu), events in sorted(bundles.items()):
             records = (b"\x08" + proto.varint(ts + second * SECOND) + rest for ts, rest in events)
             yield proto.packet({1: proto.field(1, cpu) + b"".join(b"\x12%c%s" % (len(one), one) for one in records)})
