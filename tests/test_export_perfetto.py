@@ -17,8 +17,8 @@ SCHED = f"SELECT ts, dur, cpu, {WHO}, end_state, priority FROM sched JOIN thread
 STATES = f"""SELECT s.ts, s.dur, s.cpu, {WHO}, s.state, s.io_wait, s.blocked_function, w.tid AS waker, s.waker_id,
                     s.irq_context
              FROM thread_state s JOIN thread t USING (utid) LEFT JOIN thread w ON w.utid = s.waker_utid ORDER BY s.id"""
-TASKS = """SELECT t.machine_id, tid, t.name, t.start_ts, t.end_ts, p.pid, p.name, p.start_ts, p.end_ts, p.uid, p.cmdline,
-                  parent.pid
+TASKS = """SELECT t.machine_id, tid, t.name, t.start_ts, t.end_ts, p.pid, p.name, p.start_ts, p.end_ts, p.uid,
+                  p.cmdline, parent.pid
            FROM thread t LEFT JOIN process p USING (upid) LEFT JOIN process parent ON parent.upid = p.parent_upid
            ORDER BY 1, 2, 3, 4, 5, 6, 7, 8, 9"""
 LOST = "SELECT ts, dur, cpu, count FROM lost_span ORDER BY 1, 2, 3"
@@ -162,7 +162,8 @@ def test_processes_keep_their_names_users_and_parents(save, export):
     tree = {1: [{1: 1, 2: 0, 3: ["init"], 5: 0}, {1: 50, 2: 1, 3: ["Web Content", "-x", "y"], 5: 10123}],
             2: [{1: 51, 3: 50, 2: "worker"}]}
     trace = save(proto.packet({2: tree}, 5) + proto.bundle(0, [proto.switch(10, IDLE, ("worker", 51))]))
-    sql = "SELECT p.name, p.cmdline, p.uid, q.name FROM process p JOIN process q ON q.upid = p.parent_upid WHERE p.pid = 50"
+    sql = """SELECT p.name, p.cmdline, p.uid, q.name FROM process p JOIN process q ON q.upid = p.parent_upid
+             WHERE p.pid = 50"""
     assert query(export(trace), sql) == [("Web Content", "Web Content -x y", 10123, "init")]
 
 

@@ -124,7 +124,7 @@ static void write_system_info(struct perfetto_export *export, uint32_t machine)
     perfetto_end_packet(export);
 }
 
-/* The first row of cpu_freq that is of this CPU or a later one. They are in the order of `cpu`, machine by machine. */
+/* A CPU's rows of cpu_freq stand together. Returns the row count if it has none. */
 static uint32_t first_frequency(const struct table *frequencies, uint32_t ucpu)
 {
     uint32_t row = 0;
