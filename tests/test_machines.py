@@ -194,8 +194,8 @@ RUNS = """SELECT m.raw_id, m.name, ts, dur FROM sched JOIN thread t USING (utid)
 
 @pytest.mark.parametrize("wrap", [lambda packets: packets, proto.deflated])
 def test_one_perfetto_file_may_hold_several_machines(save, wrap):
-    path = save(wrap(of_guest(9, runs(30, 70)) + runs(10, 50) + of_guest(7, proto.packet({45: {17: "vm"}}), runs(20, 90))
-                     + of_guest(9, runs(100, 105))))
+    path = save(wrap(of_guest(9, runs(30, 70)) + runs(10, 50)
+                     + of_guest(7, proto.packet({45: {17: "vm"}}), runs(20, 90)) + of_guest(9, runs(100, 105))))
     assert query(path, RUNS) == [(0, None, 10, 40), (7, "vm", 20, 70), (9, "machine 9", 30, 40),
                                  (9, "machine 9", 100, 5)]
     assert query(path, "SELECT extract_arg(arg_set_id, 'next_pid') FROM ftrace_event WHERE ts IN (20, 105)") == [
@@ -205,8 +205,22 @@ def test_one_perfetto_file_may_hold_several_machines(save, wrap):
 
 def test_a_machine_id_means_one_machine_in_all_files(save):
     paths = [save(of_guest(7, runs(10, 20))), save(of_guest(7, runs(30, 40)))]
-    assert ask(paths, "SELECT machine_id FROM thread WHERE tid = 100") == [(1,)]
+    assert ask(paths, "SELECT machine_id FROM thread WHERE tid = 100") == [(0,)]
+    assert ask(paths, "SELECT raw_id FROM machine") == [(7,)]
     assert ask(["--machine", "x", paths[0]], "SELECT name FROM machine") == [("x",)]
+
+
+def test_ranks_keep_their_numbers_and_hosts_through_an_export(save, tmp_path):
+    run("export", save(kineto(2, "a")), save(kineto(5)), save(kineto(6, "b")), "-o", tmp_path / "all.pftrace")
+    assert query(tmp_path / "all.pftrace", "SELECT name, rank, host_name FROM machine") == [
+        ("rank 2 (a)", 2, "a"), ("rank 5", 5, None), ("rank 6 (b)", 6, "b")]
+
+
+def test_each_machine_describes_its_own_cpus(save):
+    path = save(proto.packet({67: {1: [{1: "big", 2: 900}] * 2}})
+                + of_guest(7, proto.packet({67: {1: {1: "small", 2: 300}}})))
+    assert query(path, "SELECT machine_id, f.cpu, processor, freq FROM cpu_freq f JOIN cpu USING (ucpu)") == [
+        (0, 0, "big", 900), (0, 1, "big", 900), (1, 0, "small", 300)]
 
 
 def test_a_remote_clock_sync_puts_a_guest_on_its_hosts_clock(save):

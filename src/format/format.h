@@ -52,8 +52,9 @@ struct trace_file {
     VECTOR(struct input *)
     embedded; /* traces that lay inside it, as parts or sealed spills; the loader takes them over */
     VECTOR(struct guest_trace) guests; /* the loader takes their inputs over */
-    uint32_t cpu_count;                /* 0 if the file does not say */
-    bool has_own_bounds;               /* its importer has put its times in trace_file */
+    bool holds_only_guests;
+    uint32_t cpu_count;  /* 0 if the file does not say */
+    bool has_own_bounds; /* its importer has put its times in trace_file */
 };
 
 static inline void trace_file_add_fact(struct trace_file *file, const char *name, struct str text)

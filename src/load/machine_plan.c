@@ -59,7 +59,8 @@ static struct claim read_claim(struct source *source, const struct claim *outer)
     if ((fact = trace_file_find_fact(&source->file, "world_size")))
         claim.world_size = fact->integer;
 
-    claim.identity = (struct identity){STRING_NONE, claim.own_host, claim.own_rank, raw_id};
+    claim.identity =
+        (struct identity){STRING_NONE, claim.own_host, claim.own_rank, claim.own_rank == CELL_NULL ? raw_id : 0};
     if (source->machine_name) {
         /* One name cannot stand for several machines that were recorded together. */
         bool stays_apart = raw_id && !source->file.is_only_machine;
@@ -68,6 +69,16 @@ static struct claim read_claim(struct source *source, const struct claim *outer)
                               stays_apart ? claim.own_host : STRING_NONE, CELL_NULL, stays_apart ? raw_id : 0};
     }
     return claim;
+}
+
+/* A file that holds nothing of its host's goes with its first guest, rather than make an empty machine. */
+static void lend_guests(struct claims *claims)
+{
+    vector_each(claim, &claims->list) {
+        const struct source *outer = claim->source->outer;
+        if (outer && outer->file.holds_only_guests && outer->file.guests.items[0].id == claim->source->file.guest_id)
+            claims->list.items[outer->id].identity = claim->identity;
+    }
 }
 
 static void offer(struct claims *claims, uint64_t key, uint64_t detail, const struct claim *claim)
@@ -264,6 +275,7 @@ bool machine_plan_make(machine_plan *plan, const source_list *sources)
         (*source)->machine_is_ambiguous = false;
         vector_push(&claims.list, read_claim(*source, outer ? &claims.list.items[outer->id] : NULL));
     }
+    lend_guests(&claims);
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         steps[i](&claims);
         map_free(&claims.table);

@@ -42,7 +42,8 @@ void guests_finish(struct guests *guests, struct trace_file *file, uint64_t tota
     vector_sort(&guests->pieces, compare_pieces);
     guests->spill = input_new_spill();
     vector_reserve(&file->guests, guests->ids.count);
-    bool is_only_machine = guests->ids.count == 1 && guests->bytes == total_bytes;
+    file->holds_only_guests = guests->bytes == total_bytes;
+    bool is_only_machine = guests->ids.count == 1 && file->holds_only_guests;
     uint64_t start = 0, end = 0;
     vector_each(piece, &guests->pieces) {
         end += copy_piece(guests, piece);

@@ -13,7 +13,7 @@ static int64_t add_frequencies(struct machine *machine, uint32_t cpu, struct str
     for (uint64_t khz; repeated_next(&frequencies, &khz);) {
         struct row row = table_append(&machine->store->tables[TABLE_CPU_FREQ]);
         row_set(row, CPU_FREQ_CPU, cpu);
-        row_set(row, CPU_FREQ_MACHINE_ID, machine->id);
+        row_set(row, CPU_FREQ_UCPU, machine->id); /* until the CPUs are numbered */
         row_set(row, CPU_FREQ_FREQ, (uint32_t)khz);
         highest = max_i64(highest, (uint32_t)khz);
     }
