@@ -24,7 +24,7 @@ void gaps_settle(struct gaps *gaps)
     gaps->list.count = kept;
 }
 
-bool gaps_between(const struct gaps *gaps, int64_t from, int64_t to)
+size_t gaps_first_after(const struct gaps *gaps, int64_t from)
 {
     size_t low = 0, high = gaps->list.count;
     while (low < high) {
@@ -34,5 +34,11 @@ bool gaps_between(const struct gaps *gaps, int64_t from, int64_t to)
         else
             low = middle + 1;
     }
-    return low < gaps->list.count && gaps->list.items[low].from < to;
+    return low;
+}
+
+bool gaps_between(const struct gaps *gaps, int64_t from, int64_t to)
+{
+    size_t first = gaps_first_after(gaps, from);
+    return first < gaps->list.count && gaps->list.items[first].from < to;
 }

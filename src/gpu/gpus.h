@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "gpu/gaps.h"
+#include "gpu/file_gaps.h"
 #include "gpu/saved.h"
 #include "gpu/stages.h"
 #include "model/machine.h"
@@ -136,7 +136,8 @@ struct gpus {
     VECTOR(struct stray_end) stray_ends;
     VECTOR(struct gpu_hold) holds;
     VECTOR(struct gpu_incident) incidents;
-    struct gaps gaps;
+    struct gaps gaps; /* empty until the events are read */
+    struct file_gaps file_gaps;
     struct gpu_stages stages;
     struct saved_gpus saved;
 

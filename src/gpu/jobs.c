@@ -172,6 +172,7 @@ void gpus_free(struct gpus *gpus)
     vector_free(&gpus->holds);
     vector_free(&gpus->incidents);
     vector_free(&gpus->gaps.list);
+    file_gaps_free(&gpus->file_gaps);
     vector_free(&gpus->open_waits);
     vector_free(&gpus->drivers);
     map_free(&gpus->ugpu_by_number);

@@ -50,7 +50,8 @@ void gpus_find_late_record(struct gpus *gpus)
         if (cpu->seen)
             begins = max_i64(begins, cpu->first_ts);
     }
-    machine_record_begins(gpus->machine, first->file, begins);
+    vector_each(file, &gpus->file_gaps.with_events)
+        machine_record_begins(gpus->machine, *file, begins);
     gaps_add(&gpus->gaps, TS_BEFORE_ALL, begins);
     gaps_settle(&gpus->gaps);
     vector_each(job, &gpus->jobs) {

@@ -1,6 +1,7 @@
 library_sources += files(
   'counters.c',
   'engines.c',
+  'file_gaps.c',
   'gaps.c',
   'gpu_model.c',
   'incidents.c',

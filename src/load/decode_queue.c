@@ -148,10 +148,38 @@ static void ask_for_offer(struct decode_queue *queue, struct source *source)
     vector_push(&queue->offers, offer);
 }
 
+static int compare_sources(const void *left, const void *right)
+{
+    const struct source *a = *(struct source *const *)left, *b = *(struct source *const *)right;
+    if (a->first_offer_ts != b->first_offer_ts)
+        return COMPARE(a->first_offer_ts, b->first_offer_ts);
+    int by_name = strverscmp(a->name, b->name);
+    return by_name ? by_name : COMPARE(a->id, b->id);
+}
+
+/* Ties go to the file that began first, and not by the order of the arguments, which must change no result. */
+static void ask_new_sources(struct decode_queue *queue)
+{
+    size_t count = queue->sources->count;
+    while (queue->sources_asked < count) {
+        struct source *source = queue->sources->items[queue->sources_asked++];
+        size_t offered = queue->offers.count;
+        ask_for_offer(queue, source);
+        source->first_offer_ts =
+            queue->offers.count > offered ? vector_last(&queue->offers)->chunk.first_ts : INT64_MAX;
+    }
+    struct source **ranked = NEW_ARRAY(struct source *, count);
+    memcpy(ranked, queue->sources->items, count * sizeof(struct source *));
+    qsort(ranked, count, sizeof(struct source *), compare_sources);
+    for (size_t i = 0; i < count; i++)
+        ranked[i]->tie_rank = (uint32_t)i;
+    free(ranked);
+}
+
 static bool plan_one_more(struct decode_queue *queue)
 {
-    while (queue->sources_asked < queue->sources->count)
-        ask_for_offer(queue, queue->sources->items[queue->sources_asked++]);
+    if (queue->sources_asked < queue->sources->count)
+        ask_new_sources(queue);
     if (queue->offers.count == 0)
         return false;
 

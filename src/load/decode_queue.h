@@ -58,5 +58,6 @@ void decode_queue_free(struct decode_queue *queue);
 /* Which of two chunks' events come first, if their times are equal. */
 static inline int planned_chunk_compare_rank(const struct planned_chunk *a, const struct planned_chunk *b)
 {
-    return a->source != b->source ? COMPARE(a->source->id, b->source->id) : COMPARE(a->chunk.rank, b->chunk.rank);
+    return a->source != b->source ? COMPARE(a->source->tie_rank, b->source->tie_rank)
+                                  : COMPARE(a->chunk.rank, b->chunk.rank);
 }

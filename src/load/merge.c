@@ -34,22 +34,31 @@ static void hand_on_before(struct merge *merge, const struct merge_cursor *limit
 {
     struct merge_cursor *heap = merge->heap.items;
     const struct decoded *last = NULL;
+    int64_t next_ts = limit ? limit->ts : INT64_MAX;
+    int64_t clear_until =
+        merge->queue->sources->count == 1 ? INT64_MAX : duplicates_clear_until(&merge->duplicates, next_ts);
     while (merge->heap.count && (!limit || comes_before(&heap[0], limit))) {
         struct merge_cursor cursor = heap[0];
         last = cursor.decoded;
         merge->last_ts = cursor.ts;
         const struct source *source = cursor.decoded->plan.source;
-        machine_enter(source->machine, source->id);
 
         struct kernel_event *event = cursor.event;
         cursor.event = event_after(event);
         __builtin_prefetch((char *)cursor.event + 384, 1); /* Another core wrote it. */
         __builtin_prefetch((char *)cursor.event + 448, 1);
-        machine_take_event(source->machine, event);
+        if (likely(cursor.ts < clear_until)) {
+            machine_enter(source->machine, source->id);
+            machine_take_event(source->machine, event);
+        } else {
+            duplicates_take(&merge->duplicates, source, event, next_ts);
+            clear_until = duplicates_clear_until(&merge->duplicates, next_ts);
+        }
 
         if (likely(cursor.event != cursor.decoded->end)) {
             cursor.ts = cursor.event->ts;
         } else {
+            duplicates_close_chunk(&merge->duplicates, source);
             decode_queue_give_back(merge->queue, cursor.decoded);
             cursor = heap[--merge->heap.count];
         }
@@ -71,6 +80,7 @@ enum merge_state merge_step(struct merge *merge)
     struct decoded *decoded = decode_queue_take(merge->queue);
     if (!decoded) {
         hand_on_before(merge, NULL);
+        duplicates_flush(&merge->duplicates);
         return MERGE_DONE;
     }
     if (decoded->first == decoded->end) {
@@ -84,6 +94,7 @@ enum merge_state merge_step(struct merge *merge)
     /* No later chunk was planned to begin before this one was. */
     struct merge_cursor limit = {min_i64(cursor.ts, decoded->plan.chunk.first_ts), NULL, decoded};
     hand_on_before(merge, &limit);
+    duplicates_open_chunk(&merge->duplicates, decoded->plan.source);
     push(merge, cursor);
     return MERGE_MORE;
 }
@@ -91,4 +102,5 @@ enum merge_state merge_step(struct merge *merge)
 void merge_free(struct merge *merge)
 {
     vector_free(&merge->heap);
+    duplicates_free(&merge->duplicates);
 }

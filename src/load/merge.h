@@ -2,6 +2,7 @@
 #pragma once
 
 #include "load/decode_queue.h"
+#include "load/duplicates.h"
 #include "model/machine.h"
 
 struct merge_cursor {
@@ -17,6 +18,7 @@ struct merge {
     VECTOR(struct merge_cursor) heap;
     int64_t last_ts; /* of the last event handed on, if last_chunk has a source */
     struct planned_chunk last_chunk;
+    struct duplicates duplicates;
 };
 
 enum merge_state {

@@ -5,6 +5,7 @@ library_sources += files(
   'codecs.c',
   'cpu_tables.c',
   'decode_queue.c',
+  'duplicates.c',
   'file_tables.c',
   'filter.c',
   'folder.c',

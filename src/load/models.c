@@ -20,6 +20,7 @@ static void start_machine(struct machine_models *models)
         vector_push(&models->states, memory_zeroed(1, types[i]->size));
         if (types[i] == &gpu_model)
             models->gpus = models->states.items[i];
+        models->machine->counts_once = types[i]->counts_once;
         types[i]->start(models->states.items[i], models->machine);
     }
 }

@@ -41,6 +41,8 @@ struct source {
     uint32_t shift_version; /* rises whenever its times move */
 
     /* Found while merging and importing. */
+    int64_t first_offer_ts;
+    uint32_t tie_rank; /* Of two files' events at one time, that of the lower rank comes first. */
     uint64_t bytes_done;
     struct problems chunk_problems;
     int64_t start_ts, end_ts; /* of its kernel events; start_ts is the later if it has none */

@@ -50,6 +50,8 @@ void machine_free(struct machine *machine)
         vector_free(&machine->subscribers[type]);
     vector_free(&machine->cpus);
     vector_free(&machine->cpu_descriptions);
+    vector_free(&machine->left_ts);
+    map_free(&machine->left_at);
     free(machine);
 }
 
@@ -57,8 +59,14 @@ void machine_subscribe(struct machine *machine, const struct subscription *subsc
 {
     for (size_t i = 0; i < count; i++) {
         uint16_t type = event_catalog_add(machine->catalog, subscriptions[i].type);
-        vector_push(&machine->subscribers[type], {subscriptions[i].handle, model});
+        vector_push(&machine->subscribers[type],
+                    {subscriptions[i].handle, model, !machine->counts_once || subscriptions[i].copies == PER_FILE});
     }
+}
+
+void machine_unsubscribe_last(struct machine *machine, uint16_t type, event_handler *handle)
+{
+    machine->subscribers[type].count -= vector_last(&machine->subscribers[type])->handle == handle;
 }
 
 void machine_record_begins(struct machine *machine, uint32_t file, int64_t ts)
@@ -79,13 +87,35 @@ static ALWAYS_INLINE uint32_t thread_of(struct machine *machine, const struct cp
     return utid;
 }
 
-void machine_take_event(struct machine *machine, struct kernel_event *event)
+int64_t machine_last_ts_in_file(const struct machine *machine, uint16_t cpu)
+{
+    if (cpu < machine->cpus.count && machine->cpus.items[cpu].file_plus_1 == machine->file + 1)
+        return machine->cpus.items[cpu].last_ts;
+    uint32_t index = map_get(&machine->left_at, machine->file, cpu);
+    return index == MAP_MISSING ? TS_BEFORE_ALL : machine->left_ts.items[index];
+}
+
+static void change_file(struct machine *machine, struct cpu_record *cpu, const struct kernel_event *event)
+{
+    if (cpu->seen) {
+        uint32_t index = map_get(&machine->left_at, cpu->file_plus_1 - 1, event->cpu);
+        if (index == MAP_MISSING) {
+            index = (uint32_t)machine->left_ts.count;
+            map_put(&machine->left_at, cpu->file_plus_1 - 1, event->cpu, index);
+        }
+        *vector_at(&machine->left_ts, index) = cpu->last_ts;
+    } else {
+        *cpu = (struct cpu_record){.first_ts = event->ts, .seen = true, .running_utid = threads_idle(machine->threads)};
+    }
+    cpu->file_plus_1 = machine->file + 1;
+}
+
+static ALWAYS_INLINE void take(struct machine *machine, struct kernel_event *event, bool is_copy)
 {
     if (likely(event->name != STRING_NONE)) {
         struct cpu_record *cpu = vector_at(&machine->cpus, event->cpu);
-        if (unlikely(!cpu->seen))
-            *cpu = (struct cpu_record){
-                .first_ts = event->ts, .seen = true, .running_utid = threads_idle(machine->threads)};
+        if (unlikely(cpu->file_plus_1 != machine->file + 1))
+            change_file(machine, cpu, event);
         cpu->last_ts = event->ts;
         event->utid = thread_of(machine, cpu, event);
 
@@ -100,6 +130,20 @@ void machine_take_event(struct machine *machine, struct kernel_event *event)
     }
     for (size_t i = 0; i < machine->subscribers[event->type].count; i++) {
         const struct subscriber *subscriber = &machine->subscribers[event->type].items[i];
-        subscriber->handle(subscriber->model, event);
+        if (!is_copy || subscriber->takes_copies)
+            subscriber->handle(subscriber->model, event);
     }
+}
+
+void machine_take_event(struct machine *machine, struct kernel_event *event)
+{
+    take(machine, event, false);
+}
+
+void machine_take_copy(struct machine *machine, struct kernel_event *event)
+{
+    problems_add(machine->problems, PROBLEM_EVENT_COPIES, event->name != STRING_NONE, event->ts);
+    machine->is_copy = true;
+    take(machine, event, true);
+    machine->is_copy = false;
 }

@@ -8,6 +8,8 @@ library_sources += files(
   'ring_buffer.c',
   'sched.c',
   'sched_cycles.c',
+  'sched_seams.c',
+  'seams.c',
   'slices.c',
   'task.c',
   'thread_slices.c',

@@ -10,13 +10,16 @@ static void on_lost(void *model, const struct kernel_event *event)
     struct machine *machine = ((struct ring_buffer *)model)->machine;
     if (event_int(event, NOTICE_LOST_COUNT) == LOSS_COUNTED_ELSEWHERE)
         return;
-    const struct cpu_record *cpu = vector_at(&machine->cpus, event->cpu);
-    int64_t since = cpu->seen ? cpu->last_ts : event->ts;
-    problems_add(machine->problems, PROBLEM_LOST_GAPS, 1, since);
-    problems_add(machine->problems, PROBLEM_LOST_EVENTS, event_u64(event, NOTICE_LOST_COUNT), since);
+    (void)vector_at(&machine->cpus, event->cpu);
+    int64_t last_ts = machine_last_ts_in_file(machine, event->cpu),
+            since = last_ts == TS_BEFORE_ALL ? event->ts : last_ts;
+    if (!machine->is_copy) {
+        problems_add(machine->problems, PROBLEM_LOST_GAPS, 1, since);
+        problems_add(machine->problems, PROBLEM_LOST_EVENTS, event_u64(event, NOTICE_LOST_COUNT), since);
+    }
 
     /* With nothing before the gap, this CPU's record simply begins late. */
-    if (!cpu->seen)
+    if (last_ts == TS_BEFORE_ALL)
         machine_record_begins(machine, machine->file, event->ts);
 
     struct row row = table_append(&machine->store->tables[TABLE_LOST_SPAN]);
@@ -31,7 +34,8 @@ static void on_lost(void *model, const struct kernel_event *event)
 static void on_overwritten(void *model, const struct kernel_event *event)
 {
     struct machine *machine = ((struct ring_buffer *)model)->machine;
-    problems_add(machine->problems, PROBLEM_BUFFER_OVERWRITTEN, 1, event->ts);
+    if (!machine->is_copy)
+        problems_add(machine->problems, PROBLEM_BUFFER_OVERWRITTEN, 1, event->ts);
     machine_record_begins(machine, machine->file, event->ts);
 }
 

@@ -2,6 +2,7 @@
 #include "event/task_state.h"
 #include "model/cpu_models.h"
 #include "model/sched_cycles.h"
+#include "model/sched_seams.h"
 #include "model/thread_state.h"
 #include "model/threads.h"
 
@@ -10,6 +11,7 @@ struct sched_cpu {
     uint32_t row; /* the open one in `sched`, or NO_ID */
     int64_t since;
     int64_t tid, previous_tid;
+    uint32_t file;
 };
 
 struct sched {
@@ -19,6 +21,7 @@ struct sched {
     VECTOR(struct sched_cpu) cpus;
     bool logs_waking;
     VECTOR(string_id) state_names;
+    struct sched_seams seams;
 };
 
 static string_id state_name(struct sched *sched, unsigned state)
@@ -78,9 +81,11 @@ static void switch_out(struct sched *sched, struct sched_cpu *cpu, int64_t tid, 
     if (likely(cpu->row != NO_ID && cpu->tid == tid)) {
         table_set(sched->table, SCHED_DUR, cpu->row, event->ts - cpu->since);
         table_set(sched->table, SCHED_END_STATE, cpu->row, state_name(sched, state));
+        if (unlikely(cpu->file != sched->machine->file))
+            sched_seams_note_handover(&sched->seams, sched->machine->store, cpu->row, event_has(event, PREV_PID));
         return;
     }
-    if (cpu->row != NO_ID)
+    if (cpu->row != NO_ID && cpu->file == sched->machine->file)
         problems_add(sched->machine->problems, PROBLEM_SWITCH_MISMATCHED, 1, event->ts);
     thread_state_note(sched->machine->store, event->ts, CHANGE_LEFT_CPU, utid, state_name(sched, state), CELL_NULL);
 }
@@ -89,6 +94,7 @@ static void on_switch(void *model, const struct kernel_event *event)
 {
     struct sched *sched = model;
     struct sched_cpu *cpu = vector_at(&sched->cpus, event->cpu);
+    sched_seams_note_event(&sched->seams, sched->machine, event->ts);
     bool names_previous = event->tid != TID_RUNNING || event_has(event, PREV_PID);
     int64_t previous_tid = names_previous ? event_int(event, PREV_PID) : cpu->tid, tid = event_int(event, NEXT_PID);
     if (unlikely(cpu->knowledge != CPU_KNOWN)) {
@@ -114,7 +120,7 @@ static void on_switch(void *model, const struct kernel_event *event)
 
     /* Perfetto starts no row here either, and its users compare totals. */
     bool skipped = !names_previous && cpu->knowledge == CPU_UNSEEN;
-    *cpu = (struct sched_cpu){CPU_KNOWN, NO_ID, event->ts, tid, previous_tid};
+    *cpu = (struct sched_cpu){CPU_KNOWN, NO_ID, event->ts, tid, previous_tid, sched->machine->file};
     if (unlikely(skipped)) {
         problems_add(sched->machine->problems, PROBLEM_FIRST_SWITCH_SKIPPED, 1, event->ts);
         return;
@@ -161,6 +167,7 @@ static const struct event_type sched_wakeup_new = {"sched", "sched_wakeup_new", 
 static void on_woken(void *model, const struct kernel_event *event)
 {
     struct sched *sched = model;
+    sched_seams_note_event(&sched->seams, sched->machine, event->ts);
     uint32_t utid = living_thread(sched->threads, event_int(event, WAKE_PID), event_name(event, WAKE_COMM));
     bool knows_waker = event->tid != TID_RUNNING || vector_at(&sched->cpus, event->cpu)->knowledge == CPU_KNOWN;
     int64_t in_irq = event->flags == FLAGS_UNKNOWN ? CELL_NULL : (event->flags & (FLAG_HARDIRQ | FLAG_SOFTIRQ)) != 0;
@@ -231,11 +238,18 @@ static void start(void *model, struct machine *machine)
         state_name(sched, state);
 }
 
+static void finish(void *model)
+{
+    struct sched *sched = model;
+    sched_seams_finish(&sched->seams, sched->machine->store);
+}
+
 static void release(void *model)
 {
     struct sched *sched = model;
     vector_free(&sched->cpus);
     vector_free(&sched->state_names);
+    sched_seams_free(&sched->seams);
 }
 
-const struct model_type sched_model = {sizeof(struct sched), start, NULL, release};
+const struct model_type sched_model = {sizeof(struct sched), start, finish, release, .counts_once = true};

@@ -185,4 +185,4 @@ static void start(void *model, struct machine *machine)
     machine_subscribe(machine, subscriptions, COUNT_OF(subscriptions), model);
 }
 
-const struct model_type task_model = {sizeof(struct tasks), start};
+const struct model_type task_model = {sizeof(struct tasks), start, .counts_once = true};

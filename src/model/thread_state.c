@@ -20,6 +20,7 @@ struct replay {
     string_id running, runnable;
     struct thread_now *threads;
     struct cpu_now *cpus;
+    int64_t *resumed_ts, last_resumed_ts; /* by machine, and the latest of all */
     int64_t *durations; /* by row; a sleep ends so much later that its block would be packed over and over */
 
     const struct table *change_table;
@@ -28,9 +29,24 @@ struct replay {
     int64_t sched[SCHED_COLUMN_COUNT][BLOCK_ROWS];
 };
 
-static ALWAYS_INLINE struct row enter(struct replay *replay, uint32_t utid, int64_t ts, string_id state)
+static int64_t machine_of(const struct replay *replay, uint32_t utid)
+{
+    return table_get(&replay->store->tables[TABLE_THREAD], THREAD_MACHINE_ID, utid);
+}
+
+/* What a thread did before a time that no file covers says nothing about it afterwards. */
+static ALWAYS_INLINE struct thread_now *thread_at(struct replay *replay, uint32_t utid)
 {
     struct thread_now *thread = &replay->threads[utid];
+    if (unlikely(thread->since < replay->last_resumed_ts) &&
+        thread->since < replay->resumed_ts[machine_of(replay, utid)])
+        thread->activity = UNKNOWN;
+    return thread;
+}
+
+static ALWAYS_INLINE struct row enter(struct replay *replay, uint32_t utid, int64_t ts, string_id state)
+{
+    struct thread_now *thread = thread_at(replay, utid);
     if (thread->activity != UNKNOWN && !thread->end_is_lost)
         replay->durations[thread->row] = ts - thread->since;
 
@@ -58,13 +74,13 @@ static ALWAYS_INLINE void leave_cpu(struct replay *replay, uint32_t utid, int64_
 
 static void wake(struct replay *replay, uint32_t utid, int64_t ts, int64_t waker, int64_t in_irq)
 {
-    const struct thread_now *thread = &replay->threads[utid];
+    const struct thread_now *thread = thread_at(replay, utid);
     if (thread->activity == RUNNABLE || (thread->activity == RUNNING && !thread->end_is_lost))
         return;
     struct row row = enter(replay, utid, ts, replay->runnable);
     row_set(row, STATE_WAKER_UTID, waker);
     row_set(row, STATE_IRQ_CONTEXT, in_irq);
-    if (waker != CELL_NULL && replay->threads[waker].activity == RUNNING)
+    if (waker != CELL_NULL && thread_at(replay, (uint32_t)waker)->activity == RUNNING)
         row_set(row, STATE_WAKER_ID, replay->threads[waker].row);
 }
 
@@ -73,8 +89,12 @@ static void apply_change(struct replay *replay, size_t at)
     uint32_t utid = (uint32_t)replay->changes[CHANGE_UTID][at];
     int64_t ts = replay->changes[CHANGE_TS][at], kind = replay->changes[CHANGE_KIND][at];
     int64_t value = replay->changes[CHANGE_VALUE][at], flag = replay->changes[CHANGE_FLAG][at];
-    const struct thread_now *thread = &replay->threads[utid];
-    if (store_is_idle(replay->store, utid))
+    const struct thread_now *thread = thread_at(replay, utid);
+    if (unlikely(kind == CHANGE_RECORD_RESUMED)) {
+        replay->resumed_ts[machine_of(replay, utid)] = value;
+        replay->last_resumed_ts = max_i64(replay->last_resumed_ts, value);
+    }
+    if (kind >= CHANGE_RECORD_RESUMED || store_is_idle(replay->store, utid))
         return;
     if (kind == CHANGE_WOKEN) {
         wake(replay, utid, ts, value, flag);
@@ -129,6 +149,10 @@ void thread_state_derive(struct store *store, struct table *table)
     replay->threads = NEW_ARRAY(struct thread_now, store->tables[TABLE_THREAD].row_count);
     replay->cpus = NEW_ARRAY(struct cpu_now, store->tables[TABLE_CPU].row_count);
     replay->durations = NEW_ARRAY(int64_t, (size_t)sched->row_count * 2 + replay->change_table->row_count);
+    replay->resumed_ts = NEW_ARRAY(int64_t, store->tables[TABLE_MACHINE].row_count);
+    replay->last_resumed_ts = INT64_MIN;
+    for (uint32_t machine = 0; machine < store->tables[TABLE_MACHINE].row_count; machine++)
+        replay->resumed_ts[machine] = INT64_MIN;
 
     load_changes(replay);
     for (uint32_t row = 0; row < sched->row_count; row++) {
@@ -142,6 +166,7 @@ void thread_state_derive(struct store *store, struct table *table)
     table_write(table, STATE_DUR, replay->durations);
 
     free(replay->durations);
+    free(replay->resumed_ts);
     free(replay->cpus);
     free(replay->threads);
     free(replay);

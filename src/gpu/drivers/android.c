@@ -32,12 +32,13 @@ struct frequency_sample {
     int64_t ts, gpu_number;
     uint64_t freq_khz;
     uint32_t file, utid;
+    bool exists;
 };
 
 struct android {
     struct gpus *gpus;
     VECTOR(struct frequency_sample) held; /* of GPUs other than 0 */
-    struct frequency_sample last;         /* its utid is NO_ID if there is none */
+    VECTOR(struct frequency_sample) last; /* by file; all zeros if there is none */
     size_t unpaired;                      /* held samples that did not follow one of GPU 0 from the same thread */
     bool stopped_together;
 };
@@ -48,17 +49,21 @@ static void on_frequency(void *state, const struct kernel_event *event)
     struct android *android = state;
     if (!event_has(event, FREQUENCY_KHZ))
         return;
-    struct frequency_sample before = android->last;
-    struct frequency_sample sample = {event->ts, event_int(event, FREQUENCY_GPU), event_u64(event, FREQUENCY_KHZ),
-                                      android->gpus->machine->file, event->utid};
-    android->last = sample;
+    struct frequency_sample *last = vector_at(&android->last, android->gpus->machine->file), before = *last;
+    struct frequency_sample sample = {event->ts,
+                                      event_int(event, FREQUENCY_GPU),
+                                      event_u64(event, FREQUENCY_KHZ),
+                                      android->gpus->machine->file,
+                                      event->utid,
+                                      true};
+    *last = sample;
     if (sample.gpu_number == TOP_LEVEL_CLOCK) {
         gpu_count_frequency(android->gpus, sample.gpu_number, sample.ts, (double)sample.freq_khz);
         return;
     }
-    bool is_paired = before.gpu_number == TOP_LEVEL_CLOCK && before.utid == sample.utid &&
+    bool is_paired = before.exists && before.gpu_number == TOP_LEVEL_CLOCK && before.utid == sample.utid &&
                      (before.freq_khz == 0) == (sample.freq_khz == 0);
-    android->unpaired += !is_paired;
+    android->unpaired += !is_paired && (before.exists || android->held.count == 0);
     android->stopped_together |= is_paired && sample.freq_khz == 0;
     vector_push(&android->held, sample);
 }
@@ -125,14 +130,15 @@ static void on_memory(void *state, const struct kernel_event *event)
 
 static void start(void *state, struct gpus *gpus)
 {
-    *(struct android *)state = (struct android){gpus, .last.utid = NO_ID};
-    machine_subscribe(gpus->machine, &(struct subscription){&frequency, on_frequency}, 1, state);
-    machine_subscribe(gpus->machine, &(struct subscription){&memory, on_memory}, 1, gpus);
+    ((struct android *)state)->gpus = gpus;
+    machine_subscribe(gpus->machine, &(struct subscription){&frequency, on_frequency, PER_FILE}, 1, state);
+    machine_subscribe(gpus->machine, &(struct subscription){&memory, on_memory, PER_FILE}, 1, gpus);
 }
 
 static void release(void *state)
 {
     vector_free(&((struct android *)state)->held);
+    vector_free(&((struct android *)state)->last);
 }
 
 const struct gpu_driver android_driver = {sizeof(struct android), start, finish, release};

@@ -53,7 +53,7 @@ static void on_frequency(void *state, const struct kernel_event *event)
 static void start(void *state, struct gpus *gpus)
 {
     ((struct devfreq *)state)->gpus = gpus;
-    machine_subscribe(gpus->machine, &(struct subscription){&frequency, on_frequency}, 1, state);
+    machine_subscribe(gpus->machine, &(struct subscription){&frequency, on_frequency, PER_FILE}, 1, state);
 }
 
 const struct gpu_driver devfreq_driver = {sizeof(struct devfreq), start};

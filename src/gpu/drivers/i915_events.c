@@ -116,7 +116,7 @@ void i915_subscribe(struct gpus *gpus, const struct i915_handlers *handlers, voi
         machine_subscribe(gpus->machine, &(struct subscription){&evictions[i], handlers->eviction}, 1, state);
     const struct subscription others[] = {
         {&engine_notify, handlers->notify},      {&request_notify, handlers->notify},
-        {&request_complete, handlers->complete}, {&freq_change, handlers->frequency},
+        {&request_complete, handlers->complete}, {&freq_change, handlers->frequency, PER_FILE},
         {&context_reset, handlers->reset},
     };
     machine_subscribe(gpus->machine, others, COUNT_OF(others), state);

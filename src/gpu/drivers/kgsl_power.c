@@ -4,11 +4,17 @@
 #include "gpu/driver.h"
 #include "gpu/incidents.h"
 
-struct kgsl_power {
-    struct gpus *gpus;
+/* The last values on one file's tracks. */
+struct logged {
     uint64_t freq_khz;
     int64_t busy_window_ts;
-    bool has_state, is_on, is_throttled;
+    bool has_busy_window, has_state, is_on;
+};
+
+struct kgsl_power {
+    struct gpus *gpus;
+    VECTOR(struct logged) files;
+    bool is_throttled;
 };
 
 /* In every other state the GPU's clock is stopped, or it is not yet running commands. */
@@ -48,12 +54,18 @@ static const struct event_type throttling = {
 
 static const struct track_type busy_track = {"kgsl_gpubusy", SCOPE_GPU, true, "GPU Busy", "%", .looks_back = true};
 
+static struct logged *logged_of(struct kgsl_power *power)
+{
+    return vector_at(&power->files, power->gpus->machine->file);
+}
+
 /* Newer kernels log each change with both events. */
 static void set_frequency(struct kgsl_power *power, int64_t ts, uint64_t freq_khz)
 {
-    if (freq_khz != power->freq_khz)
+    struct logged *logged = logged_of(power);
+    if (freq_khz != logged->freq_khz)
         gpu_count_frequency(power->gpus, 0, ts, (double)freq_khz);
-    power->freq_khz = freq_khz;
+    logged->freq_khz = freq_khz;
 }
 
 /* Android has an event of the same name with other fields, and text does not say whose it is. */
@@ -71,11 +83,12 @@ static void on_level(void *power, const struct kernel_event *event)
 static void on_set_state(void *state, const struct kernel_event *event)
 {
     struct kgsl_power *power = state;
+    struct logged *logged = logged_of(power);
     bool is_on = event_int(event, VALUE) == STATE_ACTIVE;
-    if (!power->has_state || is_on != power->is_on)
+    if (!logged->has_state || is_on != logged->is_on)
         gpu_count_power(power->gpus, 0, event->ts, is_on);
-    power->has_state = true;
-    power->is_on = is_on;
+    logged->has_state = true;
+    logged->is_on = is_on;
 }
 
 /* Linux 3.4 logs nonsense for the length of the window that ends as the GPU goes to sleep. */
@@ -83,10 +96,12 @@ static void on_busy(void *state, const struct kernel_event *event)
 {
     struct kgsl_power *power = state;
     struct machine *machine = power->gpus->machine;
+    struct logged *logged = logged_of(power);
     int64_t busy_us = (uint32_t)event_u64(event, BUSY_US), elapsed_us = (int32_t)event_u64(event, ELAPSED_US);
-    if (elapsed_us < busy_us && power->busy_window_ts != CELL_NULL)
-        elapsed_us = (event->ts - power->busy_window_ts) / 1000;
-    power->busy_window_ts = event->ts;
+    if (elapsed_us < busy_us && logged->has_busy_window)
+        elapsed_us = (event->ts - logged->busy_window_ts) / 1000;
+    logged->has_busy_window = true;
+    logged->busy_window_ts = event->ts;
     if (elapsed_us <= 0 || elapsed_us < busy_us)
         return;
     uint32_t ugpu = gpu_by_number(power->gpus, 0);
@@ -109,12 +124,17 @@ static void on_throttling(void *state, const struct kernel_event *event)
 static void start(void *state, struct gpus *gpus)
 {
     static const struct subscription events[] = {
-        {&frequency, on_frequency}, {&level, on_level},           {&set_state, on_set_state},
-        {&busy, on_busy},           {&throttling, on_throttling},
+        {&frequency, on_frequency, PER_FILE}, {&level, on_level, PER_FILE}, {&set_state, on_set_state, PER_FILE},
+        {&busy, on_busy, PER_FILE},           {&throttling, on_throttling},
     };
     struct kgsl_power *power = state;
-    *power = (struct kgsl_power){gpus, .busy_window_ts = CELL_NULL};
+    power->gpus = gpus;
     machine_subscribe(gpus->machine, events, COUNT_OF(events), power);
 }
 
-const struct gpu_driver kgsl_power_driver = {sizeof(struct kgsl_power), start};
+static void release(void *state)
+{
+    vector_free(&((struct kgsl_power *)state)->files);
+}
+
+const struct gpu_driver kgsl_power_driver = {sizeof(struct kgsl_power), start, NULL, release};

@@ -197,9 +197,15 @@ static void on_shrink(void *state, const struct kernel_event *event)
 static void start(void *state, struct gpus *gpus)
 {
     static const struct subscription events[] = {
-        {&job_submit, on_submit},       {&job_flush, on_flush},   {&job_retired, on_retired},
-        {&freq_change, on_freq_change}, {&suspend, on_suspend},   {&resume, on_resume},
-        {&shrink, on_shrink},           {&old_submit, on_submit}, {&old_flush, on_flush},
+        {&job_submit, on_submit},
+        {&job_flush, on_flush},
+        {&job_retired, on_retired},
+        {&freq_change, on_freq_change, PER_FILE},
+        {&suspend, on_suspend, PER_FILE},
+        {&resume, on_resume, PER_FILE},
+        {&shrink, on_shrink},
+        {&old_submit, on_submit},
+        {&old_flush, on_flush},
         {&old_retired, on_retired},
     };
     struct msm *msm = state;

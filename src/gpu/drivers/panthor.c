@@ -30,7 +30,7 @@ static void on_power_status(void *gpus, const struct kernel_event *event)
 static void start(void *state, struct gpus *gpus)
 {
     (void)state;
-    machine_subscribe(gpus->machine, &(struct subscription){&power_status, on_power_status}, 1, gpus);
+    machine_subscribe(gpus->machine, &(struct subscription){&power_status, on_power_status, PER_FILE}, 1, gpus);
 }
 
 const struct gpu_driver panthor_driver = {.start = start};

@@ -121,6 +121,14 @@ static struct track_key count_room(struct machine *machine, const struct kernel_
     return (struct track_key){&commands[is_cursor(event)], machine->file, device};
 }
 
+/* A command that another file speaks for still shows on this file's counter. */
+static void on_copy(void *state, const struct kernel_event *event)
+{
+    struct machine *machine = ((struct virtio_gpu *)state)->gpus->machine;
+    if (machine->is_copy)
+        count_room(machine, event);
+}
+
 /* A fence has seqno 0 at dma_fence_init. It gets its id here, just before the same thread queues its command. */
 static void on_fence_emitted(void *state, const struct kernel_event *event)
 {
@@ -262,7 +270,10 @@ static void finish(void *state)
 
 static void start(void *state, struct gpus *gpus)
 {
-    static const struct subscription subscriptions[] = {{&cmd_queue, on_queued}, {&cmd_response, on_response}};
+    static const struct subscription subscriptions[] = {{&cmd_queue, on_queued},
+                                                        {&cmd_response, on_response},
+                                                        {&cmd_queue, on_copy, PER_FILE},
+                                                        {&cmd_response, on_copy, PER_FILE}};
     struct machine *machine = gpus->machine;
     *(struct virtio_gpu *)state =
         (struct virtio_gpu){gpus, {.tracks = machine->tracks}, store_intern(machine->store, "virtio_gpu")};

@@ -298,11 +298,21 @@ static void on_resume(void *state, const struct kernel_event *event)
 static void start(void *state, struct gpus *gpus)
 {
     static const struct subscription events[] = {
-        {&fence_create, on_fence_create}, {&job_exec, on_exec},           {&job_run, on_run},
-        {&fence_signal, on_fence_signal}, {&job_free, on_free},           {&job_error, on_error},
-        {&job_timedout, on_timedout},     {&queue_reset, on_queue_reset}, {&memory_error, on_memory_error},
-        {&vma_pagefault, on_pagefault},   {&vma_evict, on_evict},         {&runtime_suspend, on_suspend},
-        {&runtime_resume, on_resume},     {&system_suspend, on_suspend},  {&system_resume, on_resume},
+        {&fence_create, on_fence_create},
+        {&job_exec, on_exec},
+        {&job_run, on_run},
+        {&fence_signal, on_fence_signal},
+        {&job_free, on_free},
+        {&job_error, on_error},
+        {&job_timedout, on_timedout},
+        {&queue_reset, on_queue_reset},
+        {&memory_error, on_memory_error},
+        {&vma_pagefault, on_pagefault},
+        {&vma_evict, on_evict},
+        {&runtime_suspend, on_suspend, PER_FILE},
+        {&runtime_resume, on_resume, PER_FILE},
+        {&system_suspend, on_suspend, PER_FILE},
+        {&system_resume, on_resume, PER_FILE},
     };
     struct xe *xe = state;
     *xe = (struct xe){gpus, drm_sched_jobs(gpus), store_intern(gpus->machine->store, "xe")};
