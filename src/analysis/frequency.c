@@ -1,5 +1,7 @@
 #include "analysis/frequency.h"
 
+#include "analysis/report.h"
+
 /* Above any real clock, and low enough that no sum of time x frequency overflows. */
 #define MAX_KHZ 1e9
 
@@ -12,7 +14,7 @@ static void find_tracks(struct clocks *clocks, struct store *store, enum device_
     string_id power = kind == DEVICE_GPU ? string_pool_find(store->strings, STR("gpu_power_state")) : STRING_NONE;
     clocks->tracks = NEW_ARRAY(struct clock_track, tracks->row_count);
     for (uint32_t track = 0; track < tracks->row_count; track++) {
-        int64_t device = table_get(tracks, kind == DEVICE_CPU ? TRACK_CPU : TRACK_UGPU, track);
+        int64_t device = table_get(tracks, kind == DEVICE_CPU ? TRACK_UCPU : TRACK_UGPU, track);
         string_id own = cell_string(table_get(tracks, TRACK_TYPE, track));
         if (own == STRING_NONE || (own != type && own != power) || (uint64_t)device >= clocks->device_count)
             continue;
@@ -42,23 +44,29 @@ static void seek_change(struct clocks *clocks)
     clocks->next_change_ts = INT64_MAX;
 }
 
-struct clocks *clocks_new(struct store *store, const struct window *window, enum device_kind kind)
+struct clocks *clocks_new(const struct report *report, enum device_kind kind)
 {
+    struct store *store = report->store;
+    const struct table *devices = store_table(store, kind == DEVICE_CPU ? TABLE_CPU : TABLE_GPU);
+    unsigned machine_column = kind == DEVICE_CPU ? CPU_MACHINE_ID : GPU_MACHINE_ID;
     struct clocks *clocks = NEW(struct clocks);
-    clocks->window = window;
+    clocks->end_ts = report->window.end;
     clocks->kind = kind;
-    clocks->device_count = store_table(store, kind == DEVICE_CPU ? TABLE_CPU : TABLE_GPU)->row_count;
+    clocks->device_count = devices->row_count;
     clocks->devices = NEW_ARRAY(struct device_clock, clocks->device_count);
     for (uint32_t i = 0; i < clocks->device_count; i++)
-        clocks->devices[i] = (struct device_clock){.since = INT64_MIN,
-                                                   .until = INT64_MIN,
-                                                   .khz_until = INT64_MIN,
-                                                   .stopped_until = INT64_MIN,
-                                                   .unpowered_until = INT64_MIN,
-                                                   .off_ns = UNKNOWN,
-                                                   .work_from = INT64_MIN,
-                                                   .work_until = INT64_MIN,
-                                                   .payer = &clocks->unpaid};
+        clocks->devices[i] =
+            (struct device_clock){.window = report_window(report, table_get(devices, machine_column, i)),
+                                  .since = INT64_MIN,
+                                  .unbroken_until = INT64_MIN,
+                                  .until = INT64_MIN,
+                                  .khz_until = INT64_MIN,
+                                  .stopped_until = INT64_MIN,
+                                  .unpowered_until = INT64_MIN,
+                                  .off_ns = UNKNOWN,
+                                  .work_from = INT64_MIN,
+                                  .work_until = INT64_MIN,
+                                  .payer = &clocks->unpaid};
     clocks->counter =
         (struct scan){store_table(store, TABLE_COUNTER), 3, {COUNTER_TS, COUNTER_TRACK_ID, COUNTER_VALUE}};
     find_tracks(clocks, store, kind);
@@ -76,9 +84,9 @@ void clocks_free(struct clocks *clocks)
     free(clocks);
 }
 
-struct usage clock_reading(const struct clocks *clocks, const struct device_clock *device)
+struct usage clock_reading(const struct device_clock *device)
 {
-    int64_t ns = window_overlap(clocks->window, device->since, min_i64(device->work_from, device->until));
+    int64_t ns = window_overlap(device->window, device->since, min_i64(device->work_from, device->until));
     return (struct usage){.clocked_ns = device->before.clocked_ns + ns,
                           .khz_ns = device->before.khz_ns + (wide_sum)ns * device->khz};
 }
@@ -86,8 +94,8 @@ struct usage clock_reading(const struct clocks *clocks, const struct device_cloc
 /* Books the value in force up to `ts`. */
 static void close_level(struct clocks *clocks, struct device_clock *device, int64_t ts)
 {
-    clock_charge(device, clocks->window, ts);
-    struct usage reading = clock_reading(clocks, device);
+    clock_charge(device, ts);
+    struct usage reading = clock_reading(device);
     if (reading.clocked_ns > device->before.clocked_ns) {
         uint64_t id = (uint64_t)(device - clocks->devices);
         uint32_t level = map_get(&clocks->level_of, id, (uint64_t)device->khz);
@@ -101,7 +109,7 @@ static void close_level(struct clocks *clocks, struct device_clock *device, int6
     }
     int64_t off_until = max_i64(device->stopped_until, device->unpowered_until);
     if (off_until != INT64_MIN)
-        figure_add(&device->off_ns, window_overlap(clocks->window, device->since, min_i64(ts, off_until)));
+        figure_add(&device->off_ns, window_overlap(device->window, device->since, min_i64(ts, off_until)));
     device->before = reading;
     device->level_busy_ns = 0;
     device->since = ts;
@@ -113,7 +121,7 @@ static void set_value(const struct clocks *clocks, const struct clock_track *tra
     double value = cell_real(cell);
     bool known = cell != CELL_NULL && value >= 0 && value <= MAX_KHZ;
     if (track->is_power) {
-        device->unpowered_until = known && value == 0 ? track->file_end : INT64_MIN;
+        device->unpowered_until = known && value == 0 ? max_i64(device->unpowered_until, track->file_end) : INT64_MIN;
         figure_add(&device->off_ns, 0);
     } else {
         device->khz = known ? llround(value) : 0;
@@ -142,7 +150,7 @@ static int compare_levels(const void *a, const void *b)
 
 void clocks_finish(struct clocks *clocks)
 {
-    clocks_apply_changes(clocks, clocks->window->end);
+    clocks_apply_changes(clocks, clocks->end_ts);
     for (struct device_clock *device = clocks->devices; device < clocks->devices + clocks->device_count; device++) {
         close_level(clocks, device, INT64_MAX);
         vector_sort(&device->levels, compare_levels);

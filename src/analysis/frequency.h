@@ -24,9 +24,10 @@ struct frequency_level {
 typedef VECTOR(struct frequency_level) residency;
 
 struct device_clock {
-    int64_t khz, since, until; /* the value in force, and the end of its file; INT64_MIN while the device is off */
-    int64_t level_busy_ns;     /* since `since` */
-    struct usage before;       /* the whole window up to `since`, busy or not */
+    const struct window *window; /* its machine's */
+    int64_t khz, since, until;   /* the value in force, and the end of its file; INT64_MIN while the device is off */
+    int64_t level_busy_ns;       /* since `since` */
+    struct usage before;         /* the whole window up to `since`, busy or not */
     residency levels;
 
     int64_t khz_until;                      /* `until`, were the device on */
@@ -38,12 +39,13 @@ struct device_clock {
     struct usage *payer;
     bool work_is_busy;
     int64_t work_ns, busy_ns;
+    int64_t unbroken_until; /* the end of the window's part, for the caller's use */
 };
 
 enum device_kind { DEVICE_CPU, DEVICE_GPU };
 
 struct clocks {
-    const struct window *window;
+    int64_t end_ts;               /* of all windows */
     struct device_clock *devices; /* by ucpu or ugpu */
     uint32_t device_count;
     bool any_known, any_power;
@@ -61,7 +63,8 @@ struct clocks {
     struct scan counter;
 };
 
-struct clocks *clocks_new(struct store *store, const struct window *window, enum device_kind kind);
+struct report;
+struct clocks *clocks_new(const struct report *report, enum device_kind kind);
 void clocks_free(struct clocks *clocks);
 
 void clocks_apply_changes(struct clocks *clocks, int64_t ts);
@@ -82,8 +85,9 @@ static ALWAYS_INLINE void clock_book(struct device_clock *device, struct usage *
 }
 
 /* Charges the device's work up to `ts`, before which its frequency does not change again. */
-static ALWAYS_INLINE void clock_charge(struct device_clock *device, const struct window *window, int64_t ts)
+static ALWAYS_INLINE void clock_charge(struct device_clock *device, int64_t ts)
 {
+    const struct window *window = device->window;
     int64_t end = min_i64(ts, device->work_until), ns = window_overlap(window, device->work_from, end);
     int64_t clocked_ns = end <= device->until ? ns : window_overlap(window, device->work_from, device->until);
     clock_book(device, device->payer, device->work_is_busy, ns, clocked_ns);
@@ -95,11 +99,11 @@ static ALWAYS_INLINE void clocks_advance(struct clocks *clocks, struct device_cl
 {
     if (unlikely(clocks->next_change_ts <= ts))
         clocks_apply_changes(clocks, ts);
-    clock_charge(device, clocks->window, ts);
+    clock_charge(device, ts);
 }
 
 /* The window up to the time that the device has advanced to. Two readings give the cycles between them. */
-struct usage clock_reading(const struct clocks *clocks, const struct device_clock *device);
+struct usage clock_reading(const struct device_clock *device);
 
 /* Ends the pass. Each device's `levels` are then in ascending order, and the caller's to take. */
 void clocks_finish(struct clocks *clocks);

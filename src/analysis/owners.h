@@ -19,12 +19,16 @@ struct owner_label {
     bool is_thread;
     int64_t pid;      /* a thread's tid */
     const char *name; /* or NULL */
+    int64_t machine;  /* UNKNOWN for NO_OWNER */
 };
 
 void owners_init(struct owners *owners, struct store *store);
 void owners_free(struct owners *owners);
 
-/* Selects those with this pid or name, the latter with or without its folders. Returns whether there are any. */
+/*
+ * Selects those with this pid or name, the latter with or without its folders, on any machine or, as in
+ * "2100@left", on one. Returns whether there are any.
+ */
 bool owners_select(struct owners *owners, const char *name_or_pid);
 
 static inline bool owners_include(const struct owners *owners, uint32_t owner)

@@ -5,7 +5,7 @@
 
 #include "analysis/units.h"
 
-enum { PAGE_COLUMNS = 80, GRID_MAX_COLUMNS = 10, GRID_MAX_ROWS = 16 };
+enum { PAGE_COLUMNS = 80, GRID_MAX_COLUMNS = 11, GRID_MAX_ROWS = 16 };
 
 enum style { STYLE_PLAIN, STYLE_STRONG, STYLE_FAINT, STYLE_BAR, STYLE_WARNING };
 

@@ -26,6 +26,8 @@ static int compare_processes(const void *left, const void *right)
         return COMPARE(b->jobs.count, a->jobs.count);
     if (a->cpu.ns != b->cpu.ns)
         return COMPARE(b->cpu.ns, a->cpu.ns);
+    if (a->who.pid == b->who.pid && a->who.machine != b->who.machine)
+        return COMPARE(a->who.machine, b->who.machine);
     return a->who.pid != b->who.pid ? COMPARE(a->who.pid, b->who.pid) : COMPARE(a->who.owner, b->who.owner);
 }
 
@@ -49,11 +51,15 @@ static void finish_processes(struct report *report)
             report_process_of(report, owner);
     }
     vector_each(process, &report->processes) {
-        process->jobs.count = report->has_jobs ? process->jobs.count : UNKNOWN;
-        process->gpu_ns = report->has_runs ? process->gpu.ns : UNKNOWN;
-        process->gpu_cycles = report->has_runs && report->has_gpu_clock ? usage_cycles(&process->gpu) : UNKNOWN;
-        process->cpu_ns = report->has_sched ? process->cpu.ns : UNKNOWN;
-        process->cpu_cycles = report->has_sched && report->has_cpu_clock ? usage_cycles(&process->cpu) : UNKNOWN;
+        struct report_machine any = {
+            .has_jobs = report->has_jobs, .has_runs = report->has_runs, .has_sched = report->has_sched};
+        const struct report_machine *machine =
+            process->who.machine == UNKNOWN ? &any : &report->machines.items[process->who.machine];
+        process->jobs.count = machine->has_jobs ? process->jobs.count : UNKNOWN;
+        process->gpu_ns = machine->has_runs ? process->gpu.ns : UNKNOWN;
+        process->gpu_cycles = machine->has_runs && report->has_gpu_clock ? usage_cycles(&process->gpu) : UNKNOWN;
+        process->cpu_ns = machine->has_sched ? process->cpu.ns : UNKNOWN;
+        process->cpu_cycles = machine->has_sched && report->has_cpu_clock ? usage_cycles(&process->cpu) : UNKNOWN;
     }
     borrow_thread_names(report);
     map_free(&report->process_of_owner);
@@ -66,20 +72,37 @@ void report_note(struct report *report, struct report_problem problem)
     vector_push(&report->problems, problem);
 }
 
-static void note_window(struct report *report)
+static void note_window(struct report *report, const struct report_machine *machine)
 {
-    const struct window *window = &report->window;
-    char message[256];
+    const struct window *window = &machine->window;
+    char message[256], where[80] = "";
+    if (report->machines.count > 1)
+        snprintf(where, sizeof(where), " of %.60s", machine->label);
     if (window->incomplete_ns) {
-        snprintf(message, sizeof(message), "The figures leave out %s in which some CPUs' records had not yet begun",
-                 show_duration(window->incomplete_ns).text);
+        snprintf(message, sizeof(message), "The figures%s leave out %s in which some CPUs' records had not yet begun",
+                 where, show_duration(window->incomplete_ns).text);
         report_note(report, (struct report_problem){"window_moved", message, NULL, 1});
     }
     if (window->parts.count > 1) {
-        snprintf(message, sizeof(message), "The figures leave out %s between the files, which is unknown, not idle",
-                 show_duration(window->end - window->start - window->ns).text);
+        snprintf(message, sizeof(message), "The figures%s leave out %s between the files, which is unknown, not idle",
+                 where, show_duration(window->end - window->start - window->ns).text);
         report_note(report, (struct report_problem){"window_gaps", message, NULL, (int64_t)window->parts.count - 1});
     }
+}
+
+static void add_machines(struct report *report)
+{
+    const struct table *table = store_table(report->store, TABLE_MACHINE);
+    for (uint32_t id = 0; id < table->row_count; id++) {
+        struct report_machine *machine = vector_at(&report->machines, id);
+        char label[32];
+        snprintf(label, sizeof(label), "machine %u", id);
+        machine->name = text_or_null(report->store, table_get(table, MACHINE_NAME, id));
+        machine->label = machine->name ? machine->name : arena_copy(&report->texts, str_from(label)).data;
+        window_init_machine(&machine->window, &report->window, report->store, id);
+    }
+    vector_each(machine, &report->machines)
+        note_window(report, machine);
 }
 
 static void add_stats(struct report *report)
@@ -123,7 +146,7 @@ bool report_compute(struct report *report, struct store *store, struct report_re
     else if (request.process)
         report->process_filter = arena_copy(&report->texts, str_from(request.process)).data;
 
-    note_window(report);
+    add_machines(report);
     add_stats(report);
     report_add_gpus(report);
     report_add_gpu_notes(report);
@@ -167,6 +190,9 @@ void report_free(struct report *report)
     vector_free(&report->slices);
     vector_free(&report->displays);
     vector_free(&report->problems);
+    vector_each(machine, &report->machines)
+        window_free(&machine->window);
+    vector_free(&report->machines);
     window_free(&report->window);
     owners_free(&report->owners);
     map_free(&report->process_of_owner);

@@ -18,6 +18,13 @@ struct job_figures {
     int64_t count;
 };
 
+struct report_machine {
+    const char *name;
+    const char *label; /* never NULL */
+    struct window window;
+    bool has_jobs, has_runs, has_sched;
+};
+
 /* One process's use of one engine. */
 struct report_share {
     struct owner_label who;
@@ -27,6 +34,7 @@ struct report_share {
 struct report_engine {
     const char *name, *kind;
     uint32_t ugpu;
+    const struct window *window; /* its machine's */
     bool is_stream;
     struct job_figures jobs;
     int64_t untimed_jobs, retired_together_jobs;
@@ -76,6 +84,7 @@ struct report_uid {
 struct report_gpu {
     const char *name, *driver;
     int64_t busy_ns, number;
+    const struct window *window; /* its machine's */
     residency frequency;
     VECTOR(uint32_t) engines;
     work_list stages, kernels;
@@ -92,6 +101,8 @@ struct report_gpu {
 struct report_cpu {
     int64_t cpu, busy_ns, unknown_ns;
     residency frequency;
+    uint32_t ucpu;
+    const struct window *window; /* its machine's */
 };
 
 struct report_process {
@@ -105,7 +116,7 @@ struct report_process {
 };
 
 struct report_display {
-    int64_t ugpu, crtc, vblanks, period_ns;
+    int64_t machine, ugpu, crtc, vblanks, period_ns;
 };
 
 struct report_problem {
@@ -115,13 +126,14 @@ struct report_problem {
 
 struct report {
     struct store *store;
-    struct window window;
+    struct window window;       /* of all machines */
     const char *process_filter; /* or NULL */
     bool has_jobs, has_runs, has_sched, has_counters, has_holds, has_gpu_clock,
         has_cpu_clock; /* anywhere in the trace */
 
-    VECTOR(struct report_gpu) gpus;       /* by ugpu */
-    VECTOR(struct report_engine) engines; /* by id */
+    VECTOR(struct report_machine) machines; /* by id */
+    VECTOR(struct report_gpu) gpus;         /* by ugpu */
+    VECTOR(struct report_engine) engines;   /* by id */
     VECTOR(struct report_cpu) cpus;
     VECTOR(struct report_process) processes; /* by GPU time, then CPU time; one may have NO_OWNER */
     work_list slices;                        /* only if there is nothing else to show */
@@ -156,6 +168,12 @@ void report_add_uids(struct report *report);
 void report_add_cpus(struct report *report);
 void report_add_slices(struct report *report);
 void report_add_displays(struct report *report);
+
+/* `machine` may be UNKNOWN, for the window of all. */
+static inline const struct window *report_window(const struct report *report, int64_t machine)
+{
+    return machine == UNKNOWN ? &report->window : &report->machines.items[machine].window;
+}
 
 /* The owner's index in `processes`, to which it is added if need be. */
 uint32_t report_process_of(struct report *report, uint32_t owner);

@@ -22,6 +22,8 @@ static void count_vblank(struct crtc *crtc, int64_t ts, int64_t seq)
 static int compare_displays(const void *left, const void *right)
 {
     const struct report_display *a = left, *b = right;
+    if (a->machine != b->machine)
+        return COMPARE(a->machine, b->machine);
     return a->ugpu != b->ugpu ? COMPARE(a->ugpu, b->ugpu) : COMPARE(a->crtc, b->crtc);
 }
 
@@ -33,13 +35,14 @@ void report_add_displays(struct report *report)
     while (scan_next(&scan)) {
         for (uint32_t i = 0; i < scan.count; i++) {
             int64_t ugpu = scan.cells[SCANNED_UGPU][i], number = scan.cells[SCANNED_CRTC][i];
-            if (!window_contains(&report->window, scan.cells[SCANNED_TS][i]))
+            int64_t machine = table_get(scan.table, VBLANK_MACHINE_ID, scan.first + i);
+            if (!window_contains(report_window(report, machine), scan.cells[SCANNED_TS][i]))
                 continue;
-            uint32_t index = map_get(&index_of, (uint64_t)ugpu, (uint64_t)number);
+            uint32_t index = map_get(&index_of, (uint64_t)machine, (uint64_t)number);
             if (index == MAP_MISSING) {
                 index = (uint32_t)crtcs.count;
-                map_put(&index_of, (uint64_t)ugpu, (uint64_t)number, index);
-                vector_push(&crtcs, (struct crtc){{ugpu, number}});
+                map_put(&index_of, (uint64_t)machine, (uint64_t)number, index);
+                vector_push(&crtcs, (struct crtc){{machine, ugpu, number}});
             }
             count_vblank(vector_at(&crtcs, index), scan.cells[SCANNED_TS][i], scan.cells[SCANNED_SEQ][i]);
         }

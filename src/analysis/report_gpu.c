@@ -35,7 +35,8 @@ static void add_devices(struct report *report)
     for (uint32_t ugpu = 0; ugpu < gpus->row_count; ugpu++)
         vector_push(&report->gpus, (struct report_gpu){text_or_null(store, table_get(gpus, GPU_NAME, ugpu)),
                                                        text_or_null(store, table_get(gpus, GPU_DRIVER, ugpu)), UNKNOWN,
-                                                       table_get(gpus, GPU_GPU, ugpu)});
+                                                       table_get(gpus, GPU_GPU, ugpu),
+                                                       report_window(report, table_get(gpus, GPU_MACHINE_ID, ugpu))});
     for (uint32_t id = 0; id < engines->row_count; id++) {
         struct report_engine engine = {.name = text_or_null(store, table_get(engines, ENGINE_NAME, id)),
                                        .kind = text_or_null(store, table_get(engines, ENGINE_KIND, id)),
@@ -43,6 +44,8 @@ static void add_devices(struct report *report)
         engine.is_stream = engine.kind && strcmp(engine.kind, "stream") == 0;
         engine.busy = engine.queued = engine.runnable = engine.waited = COVERAGE_EMPTY;
         assert(engine.ugpu < gpus->row_count);
+        engine.window = report->gpus.items[engine.ugpu].window;
+        report->machines.items[engine.window->machine].has_jobs = true;
         vector_push(&report->engines, engine);
         vector_push(&report->gpus.items[engine.ugpu].engines, id);
     }
@@ -81,8 +84,8 @@ static void count_job(struct gpu_pass *pass, uint32_t job, struct job_key *key)
     struct report_engine *engine = &report->engines.items[key->engine];
     int64_t ts = table_get(pass->jobs, JOB_TS, job);
     if (ts == CELL_NULL) {
-        engine->untimed_jobs += window_contains(&report->window, earliest_ts(pass->jobs, job));
-    } else if (window_contains(&report->window, ts)) {
+        engine->untimed_jobs += window_contains(engine->window, earliest_ts(pass->jobs, job));
+    } else if (window_contains(engine->window, ts)) {
         key->process = report_process_of(report, key->owner);
         report->processes.items[key->process].jobs.count++;
         engine->jobs.count++;
@@ -169,7 +172,7 @@ static void add_phase(struct gpu_pass *pass, enum phase phase)
     for (uint32_t i = 0; i < pass->picked_count; i++) {
         struct picked_job picked = pass->picked[order[i]];
         struct report_engine *engine = &report->engines.items[pass->keys[picked.job].engine];
-        coverage_add(phase == PHASE_QUEUED ? &engine->queued : &engine->runnable, &report->window,
+        coverage_add(phase == PHASE_QUEUED ? &engine->queued : &engine->runnable, engine->window,
                      pass->values[order[i]], picked.end);
     }
     free(order);
@@ -193,6 +196,11 @@ static void find_known_waits(struct gpu_pass *pass, struct scan waits)
     map_free(&drivers);
 }
 
+static void add_wait(struct report_engine *engine, int64_t ts, int64_t dur)
+{
+    coverage_add(&engine->waited, engine->window, ts, time_after(ts, dur));
+}
+
 static void add_waits(struct gpu_pass *pass)
 {
     struct report *report = pass->report;
@@ -202,8 +210,7 @@ static void add_waits(struct gpu_pass *pass)
         for (uint32_t i = 0; i < scan.count; i++) {
             int64_t job = scan.cells[0][i], ts = scan.cells[1][i], dur = scan.cells[2][i];
             if (is_row_of(pass->jobs, job) && pass->keys[job].engine != NO_ROW && dur >= 0)
-                coverage_add(&report->engines.items[pass->keys[job].engine].waited, &report->window, ts,
-                             time_after(ts, dur));
+                add_wait(&report->engines.items[pass->keys[job].engine], ts, dur);
         }
     }
 }
@@ -220,16 +227,16 @@ static struct run read_run(const struct gpu_pass *pass, uint32_t row)
     struct job_key key = pass->keys[table_get(pass->runs, RUN_JOB_ID, row)];
     struct run run = {.start = table_get(pass->runs, RUN_TS, row), .owner = key.owner};
     run.end = time_after(run.start, max_i64(table_get(pass->runs, RUN_DUR, row), 0));
-    run.ns = key.engine == NO_ROW ? 0 : window_overlap(&pass->report->window, run.start, run.end);
     run.engine = (uint32_t)table_get(pass->runs, RUN_ENGINE_ID, row);
     run.device = &pass->clocks->devices[pass->report->engines.items[run.engine].ugpu];
+    run.ns = key.engine == NO_ROW ? 0 : window_overlap(run.device->window, run.start, run.end);
     return run;
 }
 
 /* Runs may overlap, so a run's cycles are the clock's reading at its end less that at its start. */
-static void add_reading(struct gpu_pass *pass, const struct run *run, struct usage *usage, int sign)
+static void add_reading(const struct run *run, struct usage *usage, int sign)
 {
-    struct usage reading = clock_reading(pass->clocks, run->device);
+    struct usage reading = clock_reading(run->device);
     usage->clocked_ns = figure_from(usage->clocked_ns + (wide_sum)sign * reading.clocked_ns);
     usage->khz_ns += sign * reading.khz_ns;
 }
@@ -239,7 +246,7 @@ static void start_run(struct gpu_pass *pass, struct run run)
     struct report *report = pass->report;
     struct report_engine *engine = &report->engines.items[run.engine];
     /* Any run, counted or not, shows that the trace can time this engine. */
-    coverage_add(&engine->busy, &report->window, run.start, run.ns ? run.end : run.start);
+    coverage_add(&engine->busy, engine->window, run.start, run.ns ? run.end : run.start);
     report->gpus.items[engine->ugpu].busy_ns = 0;
     if (run.ns == 0)
         return;
@@ -248,7 +255,7 @@ static void start_run(struct gpu_pass *pass, struct run run)
     figure_add(&share_of(pass, run.engine, run.owner)->gpu_ns, run.ns);
     clocks_advance(pass->clocks, run.device, run.start);
     if (pass->clocks->any_known)
-        add_reading(pass, &run, usage, -1);
+        add_reading(&run, usage, -1);
     run.device->work_is_busy = true;
     run.device->work_until = max_i64(run.device->work_until, run.end);
 }
@@ -258,7 +265,7 @@ static void end_run(struct gpu_pass *pass, struct run run)
     if (run.ns == 0)
         return;
     clocks_advance(pass->clocks, run.device, run.end);
-    add_reading(pass, &run, &process_of(pass->report, run.owner)->gpu, 1);
+    add_reading(&run, &process_of(pass->report, run.owner)->gpu, 1);
 }
 
 static void add_runs(struct gpu_pass *pass)
@@ -281,6 +288,7 @@ static void add_runs(struct gpu_pass *pass)
     vector_each(gpu, &pass->report->gpus) {
         struct device_clock *device = &pass->clocks->devices[gpu - pass->report->gpus.items];
         gpu->busy_ns = gpu->busy_ns == UNKNOWN ? UNKNOWN : device->busy_ns;
+        pass->report->machines.items[gpu->window->machine].has_runs |= gpu->busy_ns != UNKNOWN;
         gpu->off_ns = device->off_ns;
         gpu->frequency = device->levels;
         device->levels = (residency){0};
@@ -317,7 +325,7 @@ void report_add_gpus(struct report *report)
     pass.keys = NEW_ARRAY(struct job_key, pass.jobs->row_count);
     pass.picked = NEW_ARRAY(struct picked_job, pass.jobs->row_count);
     pass.values = NEW_ARRAY(int64_t, max_u64(pass.jobs->row_count, pass.runs->row_count));
-    pass.clocks = clocks_new(report->store, &report->window, DEVICE_GPU);
+    pass.clocks = clocks_new(report, DEVICE_GPU);
     report->has_jobs = pass.jobs->row_count > 0;
     report->has_runs = pass.runs->row_count > 0;
     report->has_gpu_clock = pass.clocks->any_known;

@@ -23,7 +23,7 @@ static void add_incidents(struct report *report)
     while (scan_next(&scan)) {
         for (uint32_t i = 0; i < scan.count; i++) {
             int64_t ts = scan.cells[0][i], upid = scan.cells[2][i];
-            if (window_contains(&report->window, ts) &&
+            if (window_contains(report->gpus.items[scan.cells[1][i]].window, ts) &&
                 (upid == CELL_NULL || owners_include(&report->owners, owners_find(&report->owners, upid, CELL_NULL))))
                 tally(report, &report->gpus.items[scan.cells[1][i]].incidents, scan.cells[3][i], ts);
         }
@@ -102,10 +102,9 @@ static void add_long_waits(struct report *report)
         const struct held_wait *wait = &waits[job];
         int64_t ns = time_between(wait->start, wait->end);
         uint32_t owner = owners_find(&report->owners, table_get(jobs, JOB_UPID, job), table_get(jobs, JOB_UTID, job));
-        if (ns <= LONG_WAIT_NS || !window_contains(&report->window, wait->end) ||
-            !owners_include(&report->owners, owner))
-            continue;
         struct report_gpu *gpu = &report->gpus.items[table_get(jobs, JOB_UGPU, job)];
+        if (ns <= LONG_WAIT_NS || !window_contains(gpu->window, wait->end) || !owners_include(&report->owners, owner))
+            continue;
         gpu->long_waits++;
         if (wait->held_ns >= ns - wait->held_ns)
             tally(report, &gpu->holds, wait->kind, wait->start);
@@ -124,7 +123,8 @@ static void add_stage_links(struct report *report)
     while (scan_next(&scan)) {
         for (uint32_t i = 0; i < scan.count; i++) {
             int64_t overhang = scan.cells[0][i];
-            if (overhang == CELL_NULL || !window_contains(&report->window, scan.cells[1][i]) ||
+            if (overhang == CELL_NULL ||
+                !window_contains(report->gpus.items[scan.cells[2][i]].window, scan.cells[1][i]) ||
                 !owners_include(&report->owners, owners_find(&report->owners, scan.cells[3][i], CELL_NULL)))
                 continue;
             struct report_gpu *gpu = &report->gpus.items[scan.cells[2][i]];

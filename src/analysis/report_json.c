@@ -40,6 +40,30 @@ static void write_owner(struct json_writer *json, const struct owner_label *who)
     json_bool(json, "is_thread", who->is_thread);
 }
 
+/* With one machine, nothing needs telling apart. */
+static void write_machine(struct json_writer *json, const struct report *report, int64_t machine)
+{
+    if (report->machines.count > 1) {
+        json_figure(json, "machine_id", machine);
+        json_text(json, "machine", report->machines.items[machine].name);
+    }
+}
+
+static void write_machines(struct json_writer *json, const struct report *report)
+{
+    json_array(json, "machines");
+    vector_each(machine, &report->machines) {
+        json_record(json, NULL);
+        json_figure(json, "id", machine->window.machine);
+        json_text(json, "name", machine->name);
+        json_figure(json, "start", machine->window.start);
+        json_figure(json, "end", machine->window.end);
+        json_figure(json, "window_ns", machine->window.ns);
+        json_end(json);
+    }
+    json_end(json);
+}
+
 static void write_engine(struct json_writer *json, const struct report *report, uint32_t id)
 {
     const struct report_engine *engine = &report->engines.items[id];
@@ -51,7 +75,7 @@ static void write_engine(struct json_writer *json, const struct report *report, 
     json_figure(json, "untimed_jobs", engine->untimed_jobs);
     json_figure(json, "retired_together_jobs", engine->retired_together_jobs);
     json_figure(json, "busy_ns", engine->busy.ns);
-    json_figure(json, "idle_ns", engine->busy.ns == UNKNOWN ? UNKNOWN : report->window.ns - engine->busy.ns);
+    json_figure(json, "idle_ns", engine->busy.ns == UNKNOWN ? UNKNOWN : engine->window->ns - engine->busy.ns);
     json_figure(json, "queued_ns", engine->queued.ns);
     json_figure(json, "runnable_ns", engine->runnable.ns);
     json_figure(json, "wait_ns", engine->waited.ns);
@@ -162,6 +186,7 @@ static void write_gpus(struct json_writer *json, const struct report *report)
         json_object(json, NULL);
         json_figure(json, "ugpu", gpu - report->gpus.items);
         json_figure(json, "gpu", gpu->number);
+        write_machine(json, report, gpu->window->machine);
         json_text(json, "name", gpu->name);
         json_text(json, "driver", gpu->driver);
         json_figure(json, "busy_ns", gpu->busy_ns);
@@ -191,6 +216,9 @@ static void write_cpus(struct json_writer *json, const struct report *report)
     vector_each(cpu, &report->cpus) {
         json_object(json, NULL);
         json_figure(json, "cpu", cpu->cpu);
+        if (report->machines.count > 1)
+            json_figure(json, "ucpu", cpu->ucpu);
+        write_machine(json, report, cpu->window->machine);
         json_figure(json, "busy_ns", cpu->busy_ns);
         json_figure(json, "unknown_ns", cpu->unknown_ns);
         write_frequency(json, &cpu->frequency, cpu->busy_ns);
@@ -207,6 +235,7 @@ static void write_processes(struct json_writer *json, const struct report *repor
             continue;
         json_record(json, NULL);
         write_owner(json, &process->who);
+        write_machine(json, report, process->who.machine);
         json_figure(json, "jobs", process->jobs.count);
         json_figure(json, "gpu_ns", process->gpu_ns);
         json_figure(json, "gpu_cycles", process->gpu_cycles);
@@ -227,6 +256,7 @@ static void write_displays(struct json_writer *json, const struct report *report
     vector_each(display, &report->displays) {
         json_record(json, NULL);
         json_figure(json, "ugpu", display->ugpu);
+        write_machine(json, report, display->machine);
         json_figure(json, "crtc", display->crtc);
         json_figure(json, "vblanks", display->vblanks);
         json_figure(json, "period_ns", display->period_ns);
@@ -256,6 +286,8 @@ void report_write_json(const struct report *report, FILE *out)
     json_figure(&json, "start", report->window.start);
     json_figure(&json, "end", report->window.end);
     json_figure(&json, "window_ns", report->window.ns);
+    if (report->machines.count > 1)
+        write_machines(&json, report);
     write_gpus(&json, report);
     write_cpus(&json, report);
     write_processes(&json, report);

@@ -30,6 +30,8 @@ static void write_title(struct page *page, const struct report *report)
                   PAGE_COLUMNS - strlen(span));
     else
         page_write(page, STYLE_STRONG, "%u files", files->row_count);
+    if (report->machines.count > 1)
+        page_write(page, STYLE_STRONG, " of %zu machines", report->machines.count);
     page_write(page, STYLE_PLAIN, "%s", span);
     if (report->process_filter)
         page_write(page, STYLE_WARNING, " (process %.60s only)", report->process_filter);
@@ -41,6 +43,7 @@ static void write_displays(struct page *page, const struct report *report)
     for (size_t i = 0; i < min_u64(report->displays.count, MAX_DISPLAYS); i++) {
         const struct report_display *display = &report->displays.items[i];
         page_write(page, STYLE_STRONG, "CRTC %" PRId64, display->crtc);
+        write_machine_name(page, report, display->machine);
         page_write(page, STYLE_PLAIN, " logged %s vblank%s", show_count(display->vblanks).text,
                    plural(display->vblanks));
         if (display->period_ns > 0)

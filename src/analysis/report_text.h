@@ -9,7 +9,7 @@ void text_write_gpus(struct page *page, const struct report *report);
 void text_write_gpu_processes(struct page *page, const struct report *report);
 
 /* Under a GPU's heading. `share` is how many GPUs share the screen. */
-void text_write_work(struct page *page, const struct report *report, const struct report_gpu *gpu, size_t share);
+void text_write_work(struct page *page, const struct report_gpu *gpu, size_t share);
 void text_write_counters(struct page *page, const struct report_gpu *gpu, size_t share);
 
 void text_write_incidents(struct page *page, const struct report_gpu *gpu);
@@ -51,5 +51,11 @@ void write_label(struct page *page, const char *label);
 void describe_levels(char *text, size_t size, const residency *levels, bool while_busy, int64_t whole, int64_t off_ns,
                      size_t limit);
 
-/* Two cells: the name and the pid. */
-void add_owner(struct grid *grid, const struct report_process *process);
+/* Such as " on left", if there are several machines. */
+void write_machine_name(struct page *page, const struct report *report, int64_t machine);
+
+/* A cell for a column of figures, which is left out if there is one machine. */
+void add_machine(struct grid *grid, const struct report *report, int64_t machine);
+
+/* Three cells: the name, the pid and the machine. */
+void add_owner(struct grid *grid, const struct report *report, const struct report_process *process);

@@ -6,16 +6,16 @@
 enum { MAX_GPUS = 4, MAX_ENGINES = 6, MAX_PROCESSES = 6, MAX_LEVELS = 3, MAX_UIDS = 4 };
 
 /* Time with the power off is neither at a frequency nor unknown. It is a share of the window, like the rest. */
-static void write_clock(struct page *page, const char *label, const struct report *report, const struct report_gpu *gpu)
+static void write_clock(struct page *page, const char *label, const struct report_gpu *gpu)
 {
     char text[256];
     int64_t off_ns = max_i64(gpu->off_ns, 0);
-    describe_levels(text, sizeof(text), &gpu->frequency, false, report->window.ns, off_ns, MAX_LEVELS - (off_ns > 0));
+    describe_levels(text, sizeof(text), &gpu->frequency, false, gpu->window->ns, off_ns, MAX_LEVELS - (off_ns > 0));
     if (!*text && !off_ns)
         return;
     write_label(page, label);
     if (off_ns)
-        page_write(page, STYLE_PLAIN, "off %s%s", show_share(off_ns, report->window.ns).text, *text ? ", " : "");
+        page_write(page, STYLE_PLAIN, "off %s%s", show_share(off_ns, gpu->window->ns).text, *text ? ", " : "");
     page_write(page, STYLE_PLAIN, "%s", text);
     page_end_line(page);
 }
@@ -46,8 +46,8 @@ static void write_engines(struct page *page, const struct report *report, const 
         const struct report_engine *engine = &report->engines.items[top->indexes[i]];
         bool is_queue = engine->kind && strcmp(engine->kind, "queue") == 0;
         grid_text(&grid, STYLE_PLAIN, "%s%s", or_unnamed(engine->name), is_queue ? " (queue)" : "");
-        grid_bar(&grid, engine->busy.ns, report->window.ns);
-        grid_text(&grid, STYLE_STRONG, "%s", show_share(engine->busy.ns, report->window.ns).text);
+        grid_bar(&grid, engine->busy.ns, engine->window->ns);
+        grid_text(&grid, STYLE_STRONG, "%s", show_share(engine->busy.ns, engine->window->ns).text);
         grid_figure(&grid, show_count(engine->jobs.count));
         add_percentiles(&grid, &engine->jobs.duration);
         add_percentiles(&grid, &engine->jobs.latency);
@@ -56,7 +56,7 @@ static void write_engines(struct page *page, const struct report *report, const 
     write_more(page, top->offered, top->count);
 }
 
-static void write_waiting(struct page *page, const struct report *report, const struct report_engine *engine)
+static void write_waiting(struct page *page, const struct report_engine *engine)
 {
     const char *const words[] = {"queued", "runnable", "waited on"};
     const int64_t times[] = {engine->queued.ns, engine->runnable.ns, engine->waited.ns};
@@ -69,7 +69,7 @@ static void write_waiting(struct page *page, const struct report *report, const 
             page_name(page, STYLE_PLAIN, or_unnamed(engine->name), 24);
         }
         page_write(page, STYLE_PLAIN, "%s %s %s", written == 1 ? ":" : ",", words[i],
-                   show_share(times[i], report->window.ns).text);
+                   show_share(times[i], engine->window->ns).text);
     }
     if (written) {
         page_write(page, STYLE_FAINT, " of the time");
@@ -110,14 +110,14 @@ static void write_uncounted(struct page *page, const struct report *report, cons
     }
 }
 
-static void write_uids(struct page *page, const struct report *report, const struct report_gpu *gpu)
+static void write_uids(struct page *page, const struct report_gpu *gpu)
 {
     if (gpu->uids.count == 0)
         return;
     write_label(page, "by uid");
     for (size_t i = 0; i < gpu->uids.count && i < MAX_UIDS; i++)
         page_write(page, STYLE_PLAIN, "%s%" PRId64 ": %s", i ? ", " : "", gpu->uids.items[i].uid,
-                   show_share(gpu->uids.items[i].gpu_ns, report->window.ns).text);
+                   show_share(gpu->uids.items[i].gpu_ns, gpu->window->ns).text);
     if (gpu->uids.count > MAX_UIDS)
         page_write(page, STYLE_FAINT, ", %zu more", gpu->uids.count - MAX_UIDS);
     page_end_line(page);
@@ -134,12 +134,13 @@ static void write_gpu(struct page *page, const struct report *report, size_t ugp
     }
     page_end_line(page);
     page_write(page, STYLE_STRONG, "GPU %" PRId64, gpu->number);
+    write_machine_name(page, report, gpu->window->machine);
     bool has_driver = gpu->driver && (!gpu->name || strcmp(gpu->name, gpu->driver) != 0);
     if (gpu->name || has_driver)
         page_write(page, STYLE_PLAIN, " (%.60s%s%.30s)", gpu->name ? gpu->name : "",
                    gpu->name && has_driver ? ", " : "", has_driver ? gpu->driver : "");
     if (gpu->busy_ns != UNKNOWN)
-        page_write(page, STYLE_STRONG, " was %s busy", show_share(gpu->busy_ns, report->window.ns).text);
+        page_write(page, STYLE_STRONG, " was %s busy", show_share(gpu->busy_ns, gpu->window->ns).text);
     page_end_line(page);
 
     text_write_incidents(page, gpu);
@@ -147,15 +148,15 @@ static void write_gpu(struct page *page, const struct report *report, size_t ugp
     const struct report_engine *backlog =
         top.count ? pick_backlog(report, gpu, &report->engines.items[top.indexes[0]]) : NULL;
     if (backlog && !page->is_terse)
-        write_waiting(page, report, backlog);
+        write_waiting(page, backlog);
     text_write_holds(page, gpu);
     write_uncounted(page, report, gpu);
-    write_clock(page, "clock", report, gpu);
+    write_clock(page, "clock", gpu);
     write_busy_clock(page, gpu);
     if (!page->is_terse)
         text_write_agreement(page, gpu);
-    write_uids(page, report, gpu);
-    text_write_work(page, report, gpu, share);
+    write_uids(page, gpu);
+    text_write_work(page, gpu, share);
     text_write_counters(page, gpu, share);
 }
 
@@ -189,9 +190,12 @@ static void write_gpu_clocks(struct page *page, const struct report *report)
     vector_each(gpu, &report->gpus) {
         if (has_section(gpu) || (!gpu->frequency.count && gpu->off_ns <= 0) || count++ >= MAX_GPUS)
             continue;
-        char label[32];
-        snprintf(label, sizeof(label), "GPU %" PRId64 " clock ", gpu->number);
-        write_clock(page, label, report, gpu);
+        char label[64];
+        bool names_machine = report->machines.count > 1;
+        snprintf(label, sizeof(label), "%.20s%sGPU %" PRId64 " clock ",
+                 names_machine ? report->machines.items[gpu->window->machine].label : "", names_machine ? " " : "",
+                 gpu->number);
+        write_clock(page, label, gpu);
     }
     write_more(page, count, MAX_GPUS);
 }
@@ -204,22 +208,31 @@ void text_write_gpus(struct page *page, const struct report *report)
 
 void text_write_gpu_processes(struct page *page, const struct report *report)
 {
-    static const struct grid_column columns[] = {
-        {"process", GRID_NAME}, {"pid"},     {"GPU"}, {"cycles"}, {"jobs"},
-        {"mean run"},           {"latency"}, {"CPU"}, {"cycles"}, {"engine", GRID_SPARE}};
+    static const struct grid_column columns[] = {{"process", GRID_NAME},
+                                                 {"pid"},
+                                                 {"machine"},
+                                                 {"GPU"},
+                                                 {"cycles"},
+                                                 {"jobs"},
+                                                 {"mean run"},
+                                                 {"latency"},
+                                                 {"CPU"},
+                                                 {"cycles"},
+                                                 {"engine", GRID_SPARE}};
     struct grid grid = {columns, COUNT_OF(columns)};
     size_t count = 0, limit = page_rows(page, MAX_PROCESSES);
     vector_each(process, &report->processes) {
         if (process->engine_count == 0 || count++ >= limit)
             continue;
         const struct job_figures *jobs = &process->jobs;
-        add_owner(&grid, process);
-        grid_text(&grid, STYLE_STRONG, "%s", show_share(process->gpu_ns, report->window.ns).text);
+        int64_t window_ns = report_window(report, process->who.machine)->ns;
+        add_owner(&grid, report, process);
+        grid_text(&grid, STYLE_STRONG, "%s", show_share(process->gpu_ns, window_ns).text);
         grid_figure(&grid, show_large(process->gpu_cycles));
         grid_figure(&grid, show_count(jobs->count));
         grid_figure(&grid, show_duration(jobs->duration.count ? jobs->duration.mean : UNKNOWN));
         grid_figure(&grid, show_duration(jobs->latency.count ? jobs->latency.mean : UNKNOWN));
-        grid_figure(&grid, show_share(process->who.owner == NO_OWNER ? UNKNOWN : process->cpu_ns, report->window.ns));
+        grid_figure(&grid, show_share(process->who.owner == NO_OWNER ? UNKNOWN : process->cpu_ns, window_ns));
         grid_figure(&grid, show_large(process->who.owner == NO_OWNER ? UNKNOWN : process->cpu_cycles));
         const char *engine = or_unnamed(report->engines.items[process->main_engine].name);
         if (process->engine_count > 1)

@@ -47,7 +47,19 @@ void describe_levels(char *text, size_t size, const residency *levels, bool whil
         snprintf(text + used, size - used, ", unknown %s", show_share(whole - known - off_ns, whole).text);
 }
 
-void add_owner(struct grid *grid, const struct report_process *process)
+void write_machine_name(struct page *page, const struct report *report, int64_t machine)
+{
+    if (report->machines.count > 1)
+        page_write(page, STYLE_STRONG, " on %.40s", report->machines.items[machine].label);
+}
+
+void add_machine(struct grid *grid, const struct report *report, int64_t machine)
+{
+    bool is_shown = report->machines.count > 1 && machine != UNKNOWN;
+    grid_text(grid, STYLE_PLAIN, "%.14s", is_shown ? report->machines.items[machine].label : "-");
+}
+
+void add_owner(struct grid *grid, const struct report *report, const struct report_process *process)
 {
     const struct owner_label *who = &process->who;
     if (who->name && *who->name == '/')
@@ -60,4 +72,5 @@ void add_owner(struct grid *grid, const struct report_process *process)
         grid_text(grid, STYLE_PLAIN, "-");
     else
         grid_text(grid, STYLE_PLAIN, "%s%" PRId64, who->is_thread ? "tid " : "", who->pid);
+    add_machine(grid, report, who->machine);
 }

@@ -10,7 +10,7 @@ static size_t rows_for(const struct page *page, size_t most, size_t share)
     return max_u64(page_rows(page, most) / share, 1);
 }
 
-static void write_nested(struct page *page, const struct report *report, const char *heading, const work_list *stages,
+static void write_nested(struct page *page, int64_t window_ns, const char *heading, const work_list *stages,
                          size_t limit)
 {
     const struct grid_column columns[] = {
@@ -19,8 +19,8 @@ static void write_nested(struct page *page, const struct report *report, const c
     for (size_t i = 0; i < min_u64(stages->count, limit); i++) {
         const struct report_work *stage = &stages->items[i];
         grid_text(&grid, STYLE_PLAIN, "%s", or_unnamed(stage->name));
-        grid_bar(&grid, stage->self_ns, report->window.ns);
-        grid_text(&grid, STYLE_STRONG, "%s", show_share(stage->self_ns, report->window.ns).text);
+        grid_bar(&grid, stage->self_ns, window_ns);
+        grid_text(&grid, STYLE_STRONG, "%s", show_share(stage->self_ns, window_ns).text);
         grid_figure(&grid, show_duration(stage->total_ns));
         grid_figure(&grid, show_count(stage->count));
         grid_figure(&grid, show_duration(stage->mean_ns));
@@ -68,7 +68,7 @@ static void shorten_kernel_name(struct str name, char *text, size_t size)
     text[used] = '\0';
 }
 
-static void write_kernels(struct page *page, const struct report *report, const work_list *kernels, size_t limit)
+static void write_kernels(struct page *page, int64_t window_ns, const work_list *kernels, size_t limit)
 {
     static const struct grid_column columns[] = {{"kernel", GRID_NAME}, {"GPU"}, {"total"}, {"count"}, {"mean"}};
     struct grid grid = {columns, COUNT_OF(columns)};
@@ -77,7 +77,7 @@ static void write_kernels(struct page *page, const struct report *report, const 
         char name[sizeof(grid.cells[0].text)];
         shorten_kernel_name(str_from(or_unnamed(kernel->name)), name, sizeof(name));
         grid_text(&grid, STYLE_PLAIN, "%s", name);
-        grid_text(&grid, STYLE_STRONG, "%s", show_share(kernel->total_ns, report->window.ns).text);
+        grid_text(&grid, STYLE_STRONG, "%s", show_share(kernel->total_ns, window_ns).text);
         grid_figure(&grid, show_duration(kernel->total_ns));
         grid_figure(&grid, show_count(kernel->count));
         grid_figure(&grid, show_duration(kernel->mean_ns));
@@ -86,15 +86,15 @@ static void write_kernels(struct page *page, const struct report *report, const 
     write_more(page, kernels->count, limit);
 }
 
-void text_write_work(struct page *page, const struct report *report, const struct report_gpu *gpu, size_t share)
+void text_write_work(struct page *page, const struct report_gpu *gpu, size_t share)
 {
     if (gpu->stages.count) {
         page_end_line(page);
-        write_nested(page, report, "stage", &gpu->stages, rows_for(page, MAX_WORK, share));
+        write_nested(page, gpu->window->ns, "stage", &gpu->stages, rows_for(page, MAX_WORK, share));
     }
     if (gpu->kernels.count) {
         page_end_line(page);
-        write_kernels(page, report, &gpu->kernels, rows_for(page, MAX_WORK, share));
+        write_kernels(page, gpu->window->ns, &gpu->kernels, rows_for(page, MAX_WORK, share));
     }
 }
 
@@ -102,7 +102,7 @@ void text_write_slices(struct page *page, const struct report *report)
 {
     if (report->slices.count) {
         page_end_line(page);
-        write_nested(page, report, "slice on a thread", &report->slices, page_rows(page, MAX_WORK));
+        write_nested(page, report->window.ns, "slice on a thread", &report->slices, page_rows(page, MAX_WORK));
     }
 }
 

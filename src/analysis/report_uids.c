@@ -12,7 +12,8 @@ static void find_selected_uids(const struct report *report, struct map *uids)
     const struct table *processes = store_table(report->store, TABLE_PROCESS);
     for (uint32_t upid = 0; upid < processes->row_count; upid++) {
         if (owners_include(&report->owners, owners_find(&report->owners, upid, CELL_NULL)))
-            map_put(uids, (uint64_t)table_get(processes, PROCESS_UID, upid), 0, 0);
+            map_put(uids, (uint64_t)table_get(processes, PROCESS_UID, upid),
+                    (uint64_t)table_get(processes, PROCESS_MACHINE_ID, upid), 0);
     }
 }
 
@@ -32,10 +33,11 @@ void report_add_uids(struct report *report)
         find_selected_uids(report, &selected);
     for (uint32_t row = 0; row < periods->row_count; row++) {
         int64_t ugpu = table_get(periods, PERIOD_UGPU, row), uid = table_get(periods, PERIOD_UID, row);
-        int64_t ns = active_in_window(&report->window, periods, row);
-        if (ns == 0 || (report->process_filter && map_get(&selected, (uint64_t)uid, 0) == MAP_MISSING))
-            continue;
         struct report_gpu *gpu = &report->gpus.items[ugpu];
+        int64_t ns = active_in_window(gpu->window, periods, row);
+        if (ns == 0 ||
+            (report->process_filter && map_get(&selected, (uint64_t)uid, gpu->window->machine) == MAP_MISSING))
+            continue;
         uint32_t index = map_get(&index_of, (uint64_t)ugpu, (uint64_t)uid);
         if (index == MAP_MISSING) {
             index = (uint32_t)gpu->uids.count;

@@ -3,7 +3,8 @@
 
 struct work_pass {
     struct report *report;
-    struct map index_of; /* by ugpu and name */
+    struct map index_of;         /* by ugpu and name */
+    const struct window *window; /* of the work in hand */
 };
 
 static struct report_work *work_named(struct work_pass *pass, work_list *list, int64_t ugpu, int64_t name)
@@ -20,7 +21,7 @@ static struct report_work *work_named(struct work_pass *pass, work_list *list, i
 /* Returns its time in the window. One with no end counts, but takes no time. */
 static int64_t add_work(struct work_pass *pass, work_list *list, int64_t ugpu, int64_t name, int64_t ts, int64_t dur)
 {
-    const struct window *window = &pass->report->window;
+    const struct window *window = pass->window;
     int64_t ns = window_overlap(window, ts, time_after(ts, max_i64(dur, 0)));
     bool begins_inside = window_contains(window, ts);
     if (!begins_inside && ns == 0)
@@ -72,13 +73,16 @@ void report_add_stages(struct report *report)
 {
     struct work_pass pass = {report};
     const struct table *slices = store_table(report->store, TABLE_SLICE);
-    struct scan scan = {store_table(report->store, TABLE_GPU_STAGE), 3, {STAGE_SLICE_ID, STAGE_UGPU, STAGE_UPID}};
+    struct scan scan = {
+        store_table(report->store, TABLE_GPU_STAGE), 4, {STAGE_SLICE_ID, STAGE_UGPU, STAGE_UPID, STAGE_IS_COPY}};
     while (scan_next(&scan)) {
         for (uint32_t i = 0; i < scan.count; i++) {
             int64_t slice = scan.cells[0][i], ugpu = scan.cells[1][i];
-            if (is_row_of(slices, slice) && (uint64_t)ugpu < report->gpus.count &&
-                is_included(report, scan.cells[2][i], CELL_NULL))
-                add_slice(&pass, &report->gpus.items[ugpu].stages, ugpu, slices, (uint32_t)slice);
+            if (!is_row_of(slices, slice) || (uint64_t)ugpu >= report->gpus.count || scan.cells[3][i] == 1 ||
+                !is_included(report, scan.cells[2][i], CELL_NULL))
+                continue;
+            pass.window = report->gpus.items[ugpu].window;
+            add_slice(&pass, &report->gpus.items[ugpu].stages, ugpu, slices, (uint32_t)slice);
         }
     }
     map_free(&pass.index_of);
@@ -97,6 +101,7 @@ void report_add_kernels(struct report *report)
     while (has_streams && scan_next(&scan)) {
         for (uint32_t i = 0, job = scan.first; i < scan.count; i++, job++) {
             const struct report_engine *engine = &report->engines.items[scan.cells[0][i]];
+            pass.window = engine->window;
             if (engine->is_stream && scan.cells[2][i] != CELL_NULL &&
                 is_included(report, table_get(jobs, JOB_UPID, job), table_get(jobs, JOB_UTID, job)))
                 add_work(&pass, &report->gpus.items[engine->ugpu].kernels, engine->ugpu, scan.cells[1][i],
@@ -108,20 +113,52 @@ void report_add_kernels(struct report *report)
         finish_list(&gpu->kernels);
 }
 
+/* The slices that began lately, and their files. */
+struct began {
+    const struct table *tracks;
+    int64_t ts;
+    struct map file_of;
+};
+
+/* Whether another file has the same slice on the same thread. Slices come in the order of time. */
+static bool is_copy(struct began *began, const struct table *slices, uint32_t slice, int64_t utid)
+{
+    enum { MAX_REMEMBERED = 1024 };
+    int64_t ts = table_get(slices, SLICE_TS, slice);
+    if (ts != began->ts && began->file_of.count > MAX_REMEMBERED)
+        map_free(&began->file_of);
+    began->ts = ts;
+    uint64_t what = (uint64_t)utid << 32 | cell_string(table_get(slices, SLICE_NAME, slice));
+    uint64_t when = hash_pair((uint64_t)ts, (uint64_t)table_get(slices, SLICE_DUR, slice));
+    uint32_t track = (uint32_t)table_get(slices, SLICE_TRACK_ID, slice);
+    uint32_t file = (uint32_t)table_get(began->tracks, TRACK_TRACE_FILE_ID, track);
+    uint32_t first = map_get(&began->file_of, what, when);
+    if (first == MAP_MISSING)
+        map_put(&began->file_of, what, when, file);
+    return first != MAP_MISSING && first != file;
+}
+
 void report_add_slices(struct report *report)
 {
     if (report->has_runs || report->has_sched || report->has_counters)
         return;
     struct work_pass pass = {report};
     const struct table *tracks = store_table(report->store, TABLE_TRACK);
+    bool has_many_files = store_table(report->store, TABLE_TRACE_FILE)->row_count > 1;
+    struct began began = {.tracks = tracks};
     struct scan scan = {store_table(report->store, TABLE_SLICE), 2, {SLICE_TRACK_ID, SLICE_DUR}};
     while (scan_next(&scan)) {
         for (uint32_t i = 0; i < scan.count; i++) {
             int64_t utid = table_get(tracks, TRACK_UTID, (uint32_t)scan.cells[0][i]);
-            if (scan.cells[1][i] > 0 && utid != CELL_NULL && is_included(report, CELL_NULL, utid))
-                add_slice(&pass, &report->slices, 0, scan.table, scan.first + i);
+            if (scan.cells[1][i] <= 0 || utid == CELL_NULL || !is_included(report, CELL_NULL, utid))
+                continue;
+            if (has_many_files && is_copy(&began, scan.table, scan.first + i, utid))
+                continue;
+            pass.window = report_window(report, table_get(tracks, TRACK_MACHINE_ID, (uint32_t)scan.cells[0][i]));
+            add_slice(&pass, &report->slices, 0, scan.table, scan.first + i);
         }
     }
     map_free(&pass.index_of);
+    map_free(&began.file_of);
     finish_list(&report->slices);
 }

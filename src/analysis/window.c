@@ -14,14 +14,16 @@ static void cover_files(struct window *window, const struct table *files, unsign
 {
     window->parts.count = 0;
     for (uint32_t file = 0; file < files->row_count; file++) {
-        int64_t first = table_get(files, FILE_START_TS, file);
+        int64_t machine = table_get(files, FILE_MACHINE_ID, file), first = table_get(files, FILE_START_TS, file);
+        if (window->machine != ALL_MACHINES && machine != window->machine)
+            continue;
         int64_t start = max_i64(max_i64(first, table_get(files, start_column, file)), from);
         int64_t end = min_i64(table_get(files, FILE_END_TS, file), to);
         if (table_get(files, FILE_PROFILED_START_TS, file) != CELL_NULL) {
             start = max_i64(start, table_get(files, FILE_PROFILED_START_TS, file));
             end = min_i64(end, table_get(files, FILE_PROFILED_END_TS, file));
         }
-        if (window->follows_kernel &&
+        if (window->follows_kernel[machine] &&
             table_get(files, FILE_KERNEL_START_TS, file) < table_get(files, FILE_KERNEL_END_TS, file)) {
             start = max_i64(start, table_get(files, FILE_KERNEL_START_TS, file));
             end = min_i64(end, table_get(files, FILE_KERNEL_END_TS, file));
@@ -44,6 +46,15 @@ static void cover_files(struct window *window, const struct table *files, unsign
         window->end = window->parts.items[count - 1].end = end;
     }
     window->parts.count = count;
+}
+
+static void cover_range(struct window *window, const struct table *files)
+{
+    cover_files(window, files, FILE_START_TS, window->from, window->to);
+    int64_t recorded_ns = window->ns;
+    cover_files(window, files, FILE_COMPLETE_TS, window->from, window->to);
+    window->incomplete_ns = recorded_ns - window->ns;
+    window->last_instant = window->end - (window->end == window->to && window->to < window->trace_end);
 }
 
 static bool parse_time(const char *text, int64_t trace_start, int64_t *ts)
@@ -85,11 +96,10 @@ static bool narrow(struct window *window, const struct table *files, const char 
     /* The last bound keeps every length within 64 bits. */
     int64_t from = max_i64(times[0], start), to = min_i64(min_i64(times[1], end), time_after(from, INT64_MAX));
 
-    cover_files(window, files, FILE_START_TS, from, to);
-    int64_t recorded_ns = window->ns;
-    cover_files(window, files, FILE_COMPLETE_TS, from, to);
-    window->incomplete_ns = recorded_ns - window->ns;
-    window->last_instant = window->end == to && to < end ? to - 1 : window->end;
+    window->from = from;
+    window->to = to;
+    cover_range(window, files);
+    int64_t recorded_ns = window->ns + window->incomplete_ns;
     if (window->ns > 0 || (!from_text && !to_text))
         return true;
     if (recorded_ns == 0) {
@@ -97,7 +107,7 @@ static bool narrow(struct window *window, const struct table *files, const char 
         if (window->start == start && window->end == end)
             return error_set(error, "the range holds no recorded time");
         return error_set(error, "the range holds none of the %s, from %s to %s",
-                         window->follows_kernel ? "kernel's record" : "profiled time",
+                         window->follows_kernel[0] ? "kernel's record" : "profiled time",
                          show_timestamp(window->start).text, show_timestamp(window->end).text);
     }
     cover_files(window, files, FILE_COMPLETE_TS, from, end);
@@ -106,18 +116,29 @@ static bool narrow(struct window *window, const struct table *files, const char 
 }
 
 /* A few kernel events, such as changes of frequency, do not show when the kernel was being recorded. */
-static bool has_kernel_work(struct store *store)
+static bool *find_kernel_work(struct store *store)
 {
-    if (store_table(store, TABLE_SCHED)->row_count)
-        return true;
-    struct scan scan = {store_table(store, TABLE_GPU_JOB), 2, {JOB_SUBMIT_TS, JOB_SIGNAL_TS}};
-    while (scan_next(&scan)) {
-        for (uint32_t i = 0; i < scan.count; i++) {
-            if (scan.cells[0][i] != CELL_NULL || scan.cells[1][i] != CELL_NULL)
-                return true;
+    const struct table *files = store_table(store, TABLE_TRACE_FILE), *gpus = store_table(store, TABLE_GPU);
+    uint32_t missing = store_table(store, TABLE_MACHINE)->row_count;
+    bool *has_work = NEW_ARRAY(bool, missing + 1);
+    for (uint32_t file = 0; store_table(store, TABLE_SCHED)->row_count && file < files->row_count; file++) {
+        bool *has = &has_work[table_get(files, FILE_MACHINE_ID, file)];
+        if (table_get(files, FILE_SCHED_END_TS, file) != CELL_NULL) {
+            missing -= !*has;
+            *has = true;
         }
     }
-    return false;
+    struct scan scan = {store_table(store, TABLE_GPU_JOB), 3, {JOB_SUBMIT_TS, JOB_SIGNAL_TS, JOB_UGPU}};
+    while (missing && scan_next(&scan)) {
+        for (uint32_t i = 0; i < scan.count; i++) {
+            if (scan.cells[0][i] == CELL_NULL && scan.cells[1][i] == CELL_NULL)
+                continue;
+            bool *has = &has_work[table_get(gpus, GPU_MACHINE_ID, (uint32_t)scan.cells[2][i])];
+            missing -= !*has;
+            *has = true;
+        }
+    }
+    return has_work;
 }
 
 bool window_init(struct window *window, struct store *store, const char *from, const char *to, struct error *error)
@@ -126,13 +147,26 @@ bool window_init(struct window *window, struct store *store, const char *from, c
     bool has_events = bounds->row_count && table_get(bounds, BOUNDS_START_TS, 0) != CELL_NULL;
     int64_t start = has_events ? table_get(bounds, BOUNDS_START_TS, 0) : 0;
     int64_t end = has_events ? table_get(bounds, BOUNDS_END_TS, 0) : 0;
-    *window = (struct window){.follows_kernel = has_kernel_work(store)};
+    *window = (struct window){.trace_end = end, .machine = ALL_MACHINES, .follows_kernel = find_kernel_work(store)};
     return narrow(window, store_table(store, TABLE_TRACE_FILE), from, to, start, end, error) ||
            window_add_trace_range(error, start, end);
 }
 
+void window_init_machine(struct window *window, const struct window *all, struct store *store, uint32_t machine)
+{
+    *window = (struct window){.from = all->from,
+                              .to = all->to,
+                              .trace_end = all->trace_end,
+                              .machine = machine,
+                              .follows_kernel = all->follows_kernel};
+    cover_range(window, store_table(store, TABLE_TRACE_FILE));
+}
+
 void window_free(struct window *window)
 {
+    if (window->machine == ALL_MACHINES)
+        free(window->follows_kernel);
+    window->follows_kernel = NULL;
     vector_free(&window->parts);
 }
 
@@ -154,6 +188,12 @@ bool window_contains(const struct window *window, int64_t ts)
 {
     const struct window_part *part = part_at(window, ts);
     return part && ts <= min_i64(part->end, window->last_instant);
+}
+
+int64_t window_unbroken_until(const struct window *window, int64_t ts)
+{
+    const struct window_part *part = part_at(window, ts);
+    return part && ts <= part->end ? part->end : INT64_MIN;
 }
 
 int64_t window_ns_before(const struct window *window, int64_t ts)

@@ -10,11 +10,17 @@ struct window_part {
     int64_t ns_before; /* in the parts before this one */
 };
 
+#define ALL_MACHINES UINT32_MAX
+
 struct window {
     int64_t start, end, ns;
     int64_t last_instant;  /* `end`, or just before it if the trace goes on: adjoining ranges share no event */
     int64_t incomplete_ns; /* left out of the range because only some CPUs' events survive */
-    bool follows_kernel;   /* a file counts only from its first kernel event to its last */
+    int64_t from, to;      /* the range that was asked for, within the trace */
+    int64_t trace_end;
+    uint32_t machine; /* or ALL_MACHINES */
+    /* By machine: a file counts only from its first kernel event to its last. The window of all owns it. */
+    bool *follows_kernel;
     VECTOR(struct window_part) parts; /* in order, with unrecorded time between them */
 };
 
@@ -23,6 +29,9 @@ struct window {
  * malformed or leave no time. Free the window either way.
  */
 bool window_init(struct window *window, struct store *store, const char *from, const char *to, struct error *error);
+
+/* The part of `all` that one machine's files recorded. It may be empty, and must be freed before `all`. */
+void window_init_machine(struct window *window, const struct window *all, struct store *store, uint32_t machine);
 void window_free(struct window *window);
 
 /* Replaces times[0] and times[1] with what `from` and `to` mean, where they are not NULL. */
@@ -32,6 +41,9 @@ bool window_parse_range(const char *from, const char *to, int64_t trace_start, i
 bool window_add_trace_range(struct error *error, int64_t start, int64_t end);
 
 bool window_contains(const struct window *window, int64_t ts);
+
+/* The end of the part that holds `ts`, or INT64_MIN. */
+int64_t window_unbroken_until(const struct window *window, int64_t ts);
 
 /* How much of the window lies before `ts`. */
 int64_t window_ns_before(const struct window *window, int64_t ts);

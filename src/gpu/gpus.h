@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "gpu/copies.h"
 #include "gpu/file_gaps.h"
 #include "gpu/saved.h"
 #include "gpu/stages.h"
@@ -138,6 +139,7 @@ struct gpus {
     VECTOR(struct gpu_incident) incidents;
     struct gaps gaps; /* empty until the events are read */
     struct file_gaps file_gaps;
+    struct earlier_work earlier_jobs, earlier_stages;
     struct gpu_stages stages;
     struct saved_gpus saved;
 

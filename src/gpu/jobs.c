@@ -172,6 +172,8 @@ void gpus_free(struct gpus *gpus)
     vector_free(&gpus->holds);
     vector_free(&gpus->incidents);
     vector_free(&gpus->gaps.list);
+    map_free(&gpus->earlier_jobs.keys);
+    map_free(&gpus->earlier_stages.keys);
     file_gaps_free(&gpus->file_gaps);
     vector_free(&gpus->open_waits);
     vector_free(&gpus->drivers);

@@ -1,4 +1,5 @@
 library_sources += files(
+  'copies.c',
   'counters.c',
   'engines.c',
   'file_gaps.c',

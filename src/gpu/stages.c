@@ -313,8 +313,12 @@ void gpu_stages_place(struct gpus *gpus)
         add_flows(&placing);
         free(placing.order);
     }
-    while (stages->placed_stages < table->row_count)
-        vector_push(&stages->rows, stages->placed_stages++);
+    for (; stages->placed_stages < table->row_count; stages->placed_stages++) {
+        if (gpu_stage_is_copy(gpus, stages->placed_stages))
+            table_set(table, STAGE_IS_COPY, stages->placed_stages, 1);
+        else
+            vector_push(&stages->rows, stages->placed_stages);
+    }
     stages->placed_queues = (uint32_t)stages->queues.count;
     stages->placed_submits = (uint32_t)stages->submits.count;
     vector_free(&stages->names);

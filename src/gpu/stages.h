@@ -47,7 +47,7 @@ struct stage_in_job {
 
 /* All zeros is empty. Importers push to the vectors. */
 struct gpu_stages {
-    VECTOR(uint32_t) rows; /* of _gpu_stage: those of this machine that are placed, rising */
+    VECTOR(uint32_t) rows; /* of _gpu_stage: those of this machine that are placed and are no copies, rising */
     VECTOR(struct stage_queue) queues;
     VECTOR(struct stage_submit) submits;
     VECTOR(struct object_name) names;

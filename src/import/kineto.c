@@ -106,16 +106,18 @@ static void add_job(struct kineto *kineto, const struct kineto_event *event)
 {
     if (event->stream == CELL_NULL && (!kineto->is_declared || event->correlation != CELL_NULL))
         return;
-    if (event->correlation == CELL_NULL)
-        await_flow(kineto, event, link_last_job);
     uint32_t engine = event->stream == CELL_NULL
                           ? get_engine(kineto, event->pid, event->tid)
                           : get_engine(kineto, event->device == CELL_NULL ? 0 : event->device, event->stream);
+    widen(kineto, event);
+    if (gpu_job_is_copy(kineto->import->gpus, engine, event->name, event->ts, event->ts + event->dur))
+        return;
+    if (event->correlation == CELL_NULL)
+        await_flow(kineto, event, link_last_job);
     struct gpu_job *job = gpu_job_add_measured(kineto->import->gpus, engine, event->ts, event->ts + event->dur);
     job->name = event->name;
     job->slice = event->slice;
     vector_push(&kineto->correlations, event->correlation);
-    widen(kineto, event);
 }
 
 static void note_process(struct kineto *kineto, uint32_t utid)

@@ -26,6 +26,7 @@ static void on_vblank(void *state, const struct kernel_event *event)
     struct vblanks *vblanks = state;
     struct row row = table_append(vblanks->table);
     row_set(row, VBLANK_TS, event->ts);
+    row_set(row, VBLANK_MACHINE_ID, vblanks->gpus->machine->id);
     row_set(row, VBLANK_CRTC, event_int(event, CRTC));
     row_set(row, VBLANK_SEQ, event_int(event, SEQ));
     vector_push(&vblanks->rows, row.id);
