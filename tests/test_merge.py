@@ -11,7 +11,8 @@ from writers.ftrace import line, marker, switch, trace
 from writers.gpu import AmdJob, NewJob, OldJob, filler, lost
 
 JOBS = """SELECT e.name, context, seqno, tid, queued_ts, ready_ts, submit_ts, ts, dur, signal_ts, status
-          FROM gpu_job j JOIN gpu_engine e ON e.id = engine_id LEFT JOIN thread USING (utid) ORDER BY 1, 2, 3, 5, 7, 8"""
+          FROM gpu_job j JOIN gpu_engine e ON e.id = engine_id LEFT JOIN thread USING (utid)
+          ORDER BY 1, 2, 3, 5, 7, 8"""
 SCHED = "SELECT ts, dur, cpu, tid, end_state FROM sched JOIN thread USING (utid) ORDER BY ts, cpu"
 STATES = "SELECT ts, dur, tid, state FROM thread_state JOIN thread USING (utid) ORDER BY ts, tid"
 A, B, IDLE = ("a", 10), ("b", 20), ("swapper", 0)
@@ -62,7 +63,8 @@ def test_a_split_trace_gives_the_whole_traces_jobs(save, kind):
     assert len(whole) == 40
     for overlap in (0, 0, 0, 0, 1, 7, 30):
         cut = stamp(rng.choice(lines[1:]))
-        until = stamp(lines[min(sum(stamp(each) < cut for each in lines) + overlap, len(lines) - 1)]) if overlap else cut
+        last = min(sum(stamp(each) < cut for each in lines) + overlap, len(lines) - 1)
+        until = stamp(lines[last]) if overlap else cut
         files = [save(trace(*(each for each in lines if stamp(each) < until))),
                  save(trace(*(each for each in lines if stamp(each) >= cut)))]
         rng.shuffle(files)
@@ -182,7 +184,8 @@ def test_gpu_work_given_twice_counts_once(save, form):
 
 def test_a_counter_in_two_files_is_one_in_the_report(save):
     def counted(times, value):
-        return save(gpu_data.counter_descriptor({1: "load"}) + b"".join(gpu_data.samples(ts, {1: value}) for ts in times))
+        samples = b"".join(gpu_data.samples(ts, {1: value}) for ts in times)
+        return save(gpu_data.counter_descriptor({1: "load"}) + samples)
 
     [counter] = report(counted([300, 400, 500], 8), counted([100, 200, 400], 2))["gpus"][0]["counters"]
     assert (counter["sampled_ns"], counter["mean"]) == (400, (300 * 2 + 100 * 8) / 400)

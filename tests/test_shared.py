@@ -12,7 +12,7 @@ def check(shared, tool, *arguments):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("folder", ["kernel", "drivers"])
+@pytest.mark.parametrize("folder", ["kernel", "drivers", "merge"])
 def test_cases(shared, folder):
     check(shared, "cases.py", BINARY, shared / "cases" / folder)
 
