@@ -39,6 +39,14 @@ def test_mypy():
     check(sys.executable, "-m", "mypy", "--strict", "--cache-dir=/dev/null", *files("bench/*.py", "demo/*.py"))
 
 
+def test_eslint():
+    check("node_modules/.bin/eslint", "--max-warnings=0", *files("*.js", "ui/**/*.ts", "tests/**/*.js", "bench/*.js"))
+
+
+def test_tsc():
+    check("node_modules/.bin/tsc", "-p", "ui")
+
+
 def test_a_folder_includes_only_those_above_it():
     order = re.findall(r"subdir\('src/(\w+)'\)", (ROOT / "meson.build").read_text())
     unseen = {"format": {"store"}, "model": {"format"}, "gpu": {"format"},

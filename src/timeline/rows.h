@@ -1,0 +1,41 @@
+/* The timeline's rows: which there are, in the page's order, and what each one shows. */
+#pragma once
+
+#include "base/map.h"
+#include "store/store.h"
+
+/* With what a row's `subject` is. */
+enum row_source {
+    ROW_JOBS,           /* a gpu_engine: its runs, as items of gpu_job */
+    ROW_QUEUE_DEPTH,    /* a gpu_engine: how many jobs are queued and have not begun */
+    ROW_GPU_LOAD,       /* a gpu: the share of time in which any engine is busy */
+    ROW_VBLANKS,        /* a CRTC of the row's machine */
+    ROW_SCHED,          /* a ucpu */
+    ROW_THREAD_STATES,  /* a utid */
+    ROW_SLICES,         /* a track */
+    ROW_COUNTER,        /* a track */
+    ROW_ALL_GPUS_LOAD,  /* none: the mean over GPUs, for the overview */
+    ROW_ALL_CPUS_LOAD,  /* none: the mean over CPUs */
+    ROW_ALL_SLICES_LOAD /* none: the share of time in any slice, for a trace with nothing else */
+};
+
+struct timeline_row {
+    const char *uri;
+    enum row_source source;
+    uint32_t subject, machine;
+};
+
+/* Complete once timeline_new() returns, except for what `summaries`, `search` and `query_tracks` guard themselves. */
+struct timeline {
+    struct store *store;
+    int64_t origin, duration;
+    VECTOR(struct timeline_row) rows;
+    struct outline *outline;
+    struct summaries *summaries;
+    struct search *search;
+    struct query_tracks *query_tracks;
+};
+
+/* NULL if there is none. */
+const struct timeline_row *timeline_row_by_uri(const struct timeline *timeline, struct str uri);
+const struct timeline_row *timeline_row_of(const struct timeline *timeline, enum row_source source, uint32_t subject);
