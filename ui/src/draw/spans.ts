@@ -1,0 +1,132 @@
+/* Draws jobs, slices, scheduling and thread states. */
+import { SpanFlag, type Track } from '../protocol';
+import { css, isDark } from './colours';
+import { eachSpan, type Span } from './items';
+import { nameColour, processColour, stateColour } from './palette';
+import { rowCount, rowHeight, type Box, type Pen } from './pen';
+import { Strip } from './strip';
+import type { Band } from './surface';
+import type { Piece } from './tile_cache';
+
+/* In CSS pixels. */
+const NARROWEST_BLOCK = 3;
+const NARROWEST_LABEL = 18;
+export const INSTANT_RADIUS = 4;
+
+const OPACITY_OF_NO_MATCH = 0.2;
+const OPACITY_AT_UNKNOWN_END = 0.1;
+
+export function hueColour(track: Track, hue: string): number {
+  if (track.kind === 'states') return stateColour(hue);
+  return track.kind === 'slices' ? nameColour(hue) : processColour(hue);
+}
+
+function remembered<T>(compute: (text: string) => T): (text: string) => T {
+  const known = new Map<string, T>();
+  return (text) => {
+    let value = known.get(text);
+    if (value === undefined) known.set(text, (value = compute(text)));
+    return value;
+  };
+}
+
+/** A span that is wide enough for edges and marks of its own. */
+interface Block {
+  span: Span;
+  box: Box;
+  colour: number;
+  opacity: number;
+}
+
+export class SpanPainter {
+  private readonly strip = new Strip();
+
+  paint(pen: Pen, band: Band, pieces: Piece[], search: string): void {
+    const { track } = band;
+    const firstRow = Math.max(0, Math.floor(-band.top / rowHeight(track)) - 1);
+    const endRow = Math.min(rowCount(track), Math.ceil((pen.height / pen.ratio - band.top) / rowHeight(track)));
+    if (endRow <= firstRow) return;
+    const colourOf = remembered((hue) => hueColour(track, hue));
+    const sought = search.trim().toLowerCase();
+    const matches = remembered((text) => text.toLowerCase().includes(sought));
+    const blocks: Block[] = [];
+    const instants: Block[] = [];
+    let isEmpty = true;
+
+    this.strip.reset(pen.width, endRow - firstRow);
+    eachSpan(pieces, pen.scale.view.start, pen.scale.view.end, (span) => {
+      if (span.depth < firstRow || span.depth >= endRow) return;
+      isEmpty = false;
+      const row = span.depth - firstRow;
+      const colour = colourOf(span.hue);
+      const opacity = !sought || matches(span.name) ? 1 : OPACITY_OF_NO_MATCH;
+      const [left, right] = [pen.x(span.ts), pen.x(span.ts + span.dur)];
+      const isInstant = span.dur === 0 && (track.kind === 'slices' || track.kind === 'jobs');
+      if (!isInstant && (span.count > 1 || right - left < NARROWEST_BLOCK * pen.ratio)) {
+        this.strip.add(row, left, right, span.count > 1 && span.dur > 0 ? span.busy / span.dur : 1, colour, opacity);
+        return;
+      }
+      const block = { span, colour, opacity, box: pen.box(band, span.depth, span.ts, span.ts + span.dur) };
+      (isInstant ? instants : blocks).push(block);
+      if (!isInstant) this.addBlock(pen, row, block);
+    });
+    if (isEmpty) return;
+    this.strip.paint(pen, (row) => pen.row(band, firstRow + row));
+    for (const block of blocks) decorate(pen, track, block, !!sought);
+    paintInstants(pen, instants);
+  }
+
+  private addBlock(pen: Pen, row: number, { span, box, colour, opacity }: Block): void {
+    if (span.flags & SpanFlag.Unfinished) {
+      // The fade spans what is on the screen, so that it shows at any zoom.
+      const [left, right] = [Math.max(0, box.left), Math.min(pen.width, box.right)];
+      for (let x = left; x < right; x++) {
+        const faded = ((x - left) / (right - left)) ** 2 * (1 - OPACITY_AT_UNKNOWN_END);
+        this.strip.add(row, x, x + 1, 1, colour, opacity * (1 - faded));
+      }
+      return;
+    }
+    // A paler last column parts neighbours of one colour.
+    this.strip.add(row, box.left, box.right - 1, 1, colour, opacity);
+    this.strip.add(row, box.right - 1, box.right, box.right - box.left > pen.px(8) ? 0.1 : 0.6, colour, opacity);
+  }
+}
+
+function decorate(pen: Pen, track: Track, { span, box, colour, opacity }: Block, isSearching: boolean): void {
+  const isWide = box.right - box.left >= NARROWEST_LABEL * pen.ratio;
+  const isInferred = span.flags & SpanFlag.Inferred;
+  const isMatch = isSearching && opacity === 1;
+  if (!isWide && !isInferred && !isMatch) return;
+  const dark = isDark(colour);
+  // The stripes lead away from the label's colour, which keeps it readable.
+  if (isInferred) pen.hatch(box, dark ? '#000' : '#fff', (dark ? 0.25 : 0.45) * opacity);
+  if (isMatch) pen.frame(box, pen.theme.text, pen.hair);
+  if (!isWide) return;
+  const isFaint = opacity < 1 || (track.kind === 'states' && colour === stateColour('S'));
+  pen.label(span.name, box, isFaint ? pen.theme.quiet : dark ? '#fff' : '#000');
+}
+
+/** An arrowhead under the moment. Where they crowd, one stands for those that it would cover. */
+function paintInstants(pen: Pen, instants: Block[]): void {
+  const { context } = pen;
+  const radius = pen.px(INSTANT_RADIUS);
+  let last: Block | undefined;
+  context.strokeStyle = pen.theme.quiet;
+  context.lineWidth = pen.hair;
+  for (const instant of instants) {
+    const { left, top, bottom } = instant.box;
+    if (last?.box.top === top && Math.abs(left - last.box.left) < radius && instant.opacity <= last.opacity) continue;
+    last = instant;
+    context.globalAlpha = instant.opacity;
+    context.fillStyle = css(instant.colour);
+    context.beginPath();
+    context.moveTo(left, top + pen.px(2));
+    context.lineTo(left + radius, bottom - pen.px(2));
+    context.lineTo(left, bottom - pen.px(5));
+    context.lineTo(left - radius, bottom - pen.px(2));
+    context.closePath();
+    context.stroke();
+    context.fill();
+  }
+  context.globalAlpha = 1;
+}
