@@ -23,6 +23,7 @@ struct timeline_row {
     const char *uri;
     enum row_source source;
     uint32_t subject, machine;
+    bool without_jobs; /* ROW_SLICES: leaves out the slices of jobs, which their engine's row shows */
 };
 
 /* Complete once timeline_new() returns, except for what `summaries`, `search` and `query_tracks` guard themselves. */
@@ -30,6 +31,7 @@ struct timeline {
     struct store *store;
     int64_t origin, duration;
     VECTOR(struct timeline_row) rows;
+    uint32_t *slice_jobs; /* by slice, 1 more than its job, or 0; NULL in a trace without jobs */
     struct outline *outline;
     struct summaries *summaries;
     struct search *search;
@@ -39,3 +41,11 @@ struct timeline {
 /* NULL if there is none. */
 const struct timeline_row *timeline_row_by_uri(const struct timeline *timeline, struct str uri);
 const struct timeline_row *timeline_row_of(const struct timeline *timeline, enum row_source source, uint32_t subject);
+
+#define NO_JOB UINT32_MAX
+
+/* The job that a slice shows, or NO_JOB. */
+static inline uint32_t timeline_job_of_slice(const struct timeline *timeline, uint32_t slice)
+{
+    return timeline->slice_jobs ? timeline->slice_jobs[slice] - 1 : NO_JOB;
+}
