@@ -149,6 +149,33 @@ bool fenceline_check_export_range(const struct fenceline_trace *trace, const cha
 bool fenceline_export(struct fenceline_trace *trace, const char *path, const struct fenceline_export_options *options,
                       struct fenceline_error *error);
 
+/* The timeline */
+
+/* Fails if the library was built without esbuild or libmicrohttpd, and says which. */
+bool fenceline_check_view(struct fenceline_error *error);
+
+enum { FENCELINE_QUERY_MEMORY_MB = 2000 };
+
+struct fenceline_view_options {
+    size_t size;
+    /* 0 means any that is free. */
+    uint16_t port;
+    /* How much one query from the page may add to the process's memory. 0 means FENCELINE_QUERY_MEMORY_MB. */
+    uint64_t query_memory_bytes;
+};
+
+struct fenceline_view;
+
+/* Serves the timeline's page on 127.0.0.1, from threads of its own. Stop it before closing the trace. */
+struct fenceline_view *fenceline_view_start(struct fenceline_trace *trace, const struct fenceline_view_options *options,
+                                            struct fenceline_error *error);
+
+/* It holds a random token: whoever has the address can read the trace. Valid until the view is stopped. */
+const char *fenceline_view_address(const struct fenceline_view *view);
+
+/* Cancels the page's queries, and waits for its other requests. */
+void fenceline_view_stop(struct fenceline_view *view);
+
 /* SQL */
 
 /*

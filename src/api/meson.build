@@ -3,4 +3,5 @@ library_sources += files(
   'query.c',
   'report.c',
   'trace.c',
+  'view.c',
 )

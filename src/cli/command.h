@@ -39,7 +39,7 @@ struct command {
     enum status (*run)(const struct invocation *invocation);
 };
 
-extern const struct command report_command, query_command, export_command;
+extern const struct command report_command, query_command, view_command, export_command;
 
 /* Loads the invocation's files, with progress on a terminal. Returns NULL after saying why not. */
 struct fenceline_trace *command_load(const struct invocation *invocation);

@@ -1,5 +1,6 @@
 # The command line sees only the public header.
 cli_sources = files(
+  'browser.c',
   'command.c',
   'completion.c',
   'export.c',
@@ -10,4 +11,5 @@ cli_sources = files(
   'runner.c',
   'shell.c',
   'shell_schema.c',
+  'view.c',
 )

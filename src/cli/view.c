@@ -1,0 +1,90 @@
+/* fenceline view: serves the timeline until it is told to stop, or writes it as one file. */
+#include <errno.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "browser.h"
+#include "command.h"
+
+enum { OPTION_PORT, OPTION_NO_BROWSER, OPTION_QUERY_MEMORY, OPTION_COUNT };
+enum { MEGABYTE = 1000000, MAX_MEGABYTES = 1000000 };
+
+static const struct command_option options[OPTION_COUNT + 1] = {
+    [OPTION_PORT] = {"port", 0, "N", "listen on this port of 127.0.0.1 (default: any that is free)"},
+    [OPTION_NO_BROWSER] = {"no-browser", 0, NULL, "only print the address"},
+    [OPTION_QUERY_MEMORY] = {"query-memory", 0, "MB", "stop a query that takes more memory (default: 2000)"},
+};
+
+/* Leaves `number` alone if the option was not given. Returns false after saying what is wrong. */
+static bool read_number(const struct invocation *invocation, int option, long least, long most, long *number)
+{
+    const char *text = invocation->values[option];
+    if (!text)
+        return true;
+    char *end;
+    *number = strtol(text, &end, 10);
+    if (end > text && *end == '\0' && *number >= least && *number <= most)
+        return true;
+    command_misused(invocation->command, "--%s takes a number from %ld to %ld, not '%s'", options[option].name, least,
+                    most, text);
+    return false;
+}
+
+static sem_t told_to_stop;
+
+static void on_stop_signal(int number)
+{
+    (void)number;
+    sem_post(&told_to_stop);
+}
+
+/* A second signal ends the program at once. */
+static void catch_stop_signals(void)
+{
+    struct sigaction action = {.sa_handler = on_stop_signal, .sa_flags = SA_RESETHAND | SA_RESTART};
+    sem_init(&told_to_stop, 0, 0);
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+static enum status announce_and_wait(const char *address, bool opens_browser)
+{
+    catch_stop_signals();
+    if (puts(address) < 0 || fflush(stdout) != 0)
+        return command_fail("cannot write the address: %s", strerror(errno));
+    if (opens_browser && !browser_open(address))
+        fputs("fenceline: found no browser to start; open the address in yours\n", stderr);
+    if (isatty(STDERR_FILENO))
+        fputs("Serving the timeline. Ctrl-C stops it.\n", stderr);
+    while (sem_wait(&told_to_stop) != 0)
+        continue;
+    return STATUS_DONE;
+}
+
+static enum status serve(const struct invocation *invocation)
+{
+    long port = 0, memory = 0;
+    if (!read_number(invocation, OPTION_PORT, 0, UINT16_MAX, &port) ||
+        !read_number(invocation, OPTION_QUERY_MEMORY, 1, MAX_MEGABYTES, &memory))
+        return STATUS_USAGE;
+    struct fenceline_error error;
+    if (!fenceline_check_view(&error))
+        return command_fail("%s", error.message);
+    struct fenceline_trace *trace = command_load(invocation);
+    if (!trace)
+        return STATUS_FAILED;
+    command_warn(trace);
+    struct fenceline_view_options request = {sizeof(request), (uint16_t)port, (uint64_t)memory * MEGABYTE};
+    struct fenceline_view *view = fenceline_view_start(trace, &request, &error);
+    enum status status = view ? announce_and_wait(fenceline_view_address(view), !invocation->values[OPTION_NO_BROWSER])
+                              : command_fail("%s", error.message);
+    fenceline_view_stop(view);
+    fenceline_close(trace);
+    return status;
+}
+
+const struct command view_command = {"view", "show the timeline in a browser, or write it as one HTML file", options,
+                                     serve};

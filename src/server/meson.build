@@ -1,0 +1,23 @@
+library_sources += files(
+  'console.c',
+  'console_results.c',
+  'report_answer.c',
+  'viewer.c',
+)
+
+microhttpd = dependency('libmicrohttpd', version: '>= 0.9.71', required: false)
+library_needs += microhttpd
+library_sources += files(microhttpd.found() ? 'http.c' : 'http_absent.c')
+
+esbuild = find_program('esbuild', required: false)
+if esbuild.found() and import('fs').exists('../../ui/src/main.ts')
+  library_sources += custom_target('page',
+    output: 'page.c',
+    depfile: 'page.d',
+    command: [find_program('bundle.sh'), esbuild, meson.project_source_root() / 'ui', '@OUTPUT@', '@DEPFILE@'])
+else
+  library_sources += files('page_absent.c')
+endif
+
+summary({'page (esbuild)': esbuild.found(), 'server (libmicrohttpd)': microhttpd.found()},
+  section: 'fenceline view', bool_yn: true)
