@@ -1,0 +1,54 @@
+/* Figures and names as the panes show them. What the trace does not show is a dash, never 0. */
+import { formatDuration } from '../units';
+
+export const UNKNOWN = '–';
+
+export type Figure = number | null | undefined;
+
+export function duration(ns: Figure): string {
+  return ns == null ? UNKNOWN : formatDuration(ns);
+}
+
+export function count(value: Figure): string {
+  return value == null ? UNKNOWN : value.toLocaleString('en');
+}
+
+export function plural(value: number, noun: string, nouns = `${noun}s`): string {
+  return `${count(value)} ${value === 1 ? noun : nouns}`;
+}
+
+/** Only nothing is "0%", and only the whole is "100%". */
+export function share(part: Figure, whole: number): string {
+  if (part == null || whole <= 0) return UNKNOWN;
+  const percent = (100 * part) / whole;
+  if (part === 0 || part === whole) return `${percent}%`;
+  if (percent < 0.05) return '<0.1%';
+  return percent >= 99.95 && percent < 100 ? '>99.9%' : `${percent.toFixed(1)}%`;
+}
+
+const COMPACT = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
+const PREFIXES = [[1e12, 'T'], [1e9, 'G'], [1e6, 'M'], [1e3, 'k']] as const;
+
+/** To three digits, as in "3.2 k". */
+export function quantity(value: Figure): string {
+  if (value == null) return UNKNOWN;
+  const rounded = Number(value.toPrecision(3));
+  const scaled = PREFIXES.find(([size]) => Math.abs(rounded) >= size);
+  return scaled ? `${COMPACT.format(rounded / scaled[0])} ${scaled[1]}` : COMPACT.format(rounded);
+}
+
+export function megahertz(khz: number): string {
+  return `${Math.round(khz / 1000)} MHz`;
+}
+
+/** Spells out control characters, which would be invisible or would turn the text around them. */
+export function visible(text: string): string {
+  return text.replace(/(?![\n\t])[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, (character) => {
+    const code = character.charCodeAt(0);
+    return code < 256 ? `\\x${code.toString(16).padStart(2, '0')}` : `\\u${code.toString(16)}`;
+  });
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
