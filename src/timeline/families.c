@@ -36,7 +36,7 @@ static const struct table *add_rows_for(struct builder *builder, enum table_id i
 
 static struct lane *lane_of(struct builder *builder, int64_t subject, int64_t depth)
 {
-    return lanes_at(&builder->family->rows.items[subject], (size_t)depth);
+    return row_lanes_at(&builder->family->rows.items[subject], (size_t)depth);
 }
 
 static int64_t file_end(const struct builder *builder, int64_t file)
@@ -75,7 +75,8 @@ static void build_jobs(struct builder *builder)
             uint32_t job = (uint32_t)scan->cells[3][i];
             if (!is_row_of(engines, engine))
                 continue;
-            uint8_t depth = lanes_stack(&family->rows.items[engine], ts, lane_end(ts, scan->cells[1][i]), job, false);
+            uint8_t depth =
+                row_lanes_stack(&family->rows.items[engine], ts, lane_end(ts, scan->cells[1][i]), job, false);
             uint8_t *known = vector_at(&family->job_depths, job);
             *known = *known ? *known : depth + 1;
         }
@@ -155,7 +156,7 @@ static void build_vblanks(struct builder *builder)
             uint32_t row = map_get(&family->crtcs, machine, crtc);
             if (row == MAP_MISSING) {
                 row = (uint32_t)family->rows.count;
-                vector_push(&family->rows, (struct lanes){0});
+                vector_push(&family->rows, (struct row_lanes){0});
                 map_put(&family->crtcs, machine, crtc, row);
             }
             int64_t ts = lane_time(scan->cells[0][i], builder->origin);
@@ -291,13 +292,13 @@ void family_build(struct family *family, const struct timeline *timeline, enum r
         builds[source](&builder);
     free_scratch(family);
     vector_each(row, &family->rows)
-        lanes_finish(row);
+        row_lanes_finish(row);
 }
 
 void family_free(struct family *family)
 {
     vector_each(row, &family->rows)
-        lanes_free(row);
+        row_lanes_free(row);
     vector_free(&family->rows);
     map_free(&family->crtcs);
     vector_free(&family->job_depths);

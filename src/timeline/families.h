@@ -5,9 +5,9 @@
 #include "timeline/rows.h"
 
 struct family {
-    VECTOR(struct lanes) rows;  /* by subject */
-    struct map crtcs;           /* for vblanks, from a machine and a CRTC to a place in `rows` */
-    VECTOR(uint8_t) job_depths; /* for jobs, by job: 1 more than its depth, or 0 */
+    VECTOR(struct row_lanes) rows; /* by subject */
+    struct map crtcs;              /* for vblanks, from a machine and a CRTC to a place in `rows` */
+    VECTOR(uint8_t) job_depths;    /* for jobs, by job: 1 more than its depth, or 0 */
     VECTOR(int64_t) scratch;
     uint32_t *order;
 };
@@ -22,4 +22,4 @@ void family_free(struct family *family);
 const struct family *summaries_family(struct summaries *summaries, enum row_source source);
 
 /* NULL if no track has that URI. */
-const struct lanes *query_tracks_lanes(struct query_tracks *tracks, struct str uri, bool *of_values);
+const struct row_lanes *query_tracks_lanes(struct query_tracks *tracks, struct str uri, bool *of_values);

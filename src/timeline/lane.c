@@ -156,7 +156,7 @@ void lane_cover(struct lane *lane, int64_t ts, int64_t end)
         lane_add_span(lane, ts, end, 0, false);
 }
 
-uint8_t lanes_stack(struct lanes *lanes, int64_t ts, int64_t end, uint32_t id, bool is_unfinished)
+uint8_t row_lanes_stack(struct row_lanes *lanes, int64_t ts, int64_t end, uint32_t id, bool is_unfinished)
 {
     size_t depth = 0, soonest = 0;
     for (; depth < lanes->count && waiting_end(&lanes->items[depth]) > ts; depth++) {
@@ -165,11 +165,11 @@ uint8_t lanes_stack(struct lanes *lanes, int64_t ts, int64_t end, uint32_t id, b
     }
     if (depth == MAX_STACKED)
         depth = soonest;
-    lane_add_span(lanes_at(lanes, depth), ts, end, id, is_unfinished);
+    lane_add_span(row_lanes_at(lanes, depth), ts, end, id, is_unfinished);
     return (uint8_t)depth;
 }
 
-struct lane *lanes_add(struct lanes *lanes, size_t depth)
+struct lane *row_lanes_add(struct row_lanes *lanes, size_t depth)
 {
     /* Most rows have one lane, and there may be a million rows. */
     if (lanes->capacity == 0) {
@@ -194,7 +194,7 @@ static void build_tree(struct lane *lane)
     }
 }
 
-void lanes_finish(struct lanes *lanes)
+void row_lanes_finish(struct row_lanes *lanes)
 {
     vector_each(lane, lanes) {
         lane_cut(lane, LANE_TIME_LIMIT);
@@ -202,7 +202,7 @@ void lanes_finish(struct lanes *lanes)
     }
 }
 
-void lanes_free(struct lanes *lanes)
+void row_lanes_free(struct row_lanes *lanes)
 {
     vector_each(lane, lanes) {
         vector_free(&lane->bytes);

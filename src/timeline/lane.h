@@ -67,21 +67,21 @@ struct lane {
 };
 
 /* A row's lanes, by depth. All zeros has none. */
-struct lanes {
+struct row_lanes {
     struct lane *items;
     size_t count, capacity;
 };
 
 /* Adds empty lanes up to it if need be. */
-struct lane *lanes_add(struct lanes *lanes, size_t depth);
-static inline struct lane *lanes_at(struct lanes *lanes, size_t depth)
+struct lane *row_lanes_add(struct row_lanes *lanes, size_t depth);
+static inline struct lane *row_lanes_at(struct row_lanes *lanes, size_t depth)
 {
-    return likely(depth < lanes->count) ? &lanes->items[depth] : lanes_add(lanes, depth);
+    return likely(depth < lanes->count) ? &lanes->items[depth] : row_lanes_add(lanes, depth);
 }
 
 /* After the last item, and before any reading. */
-void lanes_finish(struct lanes *lanes);
-void lanes_free(struct lanes *lanes);
+void row_lanes_finish(struct row_lanes *lanes);
+void row_lanes_free(struct row_lanes *lanes);
 
 static inline int64_t lane_time(int64_t ts, int64_t origin)
 {
@@ -107,7 +107,7 @@ void lane_cut(struct lane *lane, int64_t ts);
 void lane_cover(struct lane *lane, int64_t ts, int64_t end);
 
 /* Stacks a span in the first lane that is free, and returns its depth. If too many overlap, one is cut short. */
-uint8_t lanes_stack(struct lanes *lanes, int64_t ts, int64_t end, uint32_t id, bool is_unfinished);
+uint8_t row_lanes_stack(struct row_lanes *lanes, int64_t ts, int64_t end, uint32_t id, bool is_unfinished);
 
 struct lane_cursor {
     const struct lane *lane;

@@ -14,7 +14,7 @@ struct query_track {
     uint32_t first_id, count;
     struct query_row *rows;
     uint8_t *depths;
-    struct lanes lanes;
+    struct row_lanes lanes;
 };
 
 struct query_tracks {
@@ -34,7 +34,7 @@ static void free_track(struct query_track *track)
 {
     if (!track)
         return;
-    lanes_free(&track->lanes);
+    row_lanes_free(&track->lanes);
     free(track->depths);
     free(track->rows);
     free(track->name);
@@ -66,7 +66,7 @@ bool query_tracks_find(struct query_tracks *tracks, int64_t id, struct query_ite
     return false;
 }
 
-const struct lanes *query_tracks_lanes(struct query_tracks *tracks, struct str uri, bool *of_values)
+const struct row_lanes *query_tracks_lanes(struct query_tracks *tracks, struct str uri, bool *of_values)
 {
     for (const struct query_track *track = tracks->newest; track; track = track->older) {
         if (str_equal(uri, str_from(track->uri))) {
@@ -102,11 +102,11 @@ static void fill_lanes(struct addition *addition)
         int64_t ts = addition->times[row], dur = track->rows[row].dur;
         int64_t end = dur >= 0 ? lane_end(ts, dur) : max_i64(lane_time(timeline->duration, 0), ts);
         if (track->of_values)
-            lane_add_step(lanes_at(&track->lanes, 0), ts, cell_from_real(track->rows[row].value), id);
+            lane_add_step(row_lanes_at(&track->lanes, 0), ts, cell_from_real(track->rows[row].value), id);
         else
-            track->depths[row] = lanes_stack(&track->lanes, ts, end, id, dur < 0);
+            track->depths[row] = row_lanes_stack(&track->lanes, ts, end, id, dur < 0);
     }
-    lanes_finish(&track->lanes);
+    row_lanes_finish(&track->lanes);
 }
 
 static bool add(void *context, struct error *error)

@@ -11,9 +11,9 @@ struct request {
     FILE *out;
 };
 
-static const struct lanes *lanes_of(const struct family *family, const struct timeline_row *row)
+static const struct row_lanes *lanes_of(const struct family *family, const struct timeline_row *row)
 {
-    static const struct lanes none;
+    static const struct row_lanes none;
     uint32_t place = row->source == ROW_VBLANKS ? map_get(&family->crtcs, row->machine, row->subject) : row->subject;
     return place < family->rows.count ? &family->rows.items[place] : &none;
 }
@@ -56,7 +56,8 @@ static bool fill_and_write(void *context, struct error *error)
     struct tile *tile = &request->tile;
     const struct timeline_row *row = timeline_row_by_uri(tile->timeline, request->uri);
     bool of_values = false;
-    const struct lanes *lanes = row ? NULL : query_tracks_lanes(tile->timeline->query_tracks, request->uri, &of_values);
+    const struct row_lanes *lanes =
+        row ? NULL : query_tracks_lanes(tile->timeline->query_tracks, request->uri, &of_values);
     if (row)
         of_values = fill_row(tile, row);
     else if (lanes && of_values)

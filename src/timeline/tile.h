@@ -42,7 +42,7 @@ struct tile {
 };
 
 /* How many items begin in the tile. */
-static inline size_t tile_count_items(const struct tile *tile, const struct lanes *lanes)
+static inline size_t tile_count_items(const struct tile *tile, const struct row_lanes *lanes)
 {
     struct lane_cursor cursor;
     size_t count = 0;
@@ -57,11 +57,11 @@ static inline int64_t tile_bucket_start(const struct tile *tile, int64_t ts)
     return ts & -tile->bucket;
 }
 
-void tile_fill_spans(struct tile *tile, const struct lanes *lanes, enum item_table table);
-void tile_fill_values(struct tile *tile, const struct lanes *lanes);
+void tile_fill_spans(struct tile *tile, const struct row_lanes *lanes, enum item_table table);
+void tile_fill_values(struct tile *tile, const struct row_lanes *lanes);
 
 /* The mean share of time in a span, over those of the rows that have a lane. */
-void tile_fill_load(struct tile *tile, const struct lanes *rows, size_t row_count);
+void tile_fill_load(struct tile *tile, const struct row_lanes *rows, size_t row_count);
 
 void tile_write_spans(const struct tile *tile, FILE *out);
 void tile_write_steps(const struct tile *tile, FILE *out);

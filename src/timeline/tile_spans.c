@@ -125,7 +125,7 @@ static void fetch_query_names(struct tile *tile)
         span->name = query_tracks_find(tile->timeline->query_tracks, span->id, &item) ? item.row.name : STRING_NONE;
 }
 
-void tile_fill_spans(struct tile *tile, const struct lanes *lanes, enum item_table table)
+void tile_fill_spans(struct tile *tile, const struct row_lanes *lanes, enum item_table table)
 {
     size_t count = tile_count_items(tile, lanes);
     vector_reserve(&tile->spans, min_u64(count, TILE_EXACT_ITEMS));

@@ -56,7 +56,7 @@ static void merge_bucket(struct tile *tile, struct lane_cursor *cursor, struct l
     *held = (struct held_step){{end, cell_from_real(sum.last), sum.id}, true, true};
 }
 
-void tile_fill_values(struct tile *tile, const struct lanes *lanes)
+void tile_fill_values(struct tile *tile, const struct row_lanes *lanes)
 {
     if (lanes->count == 0)
         return;
@@ -135,7 +135,7 @@ static void add_busy_times(const struct tile *tile, const struct lane *lane, dou
     }
 }
 
-void tile_fill_load(struct tile *tile, const struct lanes *rows, size_t row_count)
+void tile_fill_load(struct tile *tile, const struct row_lanes *rows, size_t row_count)
 {
     size_t lane_count = 0, item_count = 0;
     for (size_t row = 0; row < row_count; row++) {
