@@ -176,6 +176,24 @@ const char *fenceline_view_address(const struct fenceline_view *view);
 /* Cancels the page's queries, and waits for its other requests. */
 void fenceline_view_stop(struct fenceline_view *view);
 
+enum { FENCELINE_HTML_MB = 10 };
+
+struct fenceline_html_options {
+    size_t size;
+    /* The file keeps less detail rather than pass this size. 0 means FENCELINE_HTML_MB. */
+    uint64_t max_bytes;
+    /* Called, if it did keep less, with the sentence that the page shows. May be NULL. */
+    void (*on_left_out)(void *context, const char *sentence);
+    void *context;
+};
+
+/* Says, before a long load of `paths`, whether this build can write their timeline to `path`. Writes nothing. */
+bool fenceline_check_html(const char *const *paths, size_t path_count, const char *path, struct fenceline_error *error);
+
+/* Writes the report and the timeline as one file that loads nothing. `path` is as for fenceline_export(). */
+bool fenceline_write_html(struct fenceline_trace *trace, const char *path, const struct fenceline_html_options *options,
+                          struct fenceline_error *error);
+
 /* SQL */
 
 /*

@@ -9,13 +9,15 @@
 #include "browser.h"
 #include "command.h"
 
-enum { OPTION_PORT, OPTION_NO_BROWSER, OPTION_QUERY_MEMORY, OPTION_COUNT };
+enum { OPTION_PORT, OPTION_NO_BROWSER, OPTION_QUERY_MEMORY, OPTION_HTML, OPTION_MAX_SIZE, OPTION_COUNT };
 enum { MEGABYTE = 1000000, MAX_MEGABYTES = 1000000 };
 
 static const struct command_option options[OPTION_COUNT + 1] = {
     [OPTION_PORT] = {"port", 0, "N", "listen on this port of 127.0.0.1 (default: any that is free)"},
     [OPTION_NO_BROWSER] = {"no-browser", 0, NULL, "only print the address"},
     [OPTION_QUERY_MEMORY] = {"query-memory", 0, "MB", "stop a query that takes more memory (default: 2000)"},
+    [OPTION_HTML] = {"html", 0, "OUT", "write one self-contained file, and serve nothing"},
+    [OPTION_MAX_SIZE] = {"max-size", 0, "MB", "keep less detail in that file rather than pass this (default: 10)"},
 };
 
 /* Leaves `number` alone if the option was not given. Returns false after saying what is wrong. */
@@ -86,5 +88,42 @@ static enum status serve(const struct invocation *invocation)
     return status;
 }
 
+static void warn_of_left_out(void *context, const char *sentence)
+{
+    (void)context;
+    fprintf(stderr, "fenceline: warning: %s --max-size allows more.\n", sentence);
+}
+
+static enum status write_html(const struct invocation *invocation)
+{
+    const char *path = invocation->values[OPTION_HTML];
+    long size = 0;
+    if (!read_number(invocation, OPTION_MAX_SIZE, 1, MAX_MEGABYTES, &size))
+        return STATUS_USAGE;
+    struct fenceline_error error;
+    if (!fenceline_check_html(invocation->paths, invocation->path_count, path, &error))
+        return command_fail("%s", error.message);
+    /* Passing `ulimit -f` is then an error like a full disk, and no core dump. */
+    signal(SIGXFSZ, SIG_IGN);
+    struct fenceline_trace *trace = command_load(invocation);
+    if (!trace)
+        return STATUS_FAILED;
+    command_warn(trace);
+    struct fenceline_html_options request = {sizeof(request), (uint64_t)size * MEGABYTE, warn_of_left_out};
+    bool written = fenceline_write_html(trace, path, &request, &error);
+    fenceline_close(trace);
+    return written ? STATUS_DONE : command_fail("%s", error.message);
+}
+
+static enum status run_view(const struct invocation *invocation)
+{
+    const char *const *values = invocation->values;
+    if (values[OPTION_HTML] && (values[OPTION_PORT] || values[OPTION_QUERY_MEMORY]))
+        return command_misused(invocation->command, "--html starts no server, so it takes no --port or --query-memory");
+    if (values[OPTION_MAX_SIZE] && !values[OPTION_HTML])
+        return command_misused(invocation->command, "--max-size goes with --html");
+    return values[OPTION_HTML] ? write_html(invocation) : serve(invocation);
+}
+
 const struct command view_command = {"view", "show the timeline in a browser, or write it as one HTML file", options,
-                                     serve};
+                                     run_view};

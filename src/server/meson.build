@@ -1,7 +1,9 @@
 library_sources += files(
   'console.c',
   'console_results.c',
+  'parcels.c',
   'report_answer.c',
+  'standalone.c',
   'viewer.c',
 )
 
