@@ -86,7 +86,7 @@ export class Painter {
     const { selected, details } = this.store.state;
     pen.draw(() => {
       this.paintVblankLines(frame);
-      for (const [band, its] of pieces) this.paintBand(pen, band, its);
+      for (const [band, its] of pieces) pen.within(band, () => this.paintBand(pen, band, its));
       paintLosses(pen, surface.bands, this.losses);
       this.paintHover(frame);
       if (selected && details) paintSelection(pen, surface, details);

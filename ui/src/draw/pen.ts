@@ -74,6 +74,17 @@ export class Pen {
     context.restore();
   }
 
+  /** Keeps off the part of a band that pinned tracks cover. */
+  within({ top, covered }: Band, paint: () => void): void {
+    if (!covered) return paint();
+    this.context.save();
+    this.context.beginPath();
+    this.context.rect(0, this.px(top + covered), this.width, this.height);
+    this.context.clip();
+    paint();
+    this.context.restore();
+  }
+
   px(cssPixels: number): number {
     return Math.round(cssPixels * this.ratio);
   }

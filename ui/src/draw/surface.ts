@@ -25,6 +25,8 @@ export interface Band {
   track: Track;
   top: number;
   height: number;
+  /** How much of it, from its top, has scrolled under the pinned tracks. */
+  covered?: number;
 }
 
 export interface Surface {
