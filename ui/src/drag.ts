@@ -1,0 +1,21 @@
+/* Follows a pointer from its press until it is let go. */
+
+export function followDrag(
+  target: HTMLElement,
+  press: PointerEvent,
+  move: (event: PointerEvent) => void,
+  release?: (event: PointerEvent) => void,
+): void {
+  const following = new AbortController();
+  const listen = (type: 'pointermove' | 'pointerup' | 'pointercancel', react: (event: PointerEvent) => void) => {
+    target.addEventListener(type, (event) => event.pointerId === press.pointerId && react(event), following);
+  };
+  const end = (event: PointerEvent) => {
+    following.abort();
+    release?.(event);
+  };
+  target.setPointerCapture(press.pointerId);
+  listen('pointermove', move);
+  listen('pointerup', end);
+  listen('pointercancel', end);
+}

@@ -1,0 +1,34 @@
+/* The name of a row, left of the canvas. */
+import { button, element } from '../dom';
+import { icon } from '../icons';
+import type { GroupRow, Row, TrackRow } from './rows';
+
+/** `onPin` is the job of the button on a track's label. */
+export function makeLabel(row: Row, onPin: (row: TrackRow) => void): HTMLElement {
+  const label = row.group ? groupLabel(row) : trackLabel(row, () => onPin(row));
+  label.setAttribute('role', 'treeitem');
+  label.setAttribute('aria-level', String(row.level + 1));
+  label.dataset.uri = (row.group ?? row.track).uri;
+  label.style.height = `${row.height}px`;
+  label.style.setProperty('--level', String(row.level));
+  return label;
+}
+
+function names({ name, note }: { name: string; note?: string }): HTMLElement {
+  const quiet = note && element('span', { class: 'note' }, note);
+  return element('span', { class: 'names' }, element('span', { class: 'name' }, name), quiet && ' ', quiet);
+}
+
+function groupLabel({ group, open }: GroupRow): HTMLElement {
+  const title = [group.name, group.note].filter(Boolean).join('\n');
+  return element('div', { class: 'group', title, 'aria-expanded': String(open) }, icon('chevron'), names(group));
+}
+
+function trackLabel({ track, role, height }: TrackRow, onPin: () => void): HTMLElement {
+  const action = { member: 'Pin', pinned: 'Unpin', query: 'Remove' }[role];
+  const attributes = { class: 'flat', tabindex: '-1', title: action, 'aria-label': `${action} ${track.name}` };
+  const title = [track.name, track.note, track.description].filter(Boolean).join('\n');
+  const classes = `track ${role}${height >= 34 ? ' tall' : ''}`;
+  const pin = button(icon(role === 'query' ? 'close' : 'pin'), onPin, attributes);
+  return element('div', { class: classes, title }, names(track), pin);
+}
