@@ -1,9 +1,11 @@
 """Threads never change a result, and never race: these run the build with TSan."""
 
 import gzip
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import ROOT, query, run
+from view_client import receive, view
 from writers.workload import FORMS, KERNEL_FORMS, one_second
 
 TSAN = ROOT / "build-tsan"
@@ -43,3 +45,26 @@ def test_imported_events_are_the_same_on_any_number_of_threads(traces, form, job
 @pytest.mark.parametrize("program", sorted(path.stem for path in (ROOT / "tests/unit").glob("test_*.c")))
 def test_unit_tests_have_no_races(program):
     assert "[  PASSED  ]" in run(binary=TSAN / "tests/unit" / program).stderr
+
+
+def test_the_timeline_answers_many_requests_at_once_as_it_does_one_at_a_time(traces):
+    def ask(server, number):
+        if number % 4 == 0:
+            return server.tiles([(22 - number // 4, 0, track["uri"]) for track in server.tracks()])
+        if number % 4 == 1:
+            return server.details("gpu_job", number), server.api("search", text="e", ts=number)
+        if number % 4 == 2:
+            return server.api("report", start=number, end=10**8)
+        track = server.api("track", f"SELECT ts, dur, name FROM slice LIMIT {number}")
+        return server.tile(22, 0, track["uri"])["dur"], server.query("SELECT count(*) FROM thread_state")["rows"]
+
+    with view(traces["text"]) as server:
+        expected = [ask(server, number) for number in range(12)]
+    with view(traces["text"], binary=TSAN / "fenceline") as server, ThreadPoolExecutor(12) as pool:
+        assert list(pool.map(ask, [server] * 12, range(12))) == expected
+        endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
+        cancelled, left_running = (server.send(f"api/query?ticket={ticket}", endless) for ticket in "ab")
+        while not server.api("cancel", "", ticket="a"):
+            pass
+        assert receive(cancelled).text == "cancelled"
+    left_running.close()

@@ -59,9 +59,10 @@ static bool warm(void *context, struct error *error)
 /* A failure here is met again, and reported, by the request that needs the summary. */
 static void *warm_when_idle(void *viewer)
 {
-    enum { LOWEST_PRIORITY = 19 };
+    /* Not the lowest priority: a request may be waiting for the summary that this thread is making. */
+    enum { NICENESS = 5 };
     struct error ignored;
-    setpriority(PRIO_PROCESS, (id_t)gettid(), LOWEST_PRIORITY);
+    setpriority(PRIO_PROCESS, (id_t)gettid(), NICENESS);
     error_guard(warm, viewer, &ignored);
     return NULL;
 }
