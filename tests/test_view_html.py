@@ -103,10 +103,12 @@ def test_the_build_needs_neither_esbuild_nor_libmicrohttpd(tmp_path):
     (tmp_path / "pkg-config").chmod(0o755)
     (tmp_path / "tools.ini").write_text("[binaries]\nesbuild = 'no-such-program'\ncmake = 'no-such-program'\n")
     build = tmp_path / "build"
+    environment = {**os.environ, "PKG_CONFIG": str(tmp_path / "pkg-config")}
     setup = subprocess.run(["meson", "setup", build, "--werror", "--native-file", tmp_path / "tools.ini"], cwd=ROOT,
-                           env={**os.environ, "PKG_CONFIG": str(tmp_path / "pkg-config")}, capture_output=True, text=True)
+                           env=environment, capture_output=True, text=True)
     assert setup.returncode == 0, setup.stdout
-    assert re.findall(r"\((esbuild|libmicrohttpd)\) *: (\w+)", setup.stdout) == [("esbuild", "NO"), ("libmicrohttpd", "NO")]
+    assert re.findall(r"\((esbuild|libmicrohttpd)\) *: (\w+)", setup.stdout) == [
+        ("esbuild", "NO"), ("libmicrohttpd", "NO")]
     outputs = {os.path.basename(step["file"]): step["output"]
                for step in json.loads((build / "compile_commands.json").read_text()) if "src/server/" in step["file"]}
     assert "http.c" not in outputs and "page.c" not in outputs

@@ -1,4 +1,4 @@
-"""`fenceline view`: the command, its guards, and SQL from the page. Every request goes to a server that the test started."""
+"""`fenceline view`: the command, its guards, and SQL from the page. Each request is to the test's own server."""
 
 import contextlib
 import re
@@ -107,7 +107,8 @@ def test_wrong_options_are_a_usage_error(trace, tmp_path, words):
 
 
 @pytest.mark.parametrize("name, browser, expected", [
-    ("xdg-open", "", "{}"), ("mine", "absent:mine --new", "--new {}"), ("mine", "mine %s ;exit $HOME", "{} ;exit $HOME")])
+    ("xdg-open", "", "{}"), ("mine", "absent:mine --new", "--new {}"),
+    ("mine", "mine %s ;exit $HOME", "{} ;exit $HOME")])
 def test_the_browser_gets_the_address_without_a_shell(trace, tmp_path, monkeypatch, name, browser, expected):
     (tmp_path / name).write_text(f'#!/bin/sh\necho "$@" > {tmp_path}/opened\n')
     (tmp_path / name).chmod(0o755)
@@ -237,7 +238,8 @@ def test_the_report_is_that_of_the_command(server, trace):
 
 
 def test_rows_keep_their_types(server):
-    result = server.query("SELECT 9007199254740993 AS i, 0.5 AS r, NULL AS n, '\"é' || x'ff' AS t, x'01ab' AS b, 9e999 AS e")
+    result = server.query(
+        "SELECT 9007199254740993 AS i, 0.5 AS r, NULL AS n, '\"é' || x'ff' AS t, x'01ab' AS b, 9e999 AS e")
     assert result["columns"] == ["i", "r", "n", "t", "b", "e"]
     assert [[*row[:4], row[4].lower(), row[5]] for row in result["rows"]] == [
         ["9007199254740993", 0.5, None, '"é\ufffd', "01ab", float("inf")]]

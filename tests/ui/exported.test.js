@@ -24,7 +24,8 @@ test('it draws what the server does, and loads nothing', async (t) => {
   const server = await serve(desktop);
   t.after(server.stop);
   const hash = `#view=${40 * MS}-${58 * MS}`;
-  const [file, live] = [await openPage(t, browser, exported(desktop) + hash), await openPage(t, browser, server.address + hash)];
+  const file = await openPage(t, browser, exported(desktop) + hash);
+  const live = await openPage(t, browser, server.address + hash);
   assert.match(await file.locator('#notices').innerText(), /need the trace itself/);
   const pictures = [];
   for (const page of [file, live]) {
@@ -32,7 +33,7 @@ test('it draws what the server does, and loads nothing', async (t) => {
     await page.mouse.move(0, 0);
     await settled(page);
     await page.waitForSelector('.report[aria-busy="false"]');
-    const canvases = await page.locator('#timeline canvas').evaluateAll((all) => all.map((canvas) => canvas.toDataURL()));
+    const canvases = await page.locator('#timeline canvas').evaluateAll((all) => all.map((one) => one.toDataURL()));
     pictures.push({ canvases, report: await page.locator('.report').innerText() });
   }
   assert.match(pictures[0].report, /compositor/);

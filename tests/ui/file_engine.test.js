@@ -42,17 +42,21 @@ function crowded(count) {
 
 /** What a tile shows inside its own stretch. */
 function shown(tile) {
-  const entries = tile.ts.map((ts, at) => tile.texts
-    ? { ts, dur: tile.dur[at], depth: tile.depth[at], id: tile.id[at], name: tile.texts[tile.name[at]], hue: tile.texts[tile.hue[at]] }
-    : { ts: Math.max(ts, 0), value: tile.value[at] });
-  return entries.filter((entry, at) => (tile.texts ? entry.ts >= 0 || entry.ts + entry.dur > 0 : entry.value !== entries[at - 1]?.value));
+  const { ts, dur, depth, id, name, hue, texts, value } = tile;
+  if (!texts) {
+    return ts.map((start, at) => [Math.max(start, 0), value[at]]).filter((_, at) => value[at] !== value[at - 1]);
+  }
+  return ts
+    .map((start, at) => [start, dur[at], depth[at], id[at], texts[name[at]], texts[hue[at]]])
+    .filter(([start, length]) => start >= 0 || start + length > 0);
 }
 
 for (const [name, trace] of [['a sparse', desktop], ['a crowded', crowded(3000).path]]) {
   test(`any exact tile of ${name} trace is the server's`, async (t) => {
     const [engine, ask] = [await exported(trace), await served(t, trace)];
     const { groups, duration } = await engine.outline();
-    const keys = tracksOf(groups).filter(({ kind }) => kind !== 'load').flatMap(({ uri }) => Array.from({ length: 60 }, (_, at) => {
+    const tracks = tracksOf(groups).filter(({ kind }) => kind !== 'load');
+    const keys = tracks.flatMap(({ uri }) => Array.from({ length: 60 }, (_, at) => {
       const level = at % 20;
       return { uri, level, index: below(duration / 512 / 2 ** level) };
     }));
@@ -93,7 +97,7 @@ test('a file that is short of room has plain details for the rest, and says so',
 
 test('SQL and reports for a range say what they need', async () => {
   const engine = await exported(desktop);
-  for (const asked of [engine.query('SELECT 1'), engine.trackFromQuery('SELECT 1'), engine.report({ start: 0, end: 1 })])
+  for (const asked of [engine.query('SELECT 1'), engine.trackFromQuery(''), engine.report({ start: 0, end: 1 })])
     await assert.rejects(asked, /needs the trace itself.*fenceline view/);
 });
 

@@ -35,18 +35,23 @@ const KIND_NAMES: Record<ItemTable, string> = {
 const tracksOf = (groups: Group[]): Track[] => groups.flatMap((group) => [...group.tracks, ...tracksOf(group.groups)]);
 
 function needsTrace(what: string): Promise<never> {
-  return Promise.reject(new Error(`${what} needs the trace itself, which this file lacks. Open it with fenceline view.`));
+  const message = `${what} needs the trace itself, which this file lacks. Open the trace with fenceline view.`;
+  return Promise.reject(new Error(message));
 }
 
 function sight(track: Track, table: ItemTable, tile: Tile, origin: Time, at: number): Sighting {
   const offset = tile.ts[at] ?? 0;
-  const place = { table, id: tile.id[at] ?? -1, uri: track.uri, ts: origin + offset, dur: 0, depth: 0, name: track.name };
+  const item = { table, id: tile.id[at] ?? -1, uri: track.uri, ts: origin + offset };
   if (!('texts' in tile)) {
-    const value = { label: 'Value', number: tile.value[at], unit: track.unit };
-    return { place: { ...place, dur: (tile.ts[at + 1] ?? offset) - offset }, merged: tile.min[at] !== tile.max[at], value };
+    return {
+      place: { ...item, dur: (tile.ts[at + 1] ?? offset) - offset, depth: 0, name: track.name },
+      merged: tile.min[at] !== tile.max[at],
+      value: { label: 'Value', number: tile.value[at], unit: track.unit },
+    };
   }
   const name = tile.texts[tile.name[at] ?? 0] ?? '';
-  return { place: { ...place, dur: tile.dur[at] ?? 0, depth: tile.depth[at] ?? 0, name }, merged: tile.count[at] !== 1 };
+  const place = { ...item, dur: tile.dur[at] ?? 0, depth: tile.depth[at] ?? 0, name };
+  return { place, merged: tile.count[at] !== 1 };
 }
 
 function plainDetails({ place, merged, value }: Sighting): Details {
@@ -97,7 +102,8 @@ class FileEngine implements Engine {
     const wanted = text.toLowerCase();
     const matches = wanted ? (await this.searchable).filter(({ name }) => name.toLowerCase().includes(wanted)) : [];
     const total = matches.length;
-    const current = typeof from === 'number' ? -1 : matches.findIndex((at) => at.table === from.table && at.id === from.id);
+    const isFrom = ({ table, id }: ItemRef) => typeof from !== 'number' && table === from.table && id === from.id;
+    const current = matches.findIndex(isFrom);
     const ts = typeof from === 'number' ? from : ((await this.sightingsOf(from.table)).get(from.id)?.place.ts ?? 0);
     const before = current >= 0 ? current : matches.filter((match) => match.ts < ts).length;
     const position = total && (total + (step === 'previous' ? before - 1 : before + Number(current >= 0))) % total;

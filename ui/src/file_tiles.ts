@@ -1,4 +1,4 @@
-/* An exported file has tiles only at some levels, and only as deep as it had room for. This makes any tile from them. */
+/* An exported file has tiles only at some levels, as deep as it had room for. This makes any tile from them. */
 import type { Parcels } from './parcels';
 import { TILE_BUCKETS, type Range, type SpanTile, type Tile, type Time, type ValueTile } from './protocol';
 
