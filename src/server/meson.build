@@ -12,7 +12,7 @@ library_needs += microhttpd
 library_sources += files(microhttpd.found() ? 'http.c' : 'http_absent.c')
 
 esbuild = find_program('esbuild', required: false)
-if esbuild.found() and import('fs').exists('../../ui/src/main.ts')
+if esbuild.found()
   library_sources += custom_target('page',
     output: 'page.c',
     depfile: 'page.d',
