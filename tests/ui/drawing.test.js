@@ -90,9 +90,9 @@ test('labels are cut to fit, stay in view, and are never markup', async (t) => {
 });
 
 test('slices share a colour by name, scheduling by process, and states differ', async (t) => {
-  const row = (uri, kind, ...hues) => ({ uri, kind, spans: hues.map((hue, at) => ({ ts: 100 * at, dur: 99, hue })) });
+  const row = (uri, kind, ...all) => ({ uri, kind, spans: all.map((name, at) => ({ ts: 100 * at, dur: 99, name })) });
   const tracks = [row('a', 'slices', 'x', 'y', 'x'), row('b', 'sched', 'p', 'q', 'p'), row('c', 'jobs', 'q')];
-  const { colours } = await open(t, [...tracks, row('d', 'states', 'Running', 'R', 'D', 'S')]);
+  const { colours, texts } = await open(t, [...tracks, row('d', 'states', 'Running', 'R', 'D', 'S')]);
   const at = async (track, span) => (await colours(100 * span + 50, 50 * track + 8))[0];
   for (const track of [0, 1]) {
     assert.equal(await at(track, 0), await at(track, 2));
@@ -101,6 +101,7 @@ test('slices share a colour by name, scheduling by process, and states differ', 
   assert.equal(await at(1, 1), await at(2, 0));
   const states = await Promise.all([0, 1, 2, 3].map((span) => at(3, span)));
   assert.equal(new Set(states).size, 4);
+  assert.deepEqual([texts.at(-3), texts.at(-1)], ['Runnable', 'Sleeping']);
   assert.ok(ink(states[3]) < ink(states[0]) / 4);
 });
 

@@ -114,7 +114,7 @@ export async function findNeighbour(
     const [tile] = await cache.load([key]);
     let items = coarser;
     if (tile) {
-      const pieces = [{ tile, origin: start, start: tile.ts[0] === 0 ? start : -Infinity, end }];
+      const pieces = [{ tile, origin: start, start: -Infinity, end }];
       items = [];
       eachSpan(pieces, start, end, (span) => items.push(span));
       eachStep(pieces, start, end, Infinity, (step) => items.push(step));

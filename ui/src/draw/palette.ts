@@ -19,9 +19,9 @@ export function processColour(hue: string): number {
 export function stateColour(state: string): number {
   const [blue = 0, orange = 0, green = 0, pink = 0] = STRONG[theme];
   if (state === 'Running') return green;
-  if (/^(R\+?$|Runnable)/.test(state)) return orange;
-  if (/^(D(?!ead)|Uninterruptible)/.test(state)) return pink;
-  if (/^([Tt]$|Stopped|Traced)/.test(state)) return blue;
+  if (state.startsWith('R')) return orange;
+  if (state.startsWith('D')) return pink;
+  if (state === 'T' || state === 't') return blue;
   return theme === 'dark' ? 0x20242c : 0xeef0f3;
 }
 

@@ -11,6 +11,8 @@ const LIFE_HEIGHT = 16;
 const LIFE_GAP = 4;
 const ARROWHEAD = 7;
 
+type Rows = Pick<Box, 'top' | 'bottom'> | undefined;
+
 export function itemBox(pen: Pen, band: Band, { ts, dur, depth }: Item): Box {
   const box = pen.box(band, depth, ts, ts + dur);
   const reach = dur === 0 && !hasValues(band.track) ? pen.px(INSTANT_RADIUS) : 0;
@@ -31,20 +33,18 @@ export function paintSelection(pen: Pen, surface: Surface, details: Details): vo
   const band = surface.bandOf(place.uri);
   const phases = lifeBoxes(pen, surface, details);
   const lifeRows = phases[0]?.box;
-  const rowsOf = (anchor: Anchor): Pick<Box, 'top' | 'bottom'> | undefined => {
-    if (lifeRows && anchor.uri === place.uri && anchor.depth === place.depth && isInLife(anchor)) return lifeRows;
+  const rowsOf = (anchor: Anchor, isOwnEnd: boolean): Rows => {
+    if (lifeRows && isOwnEnd && anchor.uri === place.uri) return lifeRows;
     const home = surface.bandOf(anchor.uri);
     return home && pen.row(home, anchor.depth);
   };
-  const others = details.arrows.filter(({ kind }) => kind === 'needs').map(({ from }) => from);
-  const isInLife = (anchor: Anchor): boolean => !others.includes(anchor);
 
-  if (band) {
-    const box = itemBox(pen, band, place);
-    pen.frame(box, pen.theme.text, pen.px(2));
-  }
+  if (band) pen.frame(itemBox(pen, band, place), pen.theme.text, pen.px(2));
   paintLife(pen, phases);
-  for (const arrow of details.arrows) paintArrow(pen, arrow, rowsOf(arrow.from), rowsOf(arrow.to));
+  for (const arrow of details.arrows) {
+    const leaves = arrow.kind === 'wake';
+    paintArrow(pen, arrow, rowsOf(arrow.from, leaves), rowsOf(arrow.to, !leaves));
+  }
 }
 
 function paintLife(pen: Pen, phases: { phase: Phase; box: Box }[]): void {
@@ -86,8 +86,6 @@ function paintKey(pen: Pen, bar: Box, entries: { phase: Phase; text: string }[])
     left = right;
   }
 }
-
-type Rows = Pick<Box, 'top' | 'bottom'> | undefined;
 
 /** An end that is off the screen is drawn at the edge that it lies beyond; one that is filtered out, not at all. */
 function paintArrow(pen: Pen, arrow: Arrow, fromRows: Rows, toRows: Rows): void {

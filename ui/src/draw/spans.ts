@@ -4,6 +4,7 @@ import { css, isDark } from './colours';
 import { eachSpan, type Span } from './items';
 import { nameColour, processColour, stateColour } from './palette';
 import { rowCount, rowHeight, type Box, type Pen } from './pen';
+import { stateInWords } from './states';
 import { Strip } from './strip';
 import type { Band } from './surface';
 import type { Piece } from './tile_cache';
@@ -103,7 +104,8 @@ function decorate(pen: Pen, track: Track, { span, box, colour, opacity }: Block,
   if (isMatch) pen.frame(box, pen.theme.text, pen.hair);
   if (!isWide) return;
   const isFaint = opacity < 1 || (track.kind === 'states' && colour === stateColour('S'));
-  pen.label(span.name, box, isFaint ? pen.theme.quiet : dark ? '#fff' : '#000');
+  const text = track.kind === 'states' ? stateInWords(span.name) : span.name;
+  pen.label(text, box, isFaint ? pen.theme.quiet : dark ? '#fff' : '#000');
 }
 
 /** An arrowhead under the moment. Where they crowd, one stands for those that it would cover. */

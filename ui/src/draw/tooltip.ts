@@ -5,6 +5,7 @@ import { formatDuration, formatTime } from '../units';
 import type { Span, Step } from './items';
 import type { Loss } from './lost';
 import { formatQuantity } from './quantity';
+import { stateInWords } from './states';
 import './tooltip.css';
 
 export interface Line {
@@ -30,7 +31,7 @@ function lines(title: string, ...rest: (string | false)[]): Line[] {
 
 export function describeSpan(track: Track, span: Span): Line[] {
   const at = `at ${formatTime(span.ts)}`;
-  const name = span.name || track.name;
+  const name = track.kind === 'states' ? stateInWords(span.name) : span.name || track.name;
   if (span.count > 1) {
     const what = { jobs: 'jobs', marks: 'vblanks', states: 'states' }[track.kind as string] ?? 'slices';
     const title = `${span.count.toLocaleString('en')} ${what} in ${formatDuration(span.dur)}`;
