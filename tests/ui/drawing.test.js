@@ -93,7 +93,7 @@ test('slices share a colour by name, scheduling by process, and states differ', 
   const row = (uri, kind, ...all) => ({ uri, kind, spans: all.map((name, at) => ({ ts: 100 * at, dur: 99, name })) });
   const tracks = [row('a', 'slices', 'x', 'y', 'x'), row('b', 'sched', 'p', 'q', 'p'), row('c', 'jobs', 'q')];
   const { colours, texts } = await open(t, [...tracks, row('d', 'states', 'Running', 'R', 'D', 'S')]);
-  const at = async (track, span) => (await colours(100 * span + 50, 50 * track + 8))[0];
+  const at = async (track, span) => (await colours(100 * span + 50, 50 * track + 3))[0];
   for (const track of [0, 1]) {
     assert.equal(await at(track, 0), await at(track, 2));
     assert.notEqual(await at(track, 0), await at(track, 1));

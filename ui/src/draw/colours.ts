@@ -12,6 +12,8 @@ export const MUTED = {
   dark: [0x3d608c, 0x86652f, 0x33705c, 0x7d4a6b, 0x5a5091, 0x8a4f3c, 0x636b33, 0x2f6a76, 0x6e5c43, 0x4e5a6b, 0x2f4d73],
 };
 
+export const GRAPH = { light: 0x2f6fb7, dark: 0x74aee8 };
+
 export const css = (colour: number): string => `#${colour.toString(16).padStart(6, '0')}`;
 
 export function linearChannels(colour: number): [number, number, number] {

@@ -2,6 +2,7 @@
 import type { Engine } from '../engine';
 import type { Place, Time, Track } from '../protocol';
 import type { Store } from '../state';
+import { Bitmap } from './bitmap';
 import { findNeighbour, placeOf, spanNear, stepAt, type Span, type Step } from './items';
 import { lossesAt, paintLosses, type Loss } from './lost';
 import { gpuTracks, paintMarkLines, paintMarks } from './marks';
@@ -35,6 +36,8 @@ interface Hit {
 export class Painter {
   private readonly cache: TileCache;
   private readonly spans = new SpanPainter();
+  private readonly graph = new Bitmap();
+  private readonly overviewGraph = new Bitmap();
   private readonly tooltip = new Tooltip();
   private readonly losses: Loss[];
   private readonly gpuUris: Set<string>;
@@ -97,7 +100,9 @@ export class Painter {
   paintOverview(surface: Omit<Surface, 'bandOf'>): void {
     const pen = this.penFor(surface);
     pen.draw(() => {
-      for (const band of surface.bands) paintValues(pen, band, this.cover(pen, band.track), this.duration);
+      for (const band of surface.bands) {
+        paintValues(pen, this.overviewGraph, band, this.cover(pen, band.track), this.duration);
+      }
       paintLosses(pen, surface.bands, this.losses);
     });
   }
@@ -133,7 +138,7 @@ export class Painter {
 
   private paintBand(pen: Pen, band: Band, pieces: Piece[]): void {
     if (hasValues(band.track)) {
-      paintValues(pen, band, pieces, this.duration);
+      paintValues(pen, this.graph, band, pieces, this.duration);
       paintScale(pen, band, pieces);
     } else if (band.track.kind === 'marks') paintMarks(pen, band, pieces);
     else this.spans.paint(pen, band, pieces, this.store.state.search);

@@ -1,5 +1,5 @@
 /* Which process, name or state has which colour. One for the page, so that the panes and the canvas agree. */
-import { css, MUTED, STRONG } from './colours';
+import { css, GRAPH, MUTED, STRONG } from './colours';
 
 const ranks = new Map<string, number>();
 const properties = new Map<string, string>();
@@ -24,6 +24,8 @@ export function stateColour(state: string): number {
   if (state === 'T' || state === 't') return blue;
   return theme === 'dark' ? 0x20242c : 0xeef0f3;
 }
+
+export const graphColour = (): number => GRAPH[theme];
 
 function publish(): void {
   for (const [hue, property] of properties) {

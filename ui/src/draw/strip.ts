@@ -2,14 +2,14 @@
  * Rows of colour, one pixel high, that are stretched onto the canvas. Spans thinner than a pixel add up in it, so its
  * shade says how busy it was, and a row costs one call to the canvas however many spans it has.
  */
+import { Bitmap, pixelOf } from './bitmap';
 import type { Box, Pen } from './pen';
 
 /** The shade of a pixel that holds next to nothing: it must still show. */
 const FAINTEST = 0.3;
 
 export class Strip {
-  private readonly scratch = new OffscreenCanvas(1, 1).getContext('2d', { willReadFrequently: true });
-  private image = new ImageData(1, 1);
+  private readonly bitmap = new Bitmap();
   private width = 0;
   private rows = 0;
   /* For each pixel: the share of it that is covered, and the greatest single share with its colour and opacity. */
@@ -20,9 +20,7 @@ export class Strip {
 
   reset(width: number, rows: number): void {
     [this.width, this.rows] = [width, rows];
-    if (this.image.width !== width || this.image.height < rows) {
-      this.image = new ImageData(width, rows);
-      if (this.scratch) Object.assign(this.scratch.canvas, { width, height: rows });
+    if (this.covered.length < width * rows) {
       this.covered = new Float32Array(width * rows);
       this.greatest = new Float32Array(width * rows);
       this.opacity = new Float32Array(width * rows);
@@ -47,20 +45,17 @@ export class Strip {
   }
 
   paint(pen: Pen, placeOf: (row: number) => Pick<Box, 'top' | 'bottom'>): void {
-    if (!this.scratch) return;
-    const { data } = this.image;
+    this.bitmap.reset(this.width, this.rows);
+    const { pixels } = this.bitmap;
     for (let at = 0; at < this.width * this.rows; at++) {
       const covered = Math.min(1, this.covered[at] ?? 0);
-      const colour = this.colours[at] ?? 0;
-      data[at * 4] = colour >> 16;
-      data[at * 4 + 1] = (colour >> 8) & 255;
-      data[at * 4 + 2] = colour & 255;
-      data[at * 4 + 3] = covered && 255 * (this.opacity[at] ?? 0) * (FAINTEST + (1 - FAINTEST) * covered);
+      if (covered === 0) continue;
+      pixels[at] = pixelOf(this.colours[at] ?? 0, (this.opacity[at] ?? 0) * (FAINTEST + (1 - FAINTEST) * covered));
     }
-    this.scratch.putImageData(this.image, 0, 0, 0, 0, this.width, this.rows);
+    const image = this.bitmap.finish();
     for (let row = 0; row < this.rows; row++) {
       const { top, bottom } = placeOf(row);
-      pen.context.drawImage(this.scratch.canvas, 0, row, this.width, 1, 0, top, this.width, bottom - top);
+      pen.context.drawImage(image, 0, row, this.width, 1, 0, top, this.width, bottom - top);
     }
   }
 }

@@ -1,6 +1,8 @@
 /* Draws counters and loads: steps, with a band from the least to the greatest where a pixel holds several. */
 import type { Time } from '../protocol';
+import { pixelOf, type Bitmap } from './bitmap';
 import { boundsOf, eachStep } from './items';
+import { graphColour } from './palette';
 import { TRACK_PADDING, type Pen } from './pen';
 import { formatQuantity } from './quantity';
 import type { Band } from './surface';
@@ -65,24 +67,28 @@ function runsOf(pen: Pen, pieces: Piece[], limit: Time, y: (value: number) => nu
   return runs;
 }
 
-export function paintValues(pen: Pen, band: Band, pieces: Piece[], limit: Time): void {
-  const { context, hair } = pen;
-  const { y } = valueScale(pen, band, pieces);
-  const runs = runsOf(pen, pieces, limit, y);
-  const zero = y(0);
-  const isLoad = band.track.kind === 'load';
-  const between = ({ left, right }: Run, a: number, b: number, extra = 0): void =>
-    context.fillRect(left, Math.min(a, b), right - left, Math.abs(a - b) + extra);
-
-  context.fillStyle = pen.theme.accent;
-  // A load's least and greatest are nearly always 0 and 1, which says nothing.
-  context.globalAlpha = 0.2;
-  if (!isLoad) for (const run of runs) if (run.high !== run.low) between(run, run.high, run.low, hair);
-  context.globalAlpha = isLoad ? 0.5 : 0.16;
-  for (const run of runs) between(run, run.mean, zero, isLoad ? hair : 0);
-  context.globalAlpha = 0.85;
-  if (!isLoad) for (const run of runs) between(run, run.mean, run.mean, hair);
-  context.globalAlpha = 1;
+export function paintValues(pen: Pen, bitmap: Bitmap, band: Band, pieces: Piece[], limit: Time): void {
+  const { width, hair } = pen;
+  const { top, bottom, y } = valueScale(pen, band, pieces);
+  const height = bottom + hair - top;
+  const runs = runsOf(pen, pieces, limit, (value) => y(value) - top);
+  if (runs.length === 0 || height <= 0) return;
+  bitmap.reset(width, height);
+  const zero = y(0) - top;
+  const shade = (alpha: number): number => pixelOf(graphColour(), alpha);
+  const [area, spread, line, load] = [shade(0.16), shade(0.36), shade(0.95), shade(0.5)];
+  for (const { left, right, mean, high, low } of runs) {
+    // A load's least and greatest are nearly always 0 and 1, which says nothing.
+    if (band.track.kind === 'load') {
+      bitmap.fill(left, right, mean, zero + hair, load);
+      continue;
+    }
+    bitmap.fill(left, right, zero, high, area);
+    bitmap.fill(left, right, low + hair, zero + hair, area);
+    bitmap.fill(left, right, high, low + hair, spread);
+    bitmap.fill(left, right, mean, mean + hair, line);
+  }
+  pen.context.drawImage(bitmap.finish(), 0, 0, width, height, 0, top, width, height);
 }
 
 /** The ends of the scale, at the left. */
