@@ -27,7 +27,7 @@ export function paintLosses(pen: Pen, bands: Band[], losses: Loss[]): void {
 }
 
 function shade(pen: Pen, band: Band, losses: Loss[], alpha: number): void {
-  const rows = { top: pen.px(band.top), bottom: pen.px(band.top + band.height) };
+  const rows = pen.rowsOf(band);
   let reached = -Infinity;
   for (const loss of losses) {
     const left = Math.max(reached, pen.column(loss.start));

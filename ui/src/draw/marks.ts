@@ -37,7 +37,7 @@ export function paintMarkLines(pen: Pen, through: Band[], pieces: Piece[]): bool
   const extent = (columns.at(-1)?.right ?? 0) - (columns[0]?.left ?? 0);
   if ((columns.length - 1) * pen.px(LEAST_LINE_SPACING) > extent) return true;
   for (const band of through) {
-    const rows = { top: pen.px(band.top), bottom: pen.px(band.top + band.height) };
+    const rows = pen.rowsOf(band);
     for (const column of columns) pen.fill({ ...column, ...rows }, pen.theme.quiet, 0.35);
   }
   return columns.length > 0;

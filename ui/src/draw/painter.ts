@@ -161,7 +161,7 @@ export class Painter {
   }
 
   private hitAt({ surface, pieces }: Frame, { x, y }: Point): Hit | undefined {
-    const band = surface.bands.find(({ top, height }) => y >= top && y < top + height);
+    const band = surface.bands.find(({ top, height, covered = 0 }) => y >= top + covered && y < top + height);
     if (!band) return undefined;
     const { track } = band;
     const [ts, its] = [surface.scale.time(x), pieces.get(band) ?? []];

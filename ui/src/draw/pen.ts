@@ -98,6 +98,11 @@ export class Pen {
     return Math.round(Math.min(this.width + 64, Math.max(-64, this.x(ts))));
   }
 
+  /** All of a band that pinned tracks do not cover. */
+  rowsOf({ top, height, covered = 0 }: Band): Pick<Box, 'top' | 'bottom'> {
+    return { top: this.px(top + covered), bottom: this.px(top + height) };
+  }
+
   /** A row of a band. In a collapsed group's heading, all rows are the same. */
   row(band: Band, depth: number): Pick<Box, 'top' | 'bottom'> {
     const pitch = Math.min(rowHeight(band.track), band.height - 2 * TRACK_PADDING);

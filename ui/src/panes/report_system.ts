@@ -7,7 +7,7 @@ import { type Section, bar, named, section, table, workTable } from './report_pa
 
 function processLabel({ pid, name, is_thread }: Process): HTMLElement[] {
   const swatch = element('span', { class: 'swatch' });
-  swatch.style.background = colourOf(name ?? '');
+  swatch.style.background = colourOf(name ?? `${is_thread ? 'tid' : 'pid'} ${pid}`);
   const number = pid == null ? '' : is_thread ? `tid ${pid}` : String(pid);
   return [element('div', { class: 'line' }, swatch, named(name, number))];
 }
