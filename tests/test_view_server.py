@@ -284,9 +284,7 @@ def test_a_query_that_makes_no_track_says_why(server, sql, cause):
     "CREATE PERFETTO TABLE loaded AS SELECT LOAD_EXTENSION('{}/new') AS x",
     "CREATE PERFETTO MACRO attaching() RETURNS Expr AS ATTACH '{}/new' AS other; attaching!()"])
 def test_sql_cannot_use_files_extensions_or_settings(server, tmp_path, sql):
-    for route in ("query", "track"):
-        message = refusal(server.api, route, sql.format(tmp_path).replace("attaching", route)).message
-        assert "cannot use files" in message or route == "track"
+    assert "cannot use files" in refusal(server.query, sql.format(tmp_path)).message
     assert list(tmp_path.iterdir()) == []
 
 

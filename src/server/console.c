@@ -1,6 +1,7 @@
 #include "server/console.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <strings.h>
 #include <time.h>
 #include <unistd.h>
@@ -177,6 +178,9 @@ static bool run_watched(struct query *query, struct error *error)
         explain_failure(query, error);
     pthread_mutex_unlock(&console->lock);
     pthread_join(watcher, NULL);
+    /* Or else the next query's allowance would start on top of what this one freed. */
+    if (query->is_too_large)
+        malloc_trim(0);
     return ran;
 }
 
