@@ -104,7 +104,7 @@ static bool answer_tiles(const struct call *call)
 
 static bool answer_details(const struct call *call)
 {
-    struct item_ref item;
+    struct item_ref item = {0};
     if (!read_item(call, &item))
         return false;
     call->reply->failure = HTTP_NOT_FOUND;
