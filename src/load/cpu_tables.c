@@ -17,23 +17,45 @@ static const struct cpu_user users[] = {
     {TABLE_CPU_FREQ, CPU_FREQ_CPU, CPU_FREQ_UCPU, CPU_FREQ_UCPU, TABLE_MACHINE},
 };
 
-/* Machine m has the rows of `cpu` from first_ucpus[m] up to first_ucpus[m + 1]. */
+struct cpu_range {
+    uint32_t first, count;
+};
+
+/* By owner. Machine m has the rows of `cpu` from first_ucpus[m] up to first_ucpus[m + 1]. */
+static struct cpu_range *find_ranges(const struct store *store, const struct cpu_user *user,
+                                     const uint32_t *first_ucpus)
+{
+    const struct table *owners = &store->tables[user->owners];
+    struct cpu_range *ranges = NEW_ARRAY(struct cpu_range, owners->row_count);
+    for (uint32_t row = 0; row < owners->row_count; row++) {
+        int64_t machine = user->owners == TABLE_MACHINE ? row : table_get(owners, user->machine_of_owner, row);
+        ranges[row] = (struct cpu_range){first_ucpus[machine], first_ucpus[machine + 1] - first_ucpus[machine]};
+    }
+    return ranges;
+}
+
 static void link_table(struct store *store, const struct cpu_user *user, const uint32_t *first_ucpus)
 {
     struct table *table = &store->tables[user->table];
-    int64_t *cells = NEW_ARRAY(int64_t, table->row_count), owners[BLOCK_ROWS];
-    table_read(table, user->cpu, 0, table->row_count, cells);
-    for (uint32_t row = 0; row < table->row_count; row++) {
-        if (row % BLOCK_ROWS == 0)
-            table_read(table, user->owner, row, BLOCK_ROWS, owners);
-        int64_t machine = owners[row % BLOCK_ROWS];
-        if (user->owners != TABLE_MACHINE)
-            machine = table_get(&store->tables[user->owners], user->machine_of_owner, (uint32_t)machine);
-        bool exists = (uint64_t)cells[row] < first_ucpus[machine + 1] - first_ucpus[machine];
-        cells[row] = exists ? first_ucpus[machine] + cells[row] : CELL_NULL;
+    struct cpu_range *ranges = find_ranges(store, user, first_ucpus);
+    int64_t cells[BLOCK_ROWS], owners[BLOCK_ROWS];
+    for (uint32_t first = 0; first < table->row_count; first += BLOCK_ROWS) {
+        size_t count = table_read(table, user->cpu, first, BLOCK_ROWS, cells);
+        table_read(table, user->owner, first, BLOCK_ROWS, owners);
+        for (size_t i = 0; i < count; i++) {
+            struct cpu_range range = ranges[owners[i]];
+            cells[i] = (uint64_t)cells[i] < range.count ? range.first + cells[i] : CELL_NULL;
+        }
+        if (first < table->packed_rows) {
+            struct block *block = table_block(table, user->ucpu, first), replaced = *block;
+            block_pack(block, cells);
+            block_free(&replaced);
+        } else {
+            for (uint32_t i = 0; i < count; i++)
+                table_set(table, user->ucpu, first + i, cells[i]);
+        }
     }
-    table_write(table, user->ucpu, cells);
-    free(cells);
+    free(ranges);
 }
 
 void cpu_tables_link(struct store *store)

@@ -2,12 +2,12 @@
 
 static void remember(struct threads *threads, int64_t tid, uint32_t utid)
 {
-    threads->recent[(uint64_t)tid % COUNT_OF(threads->recent)] = (struct recent_tid){tid, utid, threads->machine};
+    *threads_recent(threads, tid) = (struct recent_tid){tid, utid, threads->machine};
 }
 
 static void forget(struct threads *threads, int64_t tid)
 {
-    threads->recent[(uint64_t)tid % COUNT_OF(threads->recent)] = (struct recent_tid){0};
+    *threads_recent(threads, tid) = (struct recent_tid){0};
 }
 
 void threads_add_idle(struct threads *threads, struct store *store)

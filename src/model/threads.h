@@ -51,7 +51,7 @@ struct threads {
     struct recent_tid {
         int64_t tid;
         uint32_t utid, machine;
-    } recent[2048]; /* in front of by_tid; all zeros is the first machine's idle thread */
+    } recent[4096]; /* in front of by_tid; all zeros is the first machine's idle thread */
 };
 
 /* Adds the idle thread of the machine whose turn it is. All machines do so in order, before any other thread. */
@@ -63,12 +63,18 @@ static inline uint32_t threads_idle(const struct threads *threads)
     return threads->machine;
 }
 
+/* Machines that run one program have the same tids, which must not drive each other out. */
+static inline struct recent_tid *threads_recent(struct threads *threads, int64_t tid)
+{
+    return &threads->recent[((uint64_t)tid + (uint64_t)threads->machine * 1567) % COUNT_OF(threads->recent)];
+}
+
 uint32_t threads_get_uncached(struct threads *threads, int64_t tid);
 
 /* The utid of the living thread with this tid, which is added if there is none. */
 static inline uint32_t threads_get(struct threads *threads, int64_t tid)
 {
-    const struct recent_tid *recent = &threads->recent[(uint64_t)tid % COUNT_OF(threads->recent)];
+    const struct recent_tid *recent = threads_recent(threads, tid);
     return likely(recent->tid == tid && recent->machine == threads->machine) ? recent->utid
                                                                              : threads_get_uncached(threads, tid);
 }
