@@ -103,7 +103,7 @@ static bool is_too_early(const struct duplicates *duplicates, const struct waiti
     int64_t other_start = other->source->start_ts - ROUNDING_NS, other_ts = event_of(other)->ts;
     if (event->ts > other_start)
         return false;
-    if (own->source->end_ts <= other_start)
+    if (own->source->end_ts <= other_ts - ROUNDING_NS)
         return true;
     size_t place = own->next_in_lane;
     for (int tried = 0; place != NO_PLACE && tried < MAX_SEARCH; tried++) {
