@@ -195,12 +195,11 @@ static string_id make_message(struct store *store, const struct problem_kind *ki
 }
 
 /* Either of `machine` and `source` may be NULL. */
-static void write_stat(struct store *store, enum problem_id id, struct problem problem, const struct machine *machine,
-                       const struct source *source)
+static void write_stat(struct store *store, const struct problem_kind *kind, struct problem problem,
+                       const struct machine *machine, const struct source *source)
 {
     static const char *const severities[] = {
         [SEVERITY_INFO] = "info", [SEVERITY_DATA_LOSS] = "data_loss", [SEVERITY_ERROR] = "error"};
-    const struct problem_kind *kind = &problem_kinds[id];
     struct row row = table_append(&store->tables[TABLE_STATS]);
     row_set(row, STATS_NAME, store_intern(store, kind->name));
     row_set(row, STATS_SEVERITY, store_intern(store, severities[kind->severity]));
@@ -227,6 +226,10 @@ static bool is_carried(struct store *store, enum problem_id id, uint32_t carried
     return false;
 }
 
+/* Nothing counts it, but users' queries may name it. */
+static const struct problem_kind retired = {"proto_packet_of_other_machine", SEVERITY_DATA_LOSS, PLACE_OFFSET,
+                                            "Packets left out because another machine wrote them; always 0"};
+
 void file_tables_write_stats(const struct models *models, const source_list *sources)
 {
     struct store *store = models->commons->store;
@@ -237,14 +240,15 @@ void file_tables_write_stats(const struct models *models, const source_list *sou
         vector_each(listed, sources) {
             const struct source *source = *listed;
             if (source->file.problems.of[id].count)
-                write_stat(store, id, source->file.problems.of[id], source->machine, source);
+                write_stat(store, &problem_kinds[id], source->file.problems.of[id], source->machine, source);
         }
         vector_each(listed, &models->machines) {
             if (listed->machine->problems->of[id].count)
-                write_stat(store, id, listed->machine->problems->of[id], listed->machine, NULL);
+                write_stat(store, &problem_kinds[id], listed->machine->problems->of[id], listed->machine, NULL);
         }
         if (models->commons->problems.of[id].count ||
             (store->tables[TABLE_STATS].row_count == rows_before && !is_carried(store, id, carried_rows)))
-            write_stat(store, id, models->commons->problems.of[id], only, NULL);
+            write_stat(store, &problem_kinds[id], models->commons->problems.of[id], only, NULL);
     }
+    write_stat(store, &retired, (struct problem){0}, only, NULL);
 }
