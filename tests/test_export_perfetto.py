@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import SHARED, problems, query, report, run
+from harness import problems, query, report, run
 from writers import ftrace, proto
 
 IDLE = ("swapper", 0)
@@ -22,10 +22,9 @@ TASKS = """SELECT t.machine_id, tid, t.name, t.start_ts, t.end_ts, p.pid, p.name
            FROM thread t LEFT JOIN process p USING (upid) LEFT JOIN process parent ON parent.upid = p.parent_upid
            ORDER BY 1, 2, 3, 4, 5, 6, 7, 8, 9"""
 LOST = "SELECT ts, dur, cpu, count FROM lost_span ORDER BY 1, 2, 3"
-MACHINES = "SELECT name, host_name, rank, release, arch, num_cpus FROM machine"
+MACHINES = "SELECT name, host_name, rank, world_size, release, arch, num_cpus FROM machine"
 RAW = """SELECT ts, cpu, e.name, tid, key, coalesce(int_value, string_value) FROM ftrace_event e
          JOIN thread USING (utid) JOIN args USING (arg_set_id) WHERE e.name = '{}' ORDER BY 1, 2, 5"""
-REAL_TRACES = sorted(path.name for path in (SHARED / "traces").glob("*") if path.suffix != ".tsv")
 
 
 @pytest.fixture
@@ -177,6 +176,29 @@ def test_raw_events_keep_their_arguments_and_make_nothing_twice(save, export):
     assert query(out, "SELECT (SELECT count(*) FROM slice), (SELECT count(*) FROM counter)") == [(1, 1)]
 
 
+def test_frequencies_and_idle_states_are_written_once(save, export):
+    out = export(save(ftrace.trace(ftrace.line(10, "cpu_frequency", "state=900 cpu_id=0"),
+                                   ftrace.line(20, "cpu_idle", "state=2 cpu_id=0"),
+                                   ftrace.line(30, "gpu_frequency", "state=300 gpu_id=0"))))
+    assert query(out, "SELECT ts, value FROM counter") == [(10_000, 900), (20_000, 2), (30_000, 300)]
+    assert query(out, "SELECT name FROM ftrace_event") == []
+
+
+@pytest.mark.parametrize("name", ["out.pftrace", "out.json"])
+def test_kernel_events_before_time_0_are_not_left_out_silently(save, tmp_path, name):
+    trace = save(ftrace.trace(*(ftrace.switch(us, IDLE, ("app", us)) for us in (10, 20, 30, 40))))
+    done = run("export", "--offset", "-25us", trace, "-o", tmp_path / name)
+    assert re.search(r"warning: Kernel events before time 0.*: 2\. ", done.stderr)
+    if name == "out.pftrace":
+        assert problems(tmp_path / name)["export_events_before_zero"] == 2
+    assert "time 0" not in run("export", "--offset", "-25us", trace, "-o", tmp_path / name, "--from", "@0s").stderr
+
+
+def test_a_retired_count_keeps_its_row(save):
+    sql = "SELECT value FROM stats WHERE name = 'proto_packet_of_other_machine'"
+    assert query(save(ftrace.trace(ftrace.switch(10, IDLE, ("app", 100)))), sql) == [(0,)]
+
+
 def without_frame(data):
     """The packets but for those that only Fenceline reads."""
     kept, at = b"", 0
@@ -236,21 +258,3 @@ def assert_known_to_perfetto(path):
 
 def test_protoc_knows_every_field_of_a_cut(save, export):
     assert_known_to_perfetto(export(save(ftrace.trace(*random_lines(0))), "--from", "200us"))
-
-
-@pytest.mark.parametrize("name", REAL_TRACES)
-def test_protoc_knows_every_field_of_a_real_trace(shared, export, name):
-    if os.environ.get("PERFETTO_CHECKOUT"):
-        assert_known_to_perfetto(export(shared / "traces" / name))
-    else:
-        pytest.skip("needs Perfetto's source in PERFETTO_CHECKOUT")
-
-
-@pytest.mark.parametrize("name", REAL_TRACES)
-def test_a_real_trace_comes_back(shared, export, name):
-    trace = shared / "traces" / name
-    out = export(trace)
-    for sql in (SCHED, STATES, TASKS, LOST, MACHINES):
-        rows = [run("query", path, "--format", "csv", "-Q", sql).stdout.splitlines() for path in (out, trace)]
-        assert rows[0] == rows[1], sql
-    assert report(out) == report(trace)

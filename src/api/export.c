@@ -1,4 +1,5 @@
 /* Exports, for callers outside the library. */
+#include <inttypes.h>
 #include <strings.h>
 
 #include "api/trace.h"
@@ -14,6 +15,7 @@ struct export_call {
     struct output_request request;
     struct cut cut;
     struct output output;
+    struct fenceline_trace *trace;
 };
 
 static enum fenceline_export_format format_of_path(const char *path)
@@ -65,6 +67,17 @@ bool fenceline_check_export_range(const struct fenceline_trace *trace, const cha
     return valid;
 }
 
+static void warn_of_early_events(const struct export_call *call)
+{
+    uint32_t count = call->options.format == FENCELINE_EXPORT_SQLITE ? 0 : cut_count_early_events(&call->cut);
+    if (count == 0)
+        return;
+    vector_reserve(&call->trace->warnings, 1);
+    vector_push(&call->trace->warnings,
+                memory_format("%s: %" PRIu32 ". Move the files later with --offset, or export to SQLite.",
+                              EARLY_EVENTS_DESCRIPTION, count));
+}
+
 static bool write_export(void *context, struct error *error)
 {
     struct export_call *call = context;
@@ -85,6 +98,7 @@ static bool write_export(void *context, struct error *error)
     default:
         return error_set(error, "there is no export format %d", options->format);
     }
+    warn_of_early_events(call);
     output_commit(&call->output);
     return true;
 }
@@ -92,7 +106,7 @@ static bool write_export(void *context, struct error *error)
 bool fenceline_export(struct fenceline_trace *trace, const char *path, const struct fenceline_export_options *options,
                       struct fenceline_error *error)
 {
-    struct export_call call = {trace->store};
+    struct export_call call = {trace->store, .trace = trace};
     prepare(&call, (const char *const *)trace->paths.items, trace->paths.count, path, options);
     bool written = api_call(write_export, &call, error);
     output_close(&call.output);

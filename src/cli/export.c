@@ -32,8 +32,8 @@ static enum status write_export(struct fenceline_trace *trace, const struct invo
     struct fenceline_error error;
     if (!fenceline_check_export_range(trace, request->from, request->to, &error))
         return command_misused(invocation->command, "%s", error.message);
-    command_warn(trace);
     bool written = fenceline_export(trace, invocation->values[OPTION_OUTPUT], request, &error);
+    command_warn(trace); /* The export adds what it had to leave out. */
     return written ? STATUS_DONE : command_fail("%s", error.message);
 }
 

@@ -165,3 +165,12 @@ uint32_t *cut_carried_counters(const struct cut *cut, size_t *count)
     qsort(rows, *count, sizeof(*rows), compare_rows);
     return rows;
 }
+
+uint32_t cut_count_early_events(const struct cut *cut)
+{
+    const struct table *events = store_table(cut->store, TABLE_FTRACE_EVENT);
+    uint32_t count = 0, end = table_lower_bound(events, FTRACE_TS, min_i64(time_after(cut->to, 1), 0));
+    for (uint32_t row = table_lower_bound(events, FTRACE_TS, cut->from); row < end; row++)
+        count += cut_keeps_thread(cut, table_get(events, FTRACE_UTID, row));
+    return count;
+}

@@ -71,3 +71,7 @@ bool cut_keeps_job(const struct cut *cut, uint32_t job_id);
  * one just then or its file has ended. They are in order, and to be freed. Write them with the time `from`.
  */
 uint32_t *cut_carried_counters(const struct cut *cut, size_t *count);
+
+/* Perfetto's kernel events, and the ftrace text in JSON, have no times below 0. Counts the kept events that have. */
+uint32_t cut_count_early_events(const struct cut *cut);
+#define EARLY_EVENTS_DESCRIPTION "Kernel events before time 0, which the export leaves out with their scheduling"

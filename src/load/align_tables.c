@@ -1,6 +1,7 @@
 /* Says how each file was aligned, and which files nothing ties to the others. */
 #include <stdio.h>
 
+#include "format/proto/exported_machine.h"
 #include "load/align.h"
 
 /* Files that go by one reference. Groups that plainly share a clock all the same are joined into an island. */
@@ -126,6 +127,18 @@ static void write_file(struct store *store, const struct source *source, const s
     table_set(files, FILE_CLOCK_TIE, source->id, is_alone ? STRING_NONE : name_tie(store, source, group));
 }
 
+static void write_base_time(struct store *store, const struct source *source)
+{
+    if (!source->file.clock.has_base)
+        return;
+    struct row row = table_append(&store->tables[TABLE_METADATA]);
+    row_set(row, METADATA_NAME, store_intern(store, BASE_TIME_FACT));
+    row_set(row, METADATA_KEY_TYPE, store_intern(store, "single"));
+    row_set(row, METADATA_INT_VALUE, source->file.clock.base_ns);
+    row_set(row, METADATA_MACHINE_ID, source->machine_id);
+    row_set(row, METADATA_TRACE_ID, source->id);
+}
+
 /* One warning names them all, in the row that `stats` has for it. */
 static void warn(struct store *store, struct group **list, size_t count, const struct source *mainland)
 {
@@ -162,8 +175,10 @@ void align_write_tables(struct store *store, const source_list *sources)
     const struct source *mainland = find_islands(list, count);
     vector_each(source, sources)
         outer_count += !(*source)->outer;
-    vector_each(source, sources)
+    vector_each(source, sources) {
         write_file(store, *source, &groups[(*source)->tie.reference->id], outer_count == 1);
+        write_base_time(store, *source);
+    }
     if (mainland)
         warn(store, list, count, mainland);
     free(list);

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "base/map.h"
+#include "format/proto/exported_machine.h"
 #include "store/cell.h"
 
 /* Strings are ids here, so that they can be keys. */
@@ -42,6 +43,48 @@ static bool same_identity(const struct identity *a, const struct identity *b)
     return a->label == b->label && a->host == b->host && a->rank == b->rank && a->raw_id == b->raw_id;
 }
 
+static struct machine_identity spell(struct string_pool *strings, const struct identity *identity)
+{
+    return (struct machine_identity){string_pool_get(strings, identity->label),
+                                     string_pool_get(strings, identity->host), identity->rank, CELL_NULL,
+                                     identity->raw_id};
+}
+
+static const struct exported_machine *exported_machine_of(const struct source *source)
+{
+    return source->format == &proto_format ? proto_reader_exported_machine(source->reader) : NULL;
+}
+
+/* The user's name for an exported machine is whatever its name has besides what the rest would make it. */
+static string_id exported_label(struct string_pool *strings, string_id name, const struct identity *identity)
+{
+    struct machine_identity spelled = spell(strings, identity);
+    char *plain = machine_identity_name(&spelled);
+    struct str label = string_pool_get(strings, name);
+    size_t tail = strlen(plain) + strlen(": ");
+    if (str_equal(label, str_from(plain)))
+        label.size = 0;
+    else if (identity->raw_id && label.size > tail)
+        label.size -= tail;
+    free(plain);
+    return label.size ? string_pool_intern(strings, label) : STRING_NONE;
+}
+
+/* An export's machines are who they were, so that it fits beside the files that it was made from. */
+static void restore_claim(struct claim *claim, const struct exported_machine *exported)
+{
+    const struct trace_file *file = &claim->source->file;
+    claim->own_host = exported->host;
+    claim->own_rank = exported->rank;
+    claim->world_size = exported->world_size;
+    claim->identity = (struct identity){STRING_NONE, exported->host, exported->rank, exported->raw_id};
+    bool is_one_of_several = file->guest_id || file->guests.count;
+    string_id label = is_one_of_several ? exported_label(file->strings, exported->name, &claim->identity) : STRING_NONE;
+    if (label != STRING_NONE)
+        claim->identity =
+            (struct identity){label, exported->raw_id ? exported->host : STRING_NONE, CELL_NULL, exported->raw_id};
+}
+
 static struct claim read_claim(struct source *source, const struct claim *outer)
 {
     struct claim claim = {.world_size = CELL_NULL, .own_rank = CELL_NULL, .source = source};
@@ -61,6 +104,8 @@ static struct claim read_claim(struct source *source, const struct claim *outer)
 
     claim.identity =
         (struct identity){STRING_NONE, claim.own_host, claim.own_rank, claim.own_rank == CELL_NULL ? raw_id : 0};
+    if (exported_machine_of(source))
+        restore_claim(&claim, exported_machine_of(source));
     if (source->machine_name) {
         /* One name cannot stand for several machines that were recorded together. */
         bool stays_apart = raw_id && !source->file.is_only_machine;
@@ -168,16 +213,9 @@ static void complete_silent(struct claims *claims)
     }
 }
 
-static struct machine_identity spell(const struct claims *claims, const struct identity *identity)
-{
-    return (struct machine_identity){string_pool_get(claims->strings, identity->label),
-                                     string_pool_get(claims->strings, identity->host), identity->rank, CELL_NULL,
-                                     identity->raw_id};
-}
-
 static void offer_by_name(struct claims *claims, const struct identity *identity, const struct claim *claim)
 {
-    struct machine_identity spelled = spell(claims, identity);
+    struct machine_identity spelled = spell(claims->strings, identity);
     char *name = machine_identity_name(&spelled);
     string_id id = string_pool_find(claims->strings, str_from(name));
     free(name);
@@ -201,6 +239,24 @@ static void resolve_labels(struct claims *claims)
             continue;
         accept(claims, claim->identity.label, 0, claim);
         claim->source->machine_is_ambiguous = false;
+    }
+}
+
+/* The machines of one export share pids, and its stats already say which was ambiguous. */
+static void keep_exports_apart(struct claims *claims)
+{
+    vector_each(claim, &claims->list) {
+        struct source *source = claim->source;
+        if (!exported_machine_of(source) || (!source->file.guest_id && !source->file.guests.count))
+            continue;
+        const struct identity *is = &claim->identity;
+        uint64_t export = source->file.guest_id ? source->outer->id : source->id;
+        uint64_t rest = hash_pair((uint64_t)is->host << 32 | is->raw_id, (uint64_t)is->rank);
+        if (map_get(&claims->table, export << 32 | is->label, rest) == MAP_MISSING)
+            map_put(&claims->table, export << 32 | is->label, rest, source->id);
+        else
+            claim->identity.raw_id = source->file.guest_id;
+        source->machine_is_ambiguous = false;
     }
 }
 
@@ -240,7 +296,7 @@ static struct machine_identity describe(const struct claims *claims, const struc
         shown.host = hosts_differ ? STRING_NONE : shown.host;
         shown.rank = ranks_differ ? CELL_NULL : shown.rank;
     }
-    struct machine_identity machine = spell(claims, &shown);
+    struct machine_identity machine = spell(claims->strings, &shown);
     machine.world_size = shown.rank == CELL_NULL ? CELL_NULL : world_size;
     return machine;
 }
@@ -249,7 +305,7 @@ static bool number_machines(struct claims *claims, machine_plan *plan)
 {
     bool changed = false;
     struct claim *all = claims->list.items, *end = all + claims->list.count;
-    qsort_r(all, claims->list.count, sizeof(*all), compare_claims, claims);
+    qsort_r(all, claims->list.count, sizeof(*all), compare_claims, claims->strings);
     for (struct claim *first = all, *next = all; first < end; first = next) {
         for (; next < end && same_identity(&first->identity, &next->identity); next++) {
             changed |= next->source->machine_id != plan->count;
@@ -263,7 +319,7 @@ static bool number_machines(struct claims *claims, machine_plan *plan)
 bool machine_plan_make(machine_plan *plan, const source_list *sources)
 {
     static void (*const steps[])(struct claims *) = {complete_numbers, complete_hosts, join_lone_host_and_rank,
-                                                     complete_silent, resolve_labels};
+                                                     complete_silent,  resolve_labels, keep_exports_apart};
     plan->count = 0;
     if (sources->count == 0) {
         vector_push(plan, {.rank = CELL_NULL, .world_size = CELL_NULL});

@@ -218,12 +218,31 @@ static void on_carried_state(void *model, const struct kernel_event *event)
                       threads_get(sched->threads, event_int(event, CARRIED_PID)), state_name(sched, state), CELL_NULL);
 }
 
+/* And this where its files had a gap. */
+static const struct event_field resumed_fields[] = {{"ago", FIELD_INT}};
+static const struct event_type record_resumed = {"fenceline", "fenceline_record_resumed", 0,
+                                                 EVENT_FIELDS(resumed_fields), EVENT_PATTERNS("ago={ago}")};
+
+static void on_record_resumed(void *model, const struct kernel_event *event)
+{
+    struct sched *sched = model;
+    int64_t ago = event_int(event, 0);
+    if (ago >= 0 && ago <= TS_MAX)
+        thread_state_note(sched->machine->store, event->ts, CHANGE_RECORD_RESUMED, threads_idle(sched->threads),
+                          event->ts - ago, CELL_NULL);
+}
+
 static void start(void *model, struct machine *machine)
 {
     static const struct subscription subscriptions[] = {
-        {&sched_switch, on_switch},         {&sched_waking, on_waking}, {&sched_wakeup, on_wakeup},
-        {&sched_wakeup_new, on_woken},      {&notice_lost, on_lost},    {&sched_blocked_reason, on_blocked_reason},
+        {&sched_switch, on_switch},
+        {&sched_waking, on_waking},
+        {&sched_wakeup, on_wakeup},
+        {&sched_wakeup_new, on_woken},
+        {&notice_lost, on_lost},
+        {&sched_blocked_reason, on_blocked_reason},
         {&carried_state, on_carried_state},
+        {&record_resumed, on_record_resumed},
     };
     struct sched *sched = model;
     sched->machine = machine;

@@ -57,6 +57,8 @@ void sched_seams_finish(struct sched_seams *seams, struct store *store)
     vector_each(file, &seams->files)
         last_ts = max_i64(last_ts, table_get(files, FILE_KERNEL_END_TS, *file));
     vector_each(file, &seams->files) {
+        if (seams->files.count == 1 && table_get(files, FILE_SCHED_END_TS, *file) != CELL_NULL)
+            continue; /* An export has brought it along. */
         size_t next = seams_before(&seams->seams, table_get(files, FILE_KERNEL_START_TS, *file));
         table_set(files, FILE_SCHED_END_TS, *file, next < seams->seams.count ? seams->seams.items[next].from : last_ts);
     }

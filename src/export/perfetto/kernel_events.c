@@ -63,7 +63,7 @@ struct walk {
     struct arg_reader args;
     struct cursor raw, runs, changes;
     struct leaver leaver; /* at the next run's switch */
-    string_id names[RAW_OTHER];
+    string_id names[RAW_OTHER], counter_names[3];
     uint32_t *first_cpus; /* by machine */
     uint32_t *last_rows;  /* by CPU or by thread, while the state at the cut's start is found */
 };
@@ -102,6 +102,12 @@ static int32_t waking_flags(int64_t in_interrupt, int64_t logged)
     return in_interrupt ? FLAG_HARDIRQ : 0;
 }
 
+static void skip_empty_changes(struct cursor *changes)
+{
+    while (cursor_has_row(changes) && unlikely(cell(changes, CHANGE_KIND) == CHANGE_NONE))
+        cursor_advance(changes);
+}
+
 static void take_change(struct walk *walk, const struct origin *origin)
 {
     struct cursor *changes = &walk->changes;
@@ -109,7 +115,10 @@ static void take_change(struct walk *walk, const struct origin *origin)
     int64_t value = cell(changes, CHANGE_VALUE), flag = cell(changes, CHANGE_FLAG);
     uint32_t utid = (uint32_t)cell(changes, CHANGE_UTID);
     cursor_advance(changes);
-    if (kind == CHANGE_WOKEN) {
+    skip_empty_changes(changes);
+    if (kind == CHANGE_RECORD_RESUMED) {
+        schedule_add_resumption(&walk->schedule, ts, origin->ucpu, value);
+    } else if (kind == CHANGE_WOKEN) {
         schedule_add_waking(&walk->schedule,
                             &(struct waking){ts, origin->ucpu, utid, value == CELL_NULL ? NO_THREAD : (uint32_t)value,
                                              waking_flags(flag, origin->flags), (int32_t)origin->priority,
@@ -188,6 +197,9 @@ static bool note_origin(void *context, const struct arg *arg)
 static void match_change(struct walk *walk, enum state_change kind)
 {
     const struct cursor *raw = &walk->raw, *changes = &walk->changes;
+    if (change_is_next(walk) && unlikely(cell(changes, CHANGE_KIND) == CHANGE_RECORD_RESUMED) &&
+        cell(changes, CHANGE_TS) == cell(raw, FTRACE_TS))
+        take_lone_change(walk);
     if (!change_is_next(walk) || cell(changes, CHANGE_TS) != cell(raw, FTRACE_TS) || cell(changes, CHANGE_KIND) != kind)
         return;
     int64_t utid = cell(changes, CHANGE_UTID);
@@ -222,6 +234,12 @@ static bool put_generic_field(void *context, const struct arg *arg)
     return true;
 }
 
+/* These are written from their counters, as the kernel's own events. */
+static bool is_written_as_counter(const struct walk *walk, int64_t name)
+{
+    return name == walk->counter_names[0] || name == walk->counter_names[1] || name == walk->counter_names[2];
+}
+
 static void add_generic(struct walk *walk)
 {
     const struct cursor *raw = &walk->raw;
@@ -229,6 +247,8 @@ static void add_generic(struct walk *walk)
     if (!cut_keeps_thread(walk->export->cut, utid))
         return;
     schedule_reach(&walk->schedule, ucpu, cell(raw, FTRACE_TS));
+    if (is_written_as_counter(walk, cell(raw, FTRACE_NAME)))
+        return;
     struct proto_writer *writer = bundles_begin_event(
         &walk->bundles, ucpu, cell(raw, FTRACE_TS), (uint64_t)perfetto_tid(walk->export, utid), FTRACE_GENERIC, false);
     proto_put_bytes(writer, GENERIC_NAME, store_text(walk->export->store, cell(raw, FTRACE_NAME)));
@@ -349,6 +369,9 @@ static void start_walk(struct walk *walk, struct perfetto_export *export, int64_
     schedule_init(&walk->schedule, &walk->bundles);
     for (size_t i = 0; i < COUNT_OF(names); i++)
         walk->names[i] = store_intern(store, names[i]);
+    static const char *const counter_names[] = {"cpu_frequency", "cpu_idle", "gpu_frequency"};
+    for (size_t i = 0; i < COUNT_OF(counter_names); i++)
+        walk->counter_names[i] = store_intern(store, counter_names[i]);
     const struct table *cpus = store_table(store, TABLE_CPU);
     walk->first_cpus = NEW_ARRAY(uint32_t, store->tables[TABLE_MACHINE].row_count);
     for (uint32_t ucpu = cpus->row_count; ucpu-- > 0;)
@@ -356,6 +379,7 @@ static void start_walk(struct walk *walk, struct perfetto_export *export, int64_
     cursor_init(&walk->raw, store_table(store, TABLE_FTRACE_EVENT), FTRACE_TS, from, export->cut->to);
     cursor_init(&walk->runs, store_table(store, TABLE_SCHED), SCHED_TS, from, export->cut->to);
     cursor_init(&walk->changes, store_table(store, TABLE_STATE_CHANGE), CHANGE_TS, from, export->cut->to);
+    skip_empty_changes(&walk->changes);
 }
 
 static void write_events(struct perfetto_export *export, void *state)

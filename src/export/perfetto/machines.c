@@ -2,6 +2,7 @@
 #include "clock/clock_graph.h"
 #include "export/cut.h"
 #include "export/perfetto/frame.h"
+#include "format/proto/exported_machine.h"
 
 enum {
     SYSTEM_FINGERPRINT = WIRE_LEN(2),
@@ -41,7 +42,54 @@ static void begin_plain_packet(struct perfetto_export *export, uint32_t machine)
     perfetto_begin_packet(export, machine, perfetto_plain_sequence(export, machine), CELL_NULL);
 }
 
-static void write_version(struct perfetto_export *export, uint32_t machine)
+/* What a machine's times are on, as one of its files that was not moved says. */
+struct machine_clock {
+    string_id name;
+    bool has_base;
+    int64_t base_ns;
+    uint32_t file;
+};
+
+static bool was_left_in_place(const struct table *files, uint32_t file)
+{
+    int64_t offset = table_get(files, FILE_CLOCK_OFFSET, file);
+    return table_get(files, FILE_CLOCK_SHIFT, file) == (offset == CELL_NULL ? 0 : offset);
+}
+
+static void find_clocks(struct store *store, struct machine_clock *clocks)
+{
+    const struct table *files = store_table(store, TABLE_TRACE_FILE), *facts = store_table(store, TABLE_METADATA);
+    for (uint32_t file = 0; file < files->row_count; file++) {
+        struct machine_clock *clock = &clocks[table_get(files, FILE_MACHINE_ID, file)];
+        if (clock->name == STRING_NONE && was_left_in_place(files, file))
+            *clock = (struct machine_clock){cell_string(table_get(files, FILE_CLOCK, file)), .file = file};
+    }
+    string_id base_name = store_intern(store, BASE_TIME_FACT);
+    for (uint32_t row = 0; row < facts->row_count; row++) {
+        if (table_get(facts, METADATA_NAME, row) != base_name)
+            continue;
+        struct machine_clock *clock = &clocks[table_get(facts, METADATA_MACHINE_ID, row)];
+        if (clock->name != STRING_NONE && clock->file == table_get(facts, METADATA_TRACE_ID, row)) {
+            clock->has_base = true;
+            clock->base_ns = table_get(facts, METADATA_INT_VALUE, row);
+        }
+    }
+}
+
+static void put_identity(struct perfetto_export *export, uint32_t machine, const struct machine_clock *clock)
+{
+    const struct store *store = export->store;
+    size_t identity = proto_begin(&export->writer, WIRE_LEN(FRAME_IDENTITY));
+    perfetto_put_text(export, WIRE_LEN(IDENTITY_HOST), machine_cell(store, MACHINE_HOST, machine));
+    perfetto_put_number(export, WIRE_INT(IDENTITY_RANK), machine_cell(store, MACHINE_RANK, machine));
+    perfetto_put_number(export, WIRE_INT(IDENTITY_WORLD_SIZE), machine_cell(store, MACHINE_WORLD_SIZE, machine));
+    perfetto_put_number(export, WIRE_INT(IDENTITY_RAW_ID), machine_cell(store, MACHINE_RAW_ID, machine));
+    perfetto_put_text(export, WIRE_LEN(IDENTITY_CLOCK), clock->name);
+    perfetto_put_number(export, WIRE_INT(IDENTITY_BASE_NS), clock->has_base ? clock->base_ns : CELL_NULL);
+    proto_end(&export->writer, identity);
+}
+
+static void write_version(struct perfetto_export *export, uint32_t machine, const struct machine_clock *clock)
 {
     struct proto_writer *writer = &export->writer;
     begin_plain_packet(export, machine);
@@ -52,6 +100,7 @@ static void write_version(struct perfetto_export *export, uint32_t machine)
     proto_put_uint(writer, WIRE_INT(FRAME_STATES_BEFORE_4_14),
                    perfetto_kernel_version(export->store, machine) < KERNEL_VERSION(4, 14));
     perfetto_put_text(export, WIRE_LEN(FRAME_MACHINE_NAME), machine_cell(export->store, MACHINE_NAME, machine));
+    put_identity(export, machine, clock);
     proto_end(writer, frame);
     perfetto_end_packet(export);
 }
@@ -165,13 +214,21 @@ static void write_cpus(struct perfetto_export *export)
     }
 }
 
-void perfetto_write_machines(struct perfetto_export *export)
+static void write_machines(struct perfetto_export *export, void *state)
 {
+    struct machine_clock *clocks = state;
+    find_clocks(export->store, clocks);
     for (uint32_t machine = 0; machine < store_table(export->store, TABLE_MACHINE)->row_count; machine++) {
-        write_version(export, machine);
+        write_version(export, machine, &clocks[machine]);
         if (machine == 0)
             write_clocks(export);
         write_system_info(export, machine);
     }
     write_cpus(export);
+}
+
+void perfetto_write_machines(struct perfetto_export *export)
+{
+    size_t count = store_table(export->store, TABLE_MACHINE)->row_count;
+    perfetto_run_part(export, count * sizeof(struct machine_clock), write_machines, NULL);
 }

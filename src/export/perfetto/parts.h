@@ -27,8 +27,8 @@ struct perfetto_export {
 };
 
 /*
- * Runs a part with `size` zeroed bytes of state. release() gets them afterwards even if write() raised, which any
- * packet may, on a full disk.
+ * Runs a part with `size` zeroed bytes of state. release(), if any, gets them afterwards even if write() raised, which
+ * any packet may, on a full disk.
  */
 void perfetto_run_part(struct perfetto_export *export, size_t size,
                        void (*write)(struct perfetto_export *export, void *state), void (*release)(void *state));

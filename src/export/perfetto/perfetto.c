@@ -37,7 +37,8 @@ void perfetto_run_part(struct perfetto_export *export, size_t size,
     struct part_call call = {export, write, memory_zeroed(1, size)};
     struct error error;
     bool written = error_guard(call_part, &call, &error);
-    release(call.state);
+    if (release)
+        release(call.state);
     free(call.state);
     if (!written)
         error_raise("%s", error.message);

@@ -1,6 +1,11 @@
 /* What the report needs besides events: when each file was recording, its facts, and what it lost. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/map.h"
 #include "export/cut.h"
 #include "export/perfetto/frame.h"
+#include "format/proto/exported_machine.h"
 
 static void write_row(struct perfetto_export *export, int64_t machine, const struct exported_table *table, uint32_t id)
 {
@@ -72,11 +77,53 @@ static void release_order(void *state)
     free(*(uint32_t **)state);
 }
 
+/* Whoever gets the file must learn of this too. */
+static void write_early_events(struct perfetto_export *export)
+{
+    uint32_t count = cut_count_early_events(export->cut);
+    if (count == 0)
+        return;
+    char message[128];
+    snprintf(message, sizeof(message), "%s: %" PRIu32, EARLY_EVENTS_DESCRIPTION, count);
+    const char *const texts[] = {"export_events_before_zero", "data_loss", "trace", NULL,
+                                 EARLY_EVENTS_DESCRIPTION,    message};
+    struct own_row row = perfetto_begin_row(export, 0, &exported_stats);
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        perfetto_put_cell(export, &exported_stats, i, texts[i] ? store_intern(export->store, texts[i]) : count);
+    perfetto_end_row(export, row);
+}
+
+/* A context names only a pid. The state is the set of those that are kept. */
+static void write_gpu_contexts(struct perfetto_export *export, void *state)
+{
+    const struct table *contexts = store_table(export->store, TABLE_GPU_CONTEXT);
+    const struct table *processes = store_table(export->store, TABLE_PROCESS);
+    for (uint32_t upid = 0; cut_has_process(export->cut) && upid < processes->row_count; upid++) {
+        if (cut_keeps_process(export->cut, upid))
+            map_put(state, (uint64_t)table_get(processes, PROCESS_PID, upid), 0, upid);
+    }
+    for (uint32_t row = 0; row < contexts->row_count; row++) {
+        if (!cut_has_process(export->cut) ||
+            map_get(state, (uint64_t)table_get(contexts, CONTEXT_PID, row), 0) != MAP_MISSING)
+            write_row(export, 0, &exported_gpu_contexts, row);
+    }
+}
+
+static void release_pids(void *state)
+{
+    map_free(state);
+}
+
 void perfetto_write_recording(struct perfetto_export *export)
 {
     perfetto_run_part(export, sizeof(uint32_t *), write_files, release_order);
     const struct table *facts = store_table(export->store, TABLE_METADATA);
-    for (uint32_t row = 0; row < facts->row_count; row++)
-        write_row(export, table_get(facts, METADATA_MACHINE_ID, row), &exported_facts, row);
+    string_id base_name = store_intern(export->store, BASE_TIME_FACT);
+    for (uint32_t row = 0; row < facts->row_count; row++) {
+        if (table_get(facts, METADATA_NAME, row) != base_name)
+            write_row(export, table_get(facts, METADATA_MACHINE_ID, row), &exported_facts, row);
+    }
     write_losses(export);
+    write_early_events(export);
+    perfetto_run_part(export, sizeof(struct map), write_gpu_contexts, release_pids);
 }

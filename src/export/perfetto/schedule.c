@@ -259,3 +259,15 @@ void schedule_add_state(struct schedule *schedule, int64_t ts, uint32_t ucpu, st
     proto_end(writer, field);
     bundles_end_event(schedule->bundles);
 }
+
+void schedule_add_resumption(struct schedule *schedule, int64_t ts, uint32_t ucpu, int64_t resumed_ts)
+{
+    schedule_reach(schedule, ucpu, ts);
+    struct proto_writer *writer = bundles_begin_event(schedule->bundles, ucpu, ts, 0, FTRACE_GENERIC, true);
+    proto_put_bytes(writer, GENERIC_NAME, STR(RECORD_RESUMED_EVENT));
+    size_t field = proto_begin(writer, GENERIC_FIELD);
+    proto_put_bytes(writer, GENERIC_KEY, STR("ago"));
+    proto_put_int(writer, GENERIC_INT, ts - resumed_ts);
+    proto_end(writer, field);
+    bundles_end_event(schedule->bundles);
+}

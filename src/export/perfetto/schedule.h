@@ -49,3 +49,6 @@ void schedule_add_state(struct schedule *schedule, int64_t ts, uint32_t ucpu, st
 
 /* Ends the CPU's run if it ended before `ts`. Call before adding any other event of that CPU. */
 void schedule_reach(struct schedule *schedule, uint32_t ucpu, int64_t ts);
+
+/* Says that no file covered the time before `resumed_ts` on the CPU's machine, so threads' states end there. */
+void schedule_add_resumption(struct schedule *schedule, int64_t ts, uint32_t ucpu, int64_t resumed_ts);

@@ -117,7 +117,8 @@ static struct kernel_event *begin_generic(const struct decoding *decoding, int64
     string_id name = string_cache_intern(&decoding->decoder->strings, wire_bytes(&field));
     /* An export has the rows that its raw events made, and they must not be made again. */
     bool is_export = decoding->index->is_export;
-    bool is_notice = is_export && str_equal(wire_bytes(&field), STR(CARRIED_STATE_EVENT));
+    bool is_notice = is_export && (str_equal(wire_bytes(&field), STR(CARRIED_STATE_EVENT)) ||
+                                   str_equal(wire_bytes(&field), STR(RECORD_RESUMED_EVENT)));
     uint16_t number =
         is_export && !is_notice ? EVENT_UNDECLARED : schemas_type_of_generic(&decoding->index->schemas, name, payload);
     const struct event_type *type = decoding->index->file->catalog->types[number];

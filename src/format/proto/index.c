@@ -86,7 +86,10 @@ void index_add_snapshot(struct proto_index *index, uint32_t sequence_id, struct 
                      (int64_t)wire_get_int(clock, READING_TIMESTAMP), (int64_t)wire_get_int(clock, READING_UNIT_NS)});
     }
     clock_graph_add_snapshot(&index->clocks, index->readings.items, index->readings.count);
-    file_clock_add_snapshot(&index->file->clock, index->readings.items, index->readings.count);
+    /* For Perfetto's sake, an export's snapshots begin with its own clock, as the boot clock, whichever it is. */
+    size_t skipped = index->exported_machine.is_described && index->file->clock.name.number != CLOCK_NUMBER_BOOT;
+    if (index->readings.count > skipped)
+        file_clock_add_snapshot(&index->file->clock, index->readings.items + skipped, index->readings.count - skipped);
 }
 
 static void add_symbols(struct proto_index *index, const struct packet *packet, struct str interned)
@@ -326,7 +329,8 @@ void index_finish(struct proto_index *index)
     if (index->knows_host_clock)
         index->primary_clock = CLOCK_NUMBER_HOST_BOOT;
     clock_graph_finish(&index->clocks, index->primary_clock ? index->primary_clock : CLOCK_NUMBER_BOOT);
-    describe_clock(index);
+    if (!index->exported_machine.is_described)
+        describe_clock(index);
     index->start_ts = index->keeps_old_events ? 0 : index_trace_time(index, index->start_clock, index->start_ts);
     problems_add(&index->file->problems, PROBLEM_LOST_EVENTS, index->lost_events, first_loss_ts(index));
 }

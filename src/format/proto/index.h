@@ -3,6 +3,7 @@
 
 #include "clock/clock_graph.h"
 #include "format/format.h"
+#include "format/proto/exported_machine.h"
 #include "format/proto/guests.h"
 #include "format/proto/schema.h"
 #include "format/proto/survey.h"
@@ -74,6 +75,7 @@ struct proto_index {
     enum kernel_age kernel_age;
     bool is_export;   /* by Fenceline: only the scheduler's events mean anything to the models */
     int64_t start_ts; /* kernel events before this are left over from an earlier recording */
+    struct exported_machine exported_machine;
 
     VECTOR(struct packet_run) runs;
     VECTOR(struct bundle) bundles; /* those with events, in the file's order */

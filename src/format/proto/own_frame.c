@@ -1,4 +1,4 @@
-/* What the reader needs from the frame of Fenceline's own export: that it is one, and the facts of its recording. */
+/* What the reader needs from the frame of Fenceline's own export: that it is one, its machine, clock and facts. */
 #include <inttypes.h>
 
 #include "format/proto/index.h"
@@ -25,6 +25,47 @@ static void add_fact(struct trace_file *file, struct str row)
                  (int64_t)wire_get_int(row, FACT_INTEGER)});
 }
 
+static int64_t number_or_none(struct str message, uint32_t number)
+{
+    struct wire_field field;
+    return wire_find(message, WIRE_INT(number), &field) ? (int64_t)field.value : INT64_MIN;
+}
+
+static string_id text_or_none(struct trace_file *file, struct str message, uint32_t number)
+{
+    struct str text = wire_get_bytes(message, WIRE_LEN(number));
+    return text.size ? string_pool_intern(file->strings, text) : STRING_NONE;
+}
+
+/* `name` is as in trace_file.clock. */
+static struct clock_name clock_called(struct trace_file *file, struct str name)
+{
+    static const char *const names[] = {"REALTIME",         "REALTIME_COARSE", "MONOTONIC",
+                                        "MONOTONIC_COARSE", "MONOTONIC_RAW",   "BOOTTIME"};
+    for (uint32_t i = 0; i < COUNT_OF(names); i++) {
+        if (str_equal(name, str_from(names[i])))
+            return (struct clock_name){CLOCK_NUMBER_REALTIME + i, STRING_NONE};
+    }
+    return clock_name_from(file->strings, name);
+}
+
+static void add_identity(struct proto_index *index, struct str identity, struct str frame)
+{
+    struct trace_file *file = index->file;
+    index->exported_machine = (struct exported_machine){true,
+                                                        text_or_none(file, frame, FRAME_MACHINE_NAME),
+                                                        text_or_none(file, identity, IDENTITY_HOST),
+                                                        number_or_none(identity, IDENTITY_RANK),
+                                                        number_or_none(identity, IDENTITY_WORLD_SIZE),
+                                                        (uint32_t)wire_get_int(identity, WIRE_INT(IDENTITY_RAW_ID))};
+    int64_t base_ns = number_or_none(identity, IDENTITY_BASE_NS);
+    file->clock.has_base = base_ns != INT64_MIN;
+    if (file->clock.has_base)
+        file->clock.base_ns = base_ns;
+    else
+        file->clock.name = clock_called(file, wire_get_bytes(identity, WIRE_LEN(IDENTITY_CLOCK)));
+}
+
 void index_add_own_frame(struct proto_index *index, struct str frame)
 {
     struct wire wire = wire_of(frame);
@@ -33,5 +74,7 @@ void index_add_own_frame(struct proto_index *index, struct str frame)
             add_version(index, field.value, frame);
         else if (field.tag == WIRE_LEN(FRAME_FACT))
             add_fact(index->file, wire_bytes(&field));
+        else if (field.tag == WIRE_LEN(FRAME_IDENTITY))
+            add_identity(index, wire_bytes(&field), frame);
     }
 }

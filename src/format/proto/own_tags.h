@@ -24,7 +24,12 @@ enum {
     FRAME_STAT,
     FRAME_LOST_SPAN,
     FRAME_MACHINE_NAME,
+    FRAME_IDENTITY,
+    FRAME_GPU_CONTEXT,
 };
+
+/* In FRAME_IDENTITY: what knows the machine, and the clock of its times, again beside other files. */
+enum { IDENTITY_HOST = 1, IDENTITY_RANK, IDENTITY_WORLD_SIZE, IDENTITY_RAW_ID, IDENTITY_CLOCK, IDENTITY_BASE_NS };
 
 /* A switch to the idle thread with this priority ends a thread's run, and does not say who ran next. */
 enum { PRIORITY_OF_NOBODY = -1 };
@@ -37,3 +42,6 @@ enum { WAKER_FLAGS_SHIFT = 32 };
 
 /* The generic event, with the fields `pid` and `state`, that gives a thread its state where a cut begins. */
 #define CARRIED_STATE_EVENT "fenceline_thread_state"
+
+/* The generic event that says that the schedule took up again `ago` nanoseconds before, after time that no file had. */
+#define RECORD_RESUMED_EVENT "fenceline_record_resumed"

@@ -179,6 +179,12 @@ struct proto_packets *proto_reader_packets(void *reader)
     return &((struct proto_reader *)reader)->packets;
 }
 
+const struct exported_machine *proto_reader_exported_machine(const void *reader)
+{
+    const struct exported_machine *machine = &((const struct proto_reader *)reader)->index.exported_machine;
+    return machine->is_described ? machine : NULL;
+}
+
 static bool next_chunk(void *context, struct chunk *chunk)
 {
     struct proto_reader *reader = context;

@@ -175,6 +175,12 @@ static void take_lost_span(const struct trace_packet *packet, struct str message
     row_set(append_row(machine->store, &row), LOST_TRACE_FILE_ID, machine->file);
 }
 
+static void take_gpu_context(const struct trace_packet *packet, struct str message)
+{
+    struct exported_row row = read_row(packet, &exported_gpu_contexts, message);
+    append_row(packet->import->machine->store, &row);
+}
+
 static void take(void *state, const struct trace_packet *packet)
 {
     struct machine *machine = packet->import->machine;
@@ -190,6 +196,8 @@ static void take(void *state, const struct trace_packet *packet)
             take_stat(packet, wire_bytes(&field));
         else if (field.tag == WIRE_LEN(FRAME_LOST_SPAN))
             take_lost_span(packet, wire_bytes(&field));
+        else if (field.tag == WIRE_LEN(FRAME_GPU_CONTEXT))
+            take_gpu_context(packet, wire_bytes(&field));
         else if (field.tag == WIRE_LEN(FRAME_MACHINE_NAME))
             table_set(&machine->store->tables[TABLE_MACHINE], MACHINE_NAME, machine->id,
                       string_pool_intern(machine->store->strings, wire_bytes(&field)));

@@ -31,9 +31,11 @@ static int64_t within(int64_t value, int64_t least, int64_t most)
 static int64_t read_time(struct reading *reading, uint64_t value)
 {
     int64_t ts, ticks = (int64_t)(reading->base_ts + (uint64_t)from_zigzag(value));
-    if (!packet_convert_time(reading->packet, reading->packet->clock, ticks, &ts))
+    /* A time below 0 goes through the conversion as 0. */
+    if (ticks < SHIFTED_MIN || !packet_convert_time(reading->packet, reading->packet->clock, max_i64(ticks, 0), &ts))
         return CELL_NULL;
-    return reading->last_ts = ts;
+    ts += min_i64(ticks, 0);
+    return ts < SHIFTED_MIN ? CELL_NULL : (reading->last_ts = ts);
 }
 
 /* CELL_NULL if the value is out of range, or names nothing. */
