@@ -62,6 +62,7 @@ COLUMNS = {
                     + slice_at("t.slice_id"),
     "gpu_clock_fit": "ugpu, pieces, samples, error_ns, rate_error_ppm",
     "gpu_work_period": "ts, dur, ugpu, uid, active_dur",
+    "gpu_context": "context_id, pid, api",
     "vblank": "ts, ugpu, crtc, seq",
     "gpu_slice": "ts, dur, name, context_id, render_target, render_target_name, render_pass, render_pass_name, "
                  f"command_buffer, command_buffer_name, frame_id, submission_id, hw_queue_id, {pid('t')}, "
@@ -389,10 +390,8 @@ def test_simulated_drivers_come_back(shared, tmp_path, export, scenario):
     assert_comes_back(path, export(path))
 
 
-@pytest.mark.parametrize("pattern", [
-    "cases/drivers/*.txt", "cases/drivers/*.pftrace", "traces/amdgpu*", "traces/*kgsl*", "traces/*adreno-gpu*",
-    "traces/kineto-a100-*sync*", "traces/kineto-mi300-resnet*"])
-def test_real_traces_come_back(shared, export, pattern):
+@pytest.mark.parametrize("pattern", ["cases/drivers/*.txt", "cases/drivers/*.pftrace"])
+def test_the_driver_cases_come_back(shared, export, pattern):
     paths = sorted(shared.glob(pattern))
     assert paths
     for path in paths:

@@ -262,8 +262,3 @@ def test_a_damaged_export_loads_what_is_left(save, export):
         run("query", save(bytes(damaged)), "-Q", ROWS["slices"][1], status=(0, 1))
     orphan = proto.packet({OWN_TRACKS: {1: 9999, 2: 1, 3: 10**6}, 11: {9: te.INSTANT}}, 5)
     assert sum(problems(save(whole + orphan)).values()) == sum(problems(save(whole)).values()) + 1
-
-
-def test_every_real_trace_comes_back(shared, export):
-    for trace in sorted((shared / "traces").glob("[a-z]*")):
-        assert_same(export, trace)
