@@ -185,7 +185,8 @@ def test_beside_its_original_or_itself_an_export_gives_everything_once(save, exp
     path = save(TRACES[name][0])
     exported = export(path)
     for files in ((path, exported), (exported, path), (exported, export(path))):
-        assert tables(*files, without=["gpu_slice"]) == tables(path, without=["gpu_slice"])
+        per_file = ["gpu_context", "gpu_slice"]
+        assert tables(*files, without=per_file) == tables(path, without=per_file)
 
 
 @each_trace
@@ -193,12 +194,12 @@ def test_two_cuts_give_the_whole_traces_jobs(save, export, name):
     chance = random.Random(name)
     path = save(TRACES[name][0])
     (start, end), = query(path, "SELECT start_ts / 1000, end_ts / 1000 FROM trace_bounds")
-    whole = tables(path, without=["gpu_slice", "gpu_job_dep"])
+    whole = tables(path, without=["gpu_context", "gpu_slice", "gpu_job_dep"])
     for overlap in (False, True):
         early, late = sorted(chance.sample(range(start + 1, end), 2))
         first, second = export(path, "--to", at(late)), export(path, "--from", at(early if overlap else late))
         for files in ((first, second), (second, first), (second, path)):
-            assert tables(*files, without=["gpu_slice", "gpu_job_dep"]) == whole
+            assert tables(*files, without=["gpu_context", "gpu_slice", "gpu_job_dep"]) == whole
 
 
 def test_a_cut_keeps_the_jobs_that_cross_its_edges_and_names_nothing_that_it_lacks(save, export):

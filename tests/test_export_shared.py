@@ -26,7 +26,8 @@ def answers(trace, *queries):
     """The lines of each query's answer, from one load."""
     script = "".join(f"{sql};\nSELECT 'end of answer' AS mark;\n" for sql in queries)
     output = run("query", trace, "--format", "csv", stdin=script.encode()).stdout
-    found = [part.strip().splitlines() for part in output.split("mark\nend of answer\n")[:-1]]
+    parts = output.replace("\r\n", "\n").split("mark\nend of answer\n")
+    found = [part.strip().splitlines() for part in parts[:-1]]
     assert len(found) == len(queries)
     return found
 
