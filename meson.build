@@ -42,6 +42,7 @@ subdir('src/load')
 subdir('src/analysis')
 subdir('src/sql')
 subdir('src/export')
+subdir('src/timeline')
 subdir('src/server')
 subdir('src/api')
 
@@ -52,7 +53,7 @@ libfenceline = static_library('fenceline', library_sources,
 subdir('src/cli')
 executable('fenceline', cli_sources,
   include_directories: public_headers,
-  link_with: [libfenceline, static_library('absent', 'src/server/timeline_absent.c', include_directories: private_headers)],
+  link_with: libfenceline,
   dependencies: [library_needs, dependency('libedit', include_type: 'system')],
   install: true)
 

@@ -1,0 +1,178 @@
+/* The details of an item. Those of jobs and of scheduling have files of their own. */
+#include <inttypes.h>
+
+#include "analysis/scan.h"
+#include "timeline/sheet.h"
+#include "timeline/summaries.h"
+
+static void add_track_owner(struct sheet *sheet, uint32_t track)
+{
+    struct store *store = sheet->store;
+    int64_t utid = store_cell(store, TABLE_TRACK, TRACK_UTID, track);
+    if (utid != CELL_NULL)
+        sheet_owner(sheet, utid);
+    else
+        sheet_process(sheet, store_cell(store, TABLE_TRACK, TRACK_UPID, track));
+    sheet_integer(sheet, "CPU", store_cell(store, TABLE_TRACK, TRACK_CPU, track));
+}
+
+/* A flow leaves its slice as late as it can, without running backwards. */
+static void add_flow(struct sheet *sheet, const char *kind, struct place from, struct place to)
+{
+    sheet_arrow(sheet, kind, place_at(from, max_i64(from.ts, min_i64(place_end(&from), to.ts))), to);
+}
+
+static void add_flows(struct sheet *sheet, uint32_t slice)
+{
+    const struct table *flows = store_table(sheet->store, TABLE_FLOW), *jobs = store_table(sheet->store, TABLE_GPU_JOB);
+    sheet_section(sheet, "Flows");
+    each_row_with(flow, flows, FLOW_SLICE_IN, slice)
+        add_flow(sheet, "flow", sheet_link_to(sheet, "From", ITEM_SLICE, table_get(flows, FLOW_SLICE_OUT, flow)),
+                 sheet->place);
+    each_row_with(flow, flows, FLOW_SLICE_OUT, slice) {
+        /* A launch has its own arrow. */
+        uint32_t to = (uint32_t)table_get(flows, FLOW_SLICE_IN, flow), job = timeline_job_of_slice(sheet->timeline, to);
+        if (job == NO_JOB || table_get(jobs, JOB_LAUNCH_SLICE_ID, job) != slice)
+            add_flow(sheet, "flow", sheet->place, sheet_link_to(sheet, "To", ITEM_SLICE, to));
+    }
+}
+
+static void add_jobs_of_slice(struct sheet *sheet, uint32_t slice)
+{
+    const struct table *jobs = store_table(sheet->store, TABLE_GPU_JOB);
+    const struct table *stages = store_table(sheet->store, TABLE_GPU_JOB_STAGE);
+    const struct table *incidents = store_table(sheet->store, TABLE_GPU_INCIDENT);
+    sheet_section(sheet, "GPU jobs");
+    if (timeline_job_of_slice(sheet->timeline, slice) != NO_JOB)
+        sheet_link_to(sheet, "Job", ITEM_JOB, timeline_job_of_slice(sheet->timeline, slice));
+    each_row_with(row, stages, JOB_STAGE_SLICE_ID, slice)
+        sheet_link_to(sheet, "Part of", ITEM_JOB, table_get(stages, JOB_STAGE_JOB_ID, row));
+    each_row_with(row, incidents, INCIDENT_SLICE_ID, slice)
+        sheet_link_to(sheet, "Struck", ITEM_JOB, table_get(incidents, INCIDENT_JOB_ID, row));
+    each_row_with(job, jobs, JOB_LAUNCH_SLICE_ID, slice)
+        add_flow(sheet, "submit", sheet->place, sheet_link_to(sheet, "Launched", ITEM_JOB, job));
+}
+
+static void describe_slice(struct sheet *sheet, uint32_t slice)
+{
+    const struct table *slices = store_table(sheet->store, TABLE_SLICE);
+    uint32_t track = (uint32_t)table_get(slices, SLICE_TRACK_ID, slice);
+    sheet_begin(sheet, "Slice");
+    sheet_text(sheet, "Category", store_cell_text(sheet->store, TABLE_SLICE, SLICE_CATEGORY, slice));
+    sheet_time(sheet, "Start", sheet->place.ts);
+    sheet_duration(sheet, "Duration", table_get(slices, SLICE_DUR, slice));
+    if (table_get(slices, SLICE_THREAD_DUR, slice) >= 0)
+        sheet_duration(sheet, "CPU time", table_get(slices, SLICE_THREAD_DUR, slice));
+    sheet_text(sheet, "Track", store_cell_text(sheet->store, TABLE_TRACK, TRACK_NAME, track));
+    add_track_owner(sheet, track);
+    sheet_link_to(sheet, "Within", ITEM_SLICE, table_get(slices, SLICE_PARENT_ID, slice));
+    add_jobs_of_slice(sheet, slice);
+    add_flows(sheet, slice);
+    sheet_args(sheet, table_get(slices, SLICE_ARG_SET_ID, slice));
+}
+
+static double value_of(const struct table *values, uint32_t id)
+{
+    int64_t cell = table_get(values, COUNTER_VALUE, id);
+    return cell == CELL_NULL ? NAN : cell_real(cell);
+}
+
+static void describe_counter(struct sheet *sheet, uint32_t id)
+{
+    const struct table *values = store_table(sheet->store, TABLE_COUNTER);
+    uint32_t track = (uint32_t)table_get(values, COUNTER_TRACK_ID, id), after_previous = id;
+    while (after_previous > 0 && table_get(values, COUNTER_TRACK_ID, after_previous - 1) != track)
+        after_previous--;
+    const char *unit = store_cell_text(sheet->store, TABLE_TRACK, TRACK_UNIT, track);
+    sheet_begin(sheet, "Counter");
+    sheet_real(sheet, "Value", value_of(values, id), unit);
+    if (after_previous > 0)
+        sheet_real(sheet, "Change", value_of(values, id) - value_of(values, after_previous - 1), unit);
+    sheet_time(sheet, "Start", sheet->place.ts);
+    sheet_duration(sheet, "Duration", sheet->place.dur);
+    add_track_owner(sheet, track);
+    sheet_text(sheet, "Description", store_cell_text(sheet->store, TABLE_TRACK, TRACK_DESCRIPTION, track));
+    sheet_text(sheet, "File",
+               store_cell_text(sheet->store, TABLE_TRACE_FILE, FILE_NAME,
+                               store_cell(sheet->store, TABLE_TRACK, TRACK_TRACE_FILE_ID, track)));
+    sheet_args(sheet, table_get(values, COUNTER_ARG_SET_ID, id));
+}
+
+static void describe_vblank(struct sheet *sheet, uint32_t id)
+{
+    const struct table *vblanks = store_table(sheet->store, TABLE_VBLANK);
+    sheet_begin(sheet, "Vblank");
+    sheet_time(sheet, "Time", sheet->place.ts);
+    sheet_integer(sheet, "CRTC", table_get(vblanks, VBLANK_CRTC, id));
+    sheet_integer(sheet, "Sequence", table_get(vblanks, VBLANK_SEQ, id));
+    for (uint32_t before = id; before-- > 0;) {
+        struct place other = place_of(sheet->timeline, ITEM_VBLANK, before);
+        if (other.uri == sheet->place.uri) {
+            sheet_duration(sheet, "Since the one before", time_between(other.ts, sheet->place.ts));
+            break;
+        }
+    }
+}
+
+static void describe_query_item(struct sheet *sheet, int64_t id)
+{
+    struct query_item item = {0};
+    query_tracks_find(sheet->timeline->query_tracks, id, &item);
+    sheet_begin(sheet, "Query row");
+    sheet_text(sheet, "Track", item.track_name);
+    sheet_time(sheet, "Start", item.row.ts);
+    if (item.of_values)
+        sheet_real(sheet, "Value", item.row.value, NULL);
+    else
+        sheet_duration(sheet, "Duration", item.row.dur);
+}
+
+static bool describe(void *context, struct error *error)
+{
+    (void)error;
+    struct sheet *sheet = context;
+    struct item_ref item = sheet->place.item;
+    switch (item.table) {
+    case ITEM_JOB:
+        sheet_describe_job(sheet, (uint32_t)item.id);
+        break;
+    case ITEM_SLICE:
+        describe_slice(sheet, (uint32_t)item.id);
+        break;
+    case ITEM_SCHED:
+        sheet_describe_sched(sheet, (uint32_t)item.id);
+        break;
+    case ITEM_THREAD_STATE:
+        sheet_describe_thread_state(sheet, (uint32_t)item.id);
+        break;
+    case ITEM_COUNTER:
+        describe_counter(sheet, (uint32_t)item.id);
+        break;
+    case ITEM_VBLANK:
+        describe_vblank(sheet, (uint32_t)item.id);
+        break;
+    default:
+        describe_query_item(sheet, item.id);
+    }
+    sheet_end(sheet);
+    return true;
+}
+
+bool timeline_write_details(struct timeline *timeline, struct item_ref item, FILE *out, struct error *error)
+{
+    struct query_item query_item;
+    if (item.table == ITEM_QUERY ? !query_tracks_find(timeline->query_tracks, item.id, &query_item)
+                                 : !is_row_of(store_table(timeline->store, item_table_id(item.table)), item.id))
+        return error_set(error, "that table has no row %" PRId64, item.id);
+
+    struct sheet sheet = {.timeline = timeline,
+                          .store = timeline->store,
+                          .json = {.out = out},
+                          .place = place_of(timeline, item.table, item.id),
+                          .args = {.store = timeline->store}};
+    bool ok = error_guard(describe, &sheet, error);
+    sheet_free(&sheet);
+    if (!ok)
+        error_raise("%s", error->message);
+    return true;
+}

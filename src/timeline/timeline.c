@@ -1,0 +1,47 @@
+#include "timeline/timeline.h"
+
+#include "analysis/figure.h"
+#include "timeline/outline.h"
+#include "timeline/search.h"
+#include "timeline/summaries.h"
+
+static bool fill(void *context, struct error *error)
+{
+    (void)error;
+    struct timeline *timeline = context;
+    const struct table *bounds = store_table(timeline->store, TABLE_TRACE_BOUNDS);
+    if (bounds->row_count && table_get(bounds, BOUNDS_START_TS, 0) != CELL_NULL) {
+        timeline->origin = table_get(bounds, BOUNDS_START_TS, 0);
+        timeline->duration = time_between(timeline->origin, table_get(bounds, BOUNDS_END_TS, 0));
+    }
+    outline_build(timeline);
+    timeline->summaries = summaries_new(timeline);
+    timeline->query_tracks = query_tracks_new();
+    timeline->search = search_new();
+    return true;
+}
+
+struct timeline *timeline_new(struct store *store)
+{
+    struct timeline *timeline = NEW(struct timeline);
+    timeline->store = store;
+    struct error error;
+    if (!error_guard(fill, timeline, &error)) {
+        timeline_free(timeline);
+        error_raise("%s", error.message);
+    }
+    return timeline;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    if (!timeline)
+        return;
+    search_free(timeline->search);
+    query_tracks_free(timeline->query_tracks);
+    summaries_free(timeline->summaries);
+    outline_free(timeline->outline);
+    vector_free(&timeline->rows);
+    free(timeline->slice_jobs);
+    free(timeline);
+}
