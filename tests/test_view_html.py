@@ -110,6 +110,7 @@ def test_the_build_needs_neither_esbuild_nor_libmicrohttpd(tmp_path):
     assert re.findall(r"\((esbuild|libmicrohttpd)\) *: (\w+)", setup.stdout) == [
         ("esbuild", "NO"), ("libmicrohttpd", "NO")]
     outputs = {os.path.basename(step["file"]): step["output"]
-               for step in json.loads((build / "compile_commands.json").read_text()) if "src/server/" in step["file"]}
+               for step in json.loads((build / "compile_commands.json").read_text())
+               if step["output"].startswith("libfenceline.a.p/") and "src/server/" in step["file"]}
     assert "http.c" not in outputs and "page.c" not in outputs
     subprocess.run(["ninja", "-C", build, outputs["http_absent.c"], outputs["page_absent.c"]], check=True)

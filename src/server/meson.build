@@ -21,5 +21,10 @@ else
   library_sources += files('page_absent.c')
 endif
 
+# So that the linter knows how to compile the stand-ins in a build that has no use for them.
+static_library('stand_ins', 'http_absent.c', 'page_absent.c',
+  include_directories: private_headers,
+  build_by_default: false)
+
 summary({'page (esbuild)': esbuild.found(), 'server (libmicrohttpd)': microhttpd.found()},
   section: 'fenceline view', bool_yn: true)
