@@ -7,6 +7,7 @@ The status is 1 if the first picture takes over 1.3 times the load, or the views
 """
 
 import argparse
+import ctypes
 import importlib
 import math
 import os
@@ -51,6 +52,19 @@ def resident_megabytes(server: Any) -> float:
     return int(Path(f"/proc/{server.process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
+def cpu_seconds(server: Any) -> float:
+    clock = ctypes.c_int()
+    ctypes.CDLL(None).clock_getcpuclockid(server.process.pid, ctypes.byref(clock))
+    return time.clock_gettime(clock.value)
+
+
+def print_spread(name: str, seconds: list[float]) -> float:
+    """Returns the 95th percentile, in milliseconds."""
+    median, high, worst = (sorted(seconds)[(len(seconds) - 1) * share // 100] * 1000 for share in (50, 95, 100))
+    print(f"{name}: median {median:.1f} ms, 95th percentile {high:.1f} ms, worst {worst:.1f} ms")
+    return high
+
+
 def time_views(server: Any) -> bool:
     duration, uris = server.outline()["duration"], [track["uri"] for track in server.tracks()]
     loaded, began = resident_megabytes(server), time.perf_counter()
@@ -59,19 +73,18 @@ def time_views(server: Any) -> bool:
           f"memory went from {loaded:.0f} to {resident_megabytes(server):.0f} MB")
     sizes: dict[str, int] = {uri: sum(tile.get("count", [])) for uri, tile in zip(uris, wholes)}
     fullest = sorted(uris, key=lambda uri: -sizes[uri])[:TRACKS]
-    rng, costs = random.Random(1), []
+    rng, waits, costs = random.Random(1), [], []
     for number in range(VIEWS):
         first = rng.randint(0, max(len(uris) - TRACKS, 0))
         body = random_view(rng, duration, fullest if number % 2 else uris[first:first + TRACKS])
-        began = time.perf_counter()
+        began, used = time.perf_counter(), cpu_seconds(server)
         reply = server.request("api/tiles", body)
-        costs.append((time.perf_counter() - began) * 1000)
+        waits.append(time.perf_counter() - began)
+        costs.append(cpu_seconds(server) - used)
         if reply.status != 200:
             sys.exit(reply.text)
-    costs.sort()
-    median, high = costs[VIEWS // 2], costs[VIEWS * 95 // 100]
-    print(f"a view of {len(fullest)} tracks: median {median:.1f} ms, 95th percentile {high:.1f} ms, "
-          f"worst {costs[-1]:.1f} ms")
+    high = print_spread(f"a view of {len(fullest)} tracks", waits)
+    print_spread("the server's CPU time for it", costs)
     return high < VIEW_MS
 
 

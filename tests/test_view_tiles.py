@@ -38,7 +38,7 @@ def busy_trace(seed):
             lines.append(ftrace.marker(us, f"C|100|level|{value}", comm="render"))
         elif kind < 9:
             job = "dev=0000:03:00.0, fence=2:%d, ring=gfx_0.0.0, job count:0, hw job count:1, client_id:1"
-            if done < submitted and rng.random() < 0.5:
+            if done < submitted and rng.random() < 0.9:
                 done += 1
                 lines.append(ftrace.line(us, "drm_sched_job_done", f"fence=2:{done} signaled", *THREADS[0]))
             elif submitted < queued and rng.random() < 0.7:
@@ -121,8 +121,8 @@ SPANS = {
     "slices": ({"kind": "slices"},
                "SELECT ts - START, dur, depth, id, name FROM slice WHERE name GLOB 'pass *'"),
     "jobs": ({"kind": "jobs"},
-             "SELECT r.ts - START, r.dur, 0, j.id, j.name FROM gpu_job_run r JOIN gpu_job j ON j.id = job_id"),
-    "vblanks": ({"kind": "marks"}, "SELECT ts - START, 0, 0, id, 'vblank' FROM vblank"),
+             "SELECT r.ts - START, r.dur, 0, j.id, 'render' FROM gpu_job_run r JOIN gpu_job j ON j.id = job_id"),
+    "vblanks": ({"kind": "marks"}, "SELECT ts - START, 0, 0, rowid, 'vblank' FROM vblank"),
 }
 
 

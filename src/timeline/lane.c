@@ -1,5 +1,6 @@
 /*
- * An item is a byte that gives three sizes, and then its id and time as distances from the item before, and its cell.
+ * An item is its id and time, as distances from the item before, and its cell, each in as few bytes as it needs. A
+ * group opens with a byte for each item that gives those three sizes, so that finding one item never waits for another.
  * Each node of the tree sums up four of the level below; there are no nodes for what is left over.
  */
 #include "timeline/lane.h"
@@ -7,7 +8,7 @@
 enum { FAN_BITS = 2, FAN = 1 << FAN_BITS, MAX_LEVELS = 16, MAX_STACKED = 64 };
 
 /* Numbers are written and read eight bytes at a time. */
-enum { ITEM_ROOM = 1 + 4 + 8 + 8 + 8 };
+enum { ITEM_ROOM = LANE_GROUP + 4 + 8 + 8 + 8 };
 
 static ALWAYS_INLINE struct lane_summary summary_of(struct lane_item item, bool of_values)
 {
@@ -82,7 +83,7 @@ static ALWAYS_INLINE unsigned put_number(uint8_t **at, uint64_t number)
     return more;
 }
 
-static ALWAYS_INLINE uint64_t low_bytes(const uint8_t *at, unsigned more)
+static ALWAYS_INLINE uint64_t low_bytes(const uint8_t *at, size_t more)
 {
     static const uint64_t masks[] = {UINT64_MAX >> 56, UINT64_MAX >> 48, UINT64_MAX >> 40, UINT64_MAX >> 32,
                                      UINT64_MAX >> 24, UINT64_MAX >> 16, UINT64_MAX >> 8,  UINT64_MAX};
@@ -91,7 +92,7 @@ static ALWAYS_INLINE uint64_t low_bytes(const uint8_t *at, unsigned more)
 
 static void close_group(struct lane *lane)
 {
-    vector_push(&lane->groups, (struct lane_group){lane->rest, lane->bytes.count});
+    vector_push(&lane->groups, (struct lane_group){lane->rest, lane->group_start});
     lane->rest = (struct lane_summary){0};
     lane->last_id = 0;
 }
@@ -99,12 +100,17 @@ static void close_group(struct lane *lane)
 static ALWAYS_INLINE void append(struct lane *lane, struct lane_item item, bool of_values)
 {
     vector_reserve(&lane->bytes, ITEM_ROOM);
+    if (unlikely(lane->rest.count == 0)) {
+        lane->group_start = lane->bytes.count;
+        lane->bytes.count += LANE_GROUP;
+    }
+    uint8_t *bytes = lane->bytes.items, *at = bytes + lane->bytes.count;
+    uint8_t *head = bytes + lane->group_start + lane->rest.count;
     uint32_t id_gap = item.id - lane->last_id;
     uint64_t gap = lane->rest.count ? (uint64_t)(item.ts - lane->rest.last_ts) : 0;
     lane->last_id = item.id;
     join_item(&lane->rest, item, of_values);
 
-    uint8_t *bytes = lane->bytes.items, *head = bytes + lane->bytes.count, *at = head + 1;
     unsigned sizes = put_number(&at, id_gap);
     sizes |= put_number(&at, gap) << 2;
     sizes |= put_number(&at, (uint64_t)item.cell) << 5;
@@ -223,17 +229,18 @@ bool lane_read_group(struct lane_cursor *cursor)
     size_t group = cursor->next_group;
     if (group > lane->groups.count || group_summary(lane, group)->count == 0)
         return false;
-    const uint8_t *at = lane->bytes.items + (group ? lane->groups.items[group - 1].end : 0);
-    for (int line = 1; line <= 3; line++)
-        __builtin_prefetch(at + min_i64(line * 64, lane->bytes.items + lane->bytes.count - at));
+    size_t start = group < lane->groups.count ? lane->groups.items[group].start : lane->group_start;
+    for (size_t line = 1; line <= 4; line++)
+        __builtin_prefetch(lane->bytes.items + min_u64(start + line * 64, lane->bytes.count));
+    const uint8_t *sizes = lane->bytes.items + start, *at = sizes + LANE_GROUP;
     struct lane_item item = {group_summary(lane, group)->first_ts};
     unsigned count = group_summary(lane, group)->count;
     for (unsigned i = 0; i < count; i++) {
-        unsigned id_more = *at & 3, ts_more = *at >> 2 & 7, cell_more = *at >> 5;
-        item.id += (uint32_t)low_bytes(at + 1, id_more);
-        item.ts += (int64_t)low_bytes(at + 2 + id_more, ts_more);
-        item.cell = (int64_t)low_bytes(at + 3 + id_more + ts_more, cell_more);
-        at += 4 + id_more + ts_more + cell_more;
+        size_t id_more = sizes[i] & 3, ts_more = sizes[i] >> 2 & 7, cell_more = sizes[i] >> 5;
+        item.id += (uint32_t)low_bytes(at, id_more);
+        item.ts += (int64_t)low_bytes(at + 1 + id_more, ts_more);
+        item.cell = (int64_t)low_bytes(at + 2 + id_more + ts_more, cell_more);
+        at += 3 + id_more + ts_more + cell_more;
         cursor->items[i] = item;
     }
     cursor->next_group++;
@@ -299,15 +306,15 @@ static ALWAYS_INLINE void take(struct lane_cursor *cursor, int64_t end, int64_t 
 {
     struct lane_summary sum = *result;
     do {
-        unsigned at = cursor->at;
-        for (; at < cursor->count; at++) {
+        unsigned at = cursor->at, count = cursor->count;
+        for (; at < count; at++) {
             struct lane_summary one = summary_of(cursor->items[at], of_values);
             if (!fits(&one, end, too_long, of_values))
                 break;
             join(&sum, &one, of_values);
         }
         cursor->at = at;
-        if (at < cursor->count)
+        if (at < count)
             break;
         take_groups(cursor, end, too_long, &sum, of_values);
     } while (lane_read_group(cursor));

@@ -52,16 +52,18 @@ struct lane_summary {
     };
 };
 
+struct lane_group {
+    struct lane_summary summary;
+    size_t start; /* in `bytes` */
+};
+
 struct lane {
     VECTOR(uint8_t) bytes;
-    VECTOR(struct lane_group {
-        struct lane_summary summary;
-        size_t end; /* in `bytes` */
-    })
-    groups;                     /* the full ones */
-    struct lane_summary rest;   /* of the items after them */
-    struct lane_summary *upper; /* the tree above the groups, level by level */
-    struct lane_item waiting;   /* the newest span, which the next may cut short */
+    size_t group_start;               /* of the newest */
+    VECTOR(struct lane_group) groups; /* the full ones */
+    struct lane_summary rest;         /* of the items after them */
+    struct lane_summary *upper;       /* the tree above the groups, level by level */
+    struct lane_item waiting;         /* the newest span, which the next may cut short */
     uint32_t last_id;
     bool is_waiting, of_values;
 };

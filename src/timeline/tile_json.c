@@ -27,19 +27,28 @@ static ALWAYS_INLINE char *put_short(char *at, uint64_t number)
     return at + 8 - zeros;
 }
 
-static char *put_long(char *at, uint64_t number)
+static ALWAYS_INLINE char *put_long(char *at, uint64_t number)
 {
     uint64_t high = number / EIGHT_DIGITS;
-    at = high < EIGHT_DIGITS ? put_short(at, high) : put_long(at, high);
+    at = high < EIGHT_DIGITS ? put_short(at, high) : at + snprintf(at, NUMBER_ROOM, "%" PRIu64, high);
     store_u64(at, spread_digits(number % EIGHT_DIGITS) | EIGHT_ZEROS);
     return at + 8;
 }
 
 static ALWAYS_INLINE char *put_integer(char *at, int64_t number)
 {
-    *at = '-';
-    at += number < 0;
-    uint64_t size = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    uint64_t size = (uint64_t)number;
+    if (size < 100) {
+        uint64_t tens = size * 103 >> 10;
+        *at = (char)('0' + tens);
+        at += tens > 0;
+        *at = (char)('0' + size - tens * 10);
+        return at + 1;
+    }
+    if (number < 0) {
+        *at++ = '-';
+        size = -size;
+    }
     return size < EIGHT_DIGITS ? put_short(at, size) : put_long(at, size);
 }
 

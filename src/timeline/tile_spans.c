@@ -71,10 +71,26 @@ static struct tile_text owner_text(const struct store *store, int64_t upid, int6
     return is_row_of(&store->tables[TABLE_PROCESS], upid) ? process_text(store, upid) : thread_text(store, utid);
 }
 
-/* In a loop of its own, so that the CPU waits for many rows at once. `name` holds the cell until it is placed. */
+/* The rows lie far apart, so the CPU is made to wait for many at once: for their blocks, and then for their cells. */
+static void prefetch_cells(const struct tile *tile, const struct table *table, unsigned column)
+{
+    vector_each(span, &tile->spans) {
+        if (span->id < table->packed_rows)
+            __builtin_prefetch(table_block(table, column, (uint32_t)span->id));
+    }
+    vector_each(span, &tile->spans) {
+        if (span->id < table->packed_rows) {
+            const struct block *block = table_block(table, column, (uint32_t)span->id);
+            __builtin_prefetch(block->codes + span->id % BLOCK_ROWS * block->bits / 8);
+        }
+    }
+}
+
+/* `name` holds the cell until it is placed. */
 static void fetch_cells(struct tile *tile, enum table_id id, unsigned column)
 {
     const struct table *table = store_table(tile->timeline->store, id);
+    prefetch_cells(tile, table, column);
     vector_each(span, &tile->spans)
         span->name = table_get(table, column, (uint32_t)span->id);
 }
