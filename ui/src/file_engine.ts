@@ -18,10 +18,13 @@ interface Sighting {
   place: Place;
   /** It stood for its neighbours too, so the times are those of all of them. */
   merged: boolean;
+  /** What it is coloured by: for a job or a turn on a CPU, its process. */
+  hue?: string;
   value?: Field;
 }
 
-const SEARCHED: ItemTable[] = ['gpu_job', 'slice'];
+/** Matches at one time come in this order. */
+const SEARCHED: ItemTable[] = ['gpu_job', 'slice', 'sched'];
 const KIND_NAMES: Record<ItemTable, string> = {
   gpu_job: 'GPU job',
   slice: 'Slice',
@@ -51,7 +54,7 @@ function sight(track: Track, table: ItemTable, tile: Tile, origin: Time, at: num
   }
   const name = tile.texts[tile.name[at] ?? 0] ?? '';
   const place = { ...item, dur: tile.dur[at] ?? 0, depth: tile.depth[at] ?? 0, name };
-  return { place, merged: tile.count[at] !== 1 };
+  return { place, merged: tile.count[at] !== 1, hue: tile.texts[tile.hue[at] ?? 0] };
 }
 
 function plainDetails({ place, merged, value }: Sighting): Details {
@@ -71,7 +74,7 @@ function plainDetails({ place, merged, value }: Sighting): Details {
 class FileEngine implements Engine {
   private readonly rows: Map<string, number>;
   private readonly sightings = new Map<ItemTable, Promise<Map<number, Sighting>>>();
-  private searchable?: Promise<Place[]>;
+  private searchable?: Promise<Sighting[]>;
 
   constructor(
     private readonly parcels: Parcels,
@@ -100,12 +103,14 @@ class FileEngine implements Engine {
   async search(text: string, step: 'next' | 'previous', from: ItemRef | Time): Promise<Match> {
     this.searchable ??= this.listSearchable();
     const wanted = text.toLowerCase();
-    const matches = wanted ? (await this.searchable).filter(({ name }) => name.toLowerCase().includes(wanted)) : [];
+    const has = (name = '') => wanted !== '' && name.toLowerCase().includes(wanted);
+    const matches = (await this.searchable).flatMap(({ place, hue }) => (has(place.name) || has(hue) ? [place] : []));
     const total = matches.length;
     const isFrom = ({ table, id }: ItemRef) => typeof from !== 'number' && table === from.table && id === from.id;
     const current = matches.findIndex(isFrom);
     const ts = typeof from === 'number' ? from : ((await this.sightingsOf(from.table)).get(from.id)?.place.ts ?? 0);
-    const before = current >= 0 ? current : matches.filter((match) => match.ts < ts).length;
+    const isBefore = (match: Place) => match.ts < ts || (match.ts === ts && step === 'previous');
+    const before = current >= 0 ? current : matches.filter(isBefore).length;
     const position = total && (total + (step === 'previous' ? before - 1 : before + Number(current >= 0))) % total;
     return { total, position, place: matches[position] ?? null };
   }
@@ -122,10 +127,10 @@ class FileEngine implements Engine {
     return needsTrace('SQL');
   }
 
-  private async listSearchable(): Promise<Place[]> {
+  private async listSearchable(): Promise<Sighting[]> {
     const tables = await Promise.all(SEARCHED.map((table) => this.sightingsOf(table)));
-    const places = tables.flatMap((sightings) => Array.from(sightings.values(), ({ place }) => place));
-    return places.sort((a, b) => a.ts - b.ts || a.table.localeCompare(b.table) || a.id - b.id);
+    const inOrderOfId = tables.flatMap((sightings) => [...sightings.values()].sort((a, b) => a.place.id - b.place.id));
+    return inOrderOfId.sort((a, b) => a.place.ts - b.place.ts);
   }
 
   private sightingsOf(table: ItemTable): Promise<Map<number, Sighting>> {
