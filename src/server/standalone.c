@@ -28,6 +28,7 @@ static const struct {
     {"slice", ITEM_SLICE, TABLE_SLICE},
     {"sched", ITEM_SCHED, TABLE_SCHED},
     {"thread_state", ITEM_THREAD_STATE, TABLE_THREAD_STATE},
+    {"state", ITEM_TRACK_STATE, TABLE_TRACK_STATE},
     {"counter", ITEM_COUNTER, TABLE_COUNTER},
 };
 

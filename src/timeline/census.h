@@ -4,10 +4,10 @@
 #include "timeline/rows.h"
 
 struct track_census {
-    uint32_t items;  /* slices, states or values */
-    uint32_t jobs;   /* those of its slices that show a job */
-    uint32_t engine; /* that of the first such job */
-    uint32_t depth, depth_without_jobs;
+    uint32_t items;                     /* slices, states or values */
+    uint32_t jobs;                      /* those of its slices that show a job */
+    uint32_t engine;                    /* that of the first such job */
+    uint32_t depth, depth_without_jobs; /* 0 if it has no such slices */
 };
 
 /* Of a thread, or summed over a process. */

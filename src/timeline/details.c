@@ -71,6 +71,19 @@ static void describe_slice(struct sheet *sheet, uint32_t slice)
     sheet_args(sheet, table_get(slices, SLICE_ARG_SET_ID, slice));
 }
 
+static void describe_track_state(struct sheet *sheet, uint32_t id)
+{
+    const struct table *states = store_table(sheet->store, TABLE_TRACK_STATE);
+    uint32_t track = (uint32_t)table_get(states, TRACK_STATE_TRACK_ID, id);
+    sheet_begin(sheet, "State");
+    sheet_text(sheet, "Category", store_cell_text(sheet->store, TABLE_TRACK_STATE, TRACK_STATE_CATEGORY, id));
+    sheet_time(sheet, "Start", sheet->place.ts);
+    sheet_duration(sheet, "Duration", table_get(states, TRACK_STATE_DUR, id));
+    sheet_text(sheet, "Track", store_cell_text(sheet->store, TABLE_TRACK, TRACK_NAME, track));
+    add_track_owner(sheet, track);
+    sheet_args(sheet, table_get(states, TRACK_STATE_ARG_SET_ID, id));
+}
+
 static double value_of(const struct table *values, uint32_t id)
 {
     int64_t cell = table_get(values, COUNTER_VALUE, id);
@@ -144,6 +157,9 @@ static bool describe(void *context, struct error *error)
         break;
     case ITEM_THREAD_STATE:
         sheet_describe_thread_state(sheet, (uint32_t)item.id);
+        break;
+    case ITEM_TRACK_STATE:
+        describe_track_state(sheet, (uint32_t)item.id);
         break;
     case ITEM_COUNTER:
         describe_counter(sheet, (uint32_t)item.id);

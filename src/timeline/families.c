@@ -248,6 +248,20 @@ static void build_slices(struct builder *builder, bool as_load)
     }
 }
 
+static void build_track_states(struct builder *builder)
+{
+    const struct table *states = store_table(builder->store, TABLE_TRACK_STATE);
+    add_rows_for(builder, TABLE_TRACK);
+    builder->family->order = table_order(states, TRACK_STATE_TS);
+    for (uint32_t i = 0; i < states->row_count; i++) {
+        uint32_t id = builder->family->order[i];
+        int64_t ts = lane_time(table_get(states, TRACK_STATE_TS, id), builder->origin);
+        int64_t dur = table_get(states, TRACK_STATE_DUR, id), track = table_get(states, TRACK_STATE_TRACK_ID, id);
+        int64_t end = dur >= 0 ? lane_end(ts, dur) : max_i64(track_end(builder, track), ts);
+        lane_add_span(lane_of(builder, track, 0), ts, end, id, dur < 0);
+    }
+}
+
 /* `scratch` gets each track's last time. */
 static void build_counters(struct builder *builder)
 {
@@ -280,11 +294,14 @@ static void free_scratch(struct family *family)
 
 void family_build(struct family *family, const struct timeline *timeline, enum row_source source)
 {
-    static void (*const builds[])(struct builder *) = {
-        [ROW_JOBS] = build_jobs,          [ROW_QUEUE_DEPTH] = build_queue_depths,
-        [ROW_GPU_LOAD] = build_gpu_loads, [ROW_VBLANKS] = build_vblanks,
-        [ROW_SCHED] = build_sched,        [ROW_THREAD_STATES] = build_thread_states,
-        [ROW_COUNTER] = build_counters};
+    static void (*const builds[])(struct builder *) = {[ROW_JOBS] = build_jobs,
+                                                       [ROW_QUEUE_DEPTH] = build_queue_depths,
+                                                       [ROW_GPU_LOAD] = build_gpu_loads,
+                                                       [ROW_VBLANKS] = build_vblanks,
+                                                       [ROW_SCHED] = build_sched,
+                                                       [ROW_THREAD_STATES] = build_thread_states,
+                                                       [ROW_TRACK_STATES] = build_track_states,
+                                                       [ROW_COUNTER] = build_counters};
     struct builder builder = {family, timeline, timeline->store, timeline->origin, timeline->duration};
     if (source == ROW_SLICES || source == ROW_ALL_SLICES_LOAD)
         build_slices(&builder, source == ROW_ALL_SLICES_LOAD);

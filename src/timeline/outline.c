@@ -120,7 +120,9 @@ uint32_t outline_add_track(struct outline *outline, uint32_t track, struct outli
 
     struct timeline_row row = {
         .uri = track_text(outline, TRACK_URI, track),
-        .source = table_get(tracks, TRACK_IS_COUNTER, track) == 1 ? ROW_COUNTER : ROW_SLICES,
+        .source = table_get(tracks, TRACK_IS_COUNTER, track) == 1 ? ROW_COUNTER
+                  : census->depth                                 ? ROW_SLICES
+                                                                  : ROW_TRACK_STATES,
         .subject = track,
         .machine = (uint32_t)table_get(tracks, TRACK_MACHINE_ID, track),
     };

@@ -25,11 +25,17 @@ static void write_row(struct writer *writer, uint32_t id)
     static const struct {
         const char *kind, *table;
     } sources[] = {
-        [ROW_JOBS] = {"jobs", "gpu_job"},   [ROW_QUEUE_DEPTH] = {"counter"},
-        [ROW_GPU_LOAD] = {"load"},          [ROW_VBLANKS] = {"marks", "vblank"},
-        [ROW_SCHED] = {"sched", "sched"},   [ROW_THREAD_STATES] = {"states", "thread_state"},
-        [ROW_SLICES] = {"slices", "slice"}, [ROW_COUNTER] = {"counter", "counter"},
-        [ROW_ALL_GPUS_LOAD] = {"load"},     [ROW_ALL_CPUS_LOAD] = {"load"},
+        [ROW_JOBS] = {"jobs", "gpu_job"},
+        [ROW_QUEUE_DEPTH] = {"counter"},
+        [ROW_GPU_LOAD] = {"load"},
+        [ROW_VBLANKS] = {"marks", "vblank"},
+        [ROW_SCHED] = {"sched", "sched"},
+        [ROW_THREAD_STATES] = {"states", "thread_state"},
+        [ROW_SLICES] = {"slices", "slice"},
+        [ROW_TRACK_STATES] = {"slices", "state"},
+        [ROW_COUNTER] = {"counter", "counter"},
+        [ROW_ALL_GPUS_LOAD] = {"load"},
+        [ROW_ALL_CPUS_LOAD] = {"load"},
         [ROW_ALL_SLICES_LOAD] = {"load"},
     };
     struct json_writer *json = &writer->json;

@@ -9,9 +9,10 @@ enum { THREAD_STATES, THREAD_SLICES, THREAD_OTHER };
 
 enum { KTHREADD_PID = 2 };
 
+/* Numbers past the kernel's stand for the names that a JSON trace gave instead, and mean nothing to a reader. */
 static const char *number_text(struct outline *outline, int64_t cell)
 {
-    return cell == CELL_NULL ? NULL : outline_text(outline, "%" PRId64, cell);
+    return cell < INT32_MIN || cell > INT32_MAX ? NULL : outline_text(outline, "%" PRId64, cell);
 }
 
 static struct rank rank_by_activity(const struct activity *activity, int64_t id)
@@ -126,7 +127,7 @@ static void add_thread_track(struct outline *outline, uint32_t track, uint32_t u
     bool has_slices = outline->census.tracks[track].depth > 0;
     struct outline_entry entry = thread_entry(outline, utid, has_slices && !name ? THREAD_SLICES : THREAD_OTHER);
     if (name && strcmp(name, entry.name) != 0) {
-        entry.note = outline_text(outline, "%s %s", entry.name, entry.note ? entry.note : "");
+        entry.note = entry.note ? outline_text(outline, "%s %s", entry.name, entry.note) : entry.name;
         entry.name = name;
     }
     if (store_cell(outline->store, TABLE_TRACK, TRACK_IS_COUNTER, track) == 1 && entry.rank.parts[0] != PART_THREADS) {

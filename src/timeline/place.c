@@ -7,9 +7,13 @@ static const struct {
     const char *name;
     enum table_id id;
 } item_tables[] = {
-    [ITEM_JOB] = {"gpu_job", TABLE_GPU_JOB},     [ITEM_SLICE] = {"slice", TABLE_SLICE},
-    [ITEM_SCHED] = {"sched", TABLE_SCHED},       [ITEM_THREAD_STATE] = {"thread_state", TABLE_THREAD_STATE},
-    [ITEM_COUNTER] = {"counter", TABLE_COUNTER}, [ITEM_VBLANK] = {"vblank", TABLE_VBLANK},
+    [ITEM_JOB] = {"gpu_job", TABLE_GPU_JOB},
+    [ITEM_SLICE] = {"slice", TABLE_SLICE},
+    [ITEM_SCHED] = {"sched", TABLE_SCHED},
+    [ITEM_THREAD_STATE] = {"thread_state", TABLE_THREAD_STATE},
+    [ITEM_COUNTER] = {"counter", TABLE_COUNTER},
+    [ITEM_VBLANK] = {"vblank", TABLE_VBLANK},
+    [ITEM_TRACK_STATE] = {"state", TABLE_TRACK_STATE},
     [ITEM_QUERY] = {"query", TABLE_COUNT},
 };
 
@@ -162,6 +166,16 @@ static struct place place_of_thread_state(const struct timeline *timeline, uint3
     return place;
 }
 
+static struct place place_of_track_state(const struct timeline *timeline, uint32_t id)
+{
+    struct place place =
+        place_of_span(timeline, (struct item_ref){ITEM_TRACK_STATE, id}, TRACK_STATE_TS, TRACK_STATE_DUR);
+    int64_t track = store_cell(timeline->store, TABLE_TRACK_STATE, TRACK_STATE_TRACK_ID, id);
+    place.uri = uri_of(row_at(timeline, timeline->outline->track_rows[track]));
+    place.name = store_cell_text(timeline->store, TABLE_TRACK_STATE, TRACK_STATE_VALUE, id);
+    return place;
+}
+
 /* A value holds until its counter's next, or the end of its file. */
 static struct place place_of_counter(const struct timeline *timeline, uint32_t id)
 {
@@ -214,6 +228,8 @@ struct place place_of(struct timeline *timeline, enum item_table table, int64_t 
         return place_of_sched(timeline, (uint32_t)id);
     case ITEM_THREAD_STATE:
         return place_of_thread_state(timeline, (uint32_t)id);
+    case ITEM_TRACK_STATE:
+        return place_of_track_state(timeline, (uint32_t)id);
     case ITEM_COUNTER:
         return place_of_counter(timeline, (uint32_t)id);
     case ITEM_VBLANK:

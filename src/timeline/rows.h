@@ -13,6 +13,7 @@ enum row_source {
     ROW_SCHED,          /* a ucpu */
     ROW_THREAD_STATES,  /* a utid */
     ROW_SLICES,         /* a track */
+    ROW_TRACK_STATES,   /* a track */
     ROW_COUNTER,        /* a track */
     ROW_ALL_GPUS_LOAD,  /* none: the mean over GPUs, for the overview */
     ROW_ALL_CPUS_LOAD,  /* none: the mean over CPUs */

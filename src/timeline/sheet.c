@@ -132,7 +132,7 @@ void sheet_integer(struct sheet *sheet, const char *label, int64_t cell)
 
 static const char *name_with_number(struct sheet *sheet, const char *name, int64_t number)
 {
-    if (number == CELL_NULL)
+    if (number < INT32_MIN || number > INT32_MAX)
         return name ? name : "unnamed";
     return name ? sheet_format(sheet, "%.900s (%" PRId64 ")", name, number) : sheet_format(sheet, "%" PRId64, number);
 }

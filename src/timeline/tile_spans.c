@@ -157,6 +157,8 @@ void tile_fill_spans(struct tile *tile, const struct row_lanes *lanes, enum item
     } else {
         if (table == ITEM_SLICE)
             fetch_cells(tile, TABLE_SLICE, SLICE_NAME);
+        else if (table == ITEM_TRACK_STATE)
+            fetch_cells(tile, TABLE_TRACK_STATE, TRACK_STATE_VALUE);
         else if (table == ITEM_THREAD_STATE)
             fetch_cells(tile, TABLE_THREAD_STATE, STATE_STATE);
         else

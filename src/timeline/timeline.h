@@ -31,7 +31,16 @@ struct tile_key {
 /* Writes null if there is no such tile. Returns whether finer tiles would show nothing more. */
 bool timeline_write_tile(struct timeline *timeline, struct tile_key key, FILE *out);
 
-enum item_table { ITEM_JOB, ITEM_SLICE, ITEM_SCHED, ITEM_THREAD_STATE, ITEM_COUNTER, ITEM_VBLANK, ITEM_QUERY };
+enum item_table {
+    ITEM_JOB,
+    ITEM_SLICE,
+    ITEM_SCHED,
+    ITEM_THREAD_STATE,
+    ITEM_COUNTER,
+    ITEM_VBLANK,
+    ITEM_TRACK_STATE,
+    ITEM_QUERY
+};
 
 struct item_ref {
     enum item_table table;

@@ -30,6 +30,7 @@ const KIND_NAMES: Record<ItemTable, string> = {
   slice: 'Slice',
   sched: 'On CPU',
   thread_state: 'Thread state',
+  state: 'State',
   counter: 'Counter',
   vblank: 'Vblank',
   query: 'Row',

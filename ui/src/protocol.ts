@@ -59,7 +59,7 @@ export interface Track {
   table?: ItemTable;
 }
 
-export type ItemTable = 'gpu_job' | 'slice' | 'sched' | 'thread_state' | 'counter' | 'vblank' | 'query';
+export type ItemTable = 'gpu_job' | 'slice' | 'sched' | 'thread_state' | 'counter' | 'vblank' | 'state' | 'query';
 
 export interface ItemRef {
   table: ItemTable;

@@ -3,7 +3,9 @@ import type { ItemRef, ItemTable, Outline, Range } from '../protocol';
 import type { State } from '../state';
 import { clamp, confine } from '../view/camera';
 
-const TABLES: readonly ItemTable[] = ['gpu_job', 'slice', 'sched', 'thread_state', 'counter', 'vblank', 'query'];
+const TABLES: readonly ItemTable[] = [
+  'gpu_job', 'slice', 'sched', 'thread_state', 'counter', 'vblank', 'state', 'query',
+];
 
 export interface Bookmark {
   state: Pick<State, 'view' | 'selected' | 'range' | 'pinned' | 'toggled' | 'filter' | 'search'>;
