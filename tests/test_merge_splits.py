@@ -69,18 +69,15 @@ def test_the_order_of_files_in_any_formats_changes_nothing(save):
     def profile(*times):
         return kineto.profile(*(each for ts in times for each in (kineto.call(ts, ts), kineto.kernel(ts + 9, 5, ts))))
 
-    def figures(*paths):
-        return re.sub(r'"track_id": \d+', "", json.dumps(report(*paths)))
-
     def counted(times, value):
         return gpu_data.counter_descriptor({1: "load"}) + b"".join(gpu_data.samples(ts, {1: value}) for ts in times)
 
     files = [save(each) for each in (
-        profile(10, 30), profile(30, 60), counted([5000, 40_000, 50_000], 2), counted([30_000, 70_000], 8),
+        profile(10, 30), profile(30, 60, 80), counted([5000, 40_000, 50_000], 2), counted([30_000, 70_000], 8),
         json.dumps([{"ph": "X", "name": "work", "pid": kineto.PID, "tid": 1, "ts": 5, "dur": 10}]),
         trace(line(1, "gpu_frequency", "state=5 gpu_id=0"), NewJob(1).whole(10, 20, 30)))]
-    jobs, summary = query(files[0], JOBS, *files[1:]), figures(*files)
-    assert len(jobs) == 4
+    jobs, summary = query(files[0], JOBS, *files[1:]), report(*files)
+    assert len(jobs) == 5
     for order in random.Random(1).sample(list(itertools.permutations(files)), 8):
         assert query(order[0], JOBS, *order[1:]) == jobs
-        assert figures(*order) == summary
+        assert report(*order) == summary

@@ -24,6 +24,7 @@ struct loader {
     struct workers *workers;
     machine_plan plan;
     bool is_aligned; /* by all that a whole pass finds */
+    source_list by_name;
     struct source *importing;
     struct models models;
     struct decode_queue queue;
@@ -162,6 +163,27 @@ static bool import_source(struct loader *loader, struct source *source, struct e
     return true;
 }
 
+static int compare_names(const void *left, const void *right)
+{
+    const struct source *a = *(struct source *const *)left, *b = *(struct source *const *)right;
+    int by_name = strverscmp(a->name, b->name);
+    return by_name ? by_name : COMPARE(a->id, b->id);
+}
+
+/* Work that two files hold goes to the first to be imported, which the order of the arguments must not decide. */
+static bool import_sources(struct loader *loader, struct error *error)
+{
+    loader->by_name.count = 0;
+    vector_each(source, &loader->sources)
+        vector_push(&loader->by_name, *source);
+    vector_sort(&loader->by_name, compare_names);
+    vector_each(source, &loader->by_name) {
+        if (!import_source(loader, *source, error))
+            return false;
+    }
+    return true;
+}
+
 enum pass_result { PASS_DONE, PASS_AGAIN, PASS_FAILED };
 
 static enum pass_result run_pass(struct loader *loader, struct error *error)
@@ -178,10 +200,8 @@ static enum pass_result run_pass(struct loader *loader, struct error *error)
         report_progress(loader);
     if (state == MERGE_TOO_LATE)
         return PASS_AGAIN;
-    vector_each(source, &loader->sources) {
-        if (!import_source(loader, *source, error))
-            return PASS_FAILED;
-    }
+    if (!import_sources(loader, error))
+        return PASS_FAILED;
     if (loader->sources.count < loader->unwrapped.traces.count)
         return PASS_AGAIN;
     /* A file may say only after its events which machine it is from, and which clock it is on. */
@@ -273,6 +293,7 @@ struct loader *loader_load(const struct load_request *request, struct error *err
     merge_free(&loader->merge);
     models_free(&loader->models);
     vector_free(&loader->plan);
+    vector_free(&loader->by_name);
     workers_free(loader->workers);
     if (loaded)
         return loader;
