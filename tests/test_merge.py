@@ -162,6 +162,14 @@ def test_the_schedule_does_not_reach_across_a_gap_even_if_another_file_covers_it
     assert report(*files)["cpus"][0]["busy_ns"] == 20_000 + 50_000
 
 
+def test_a_longer_trace_of_a_program_is_no_idle_time_for_the_gpu(save, tmp_path):
+    files = [save(trace(filler(100), NewJob(1).whole(110, 120, 170), filler(200))),
+             save(json.dumps([{"ph": "X", "name": "work", "pid": 1, "tid": 1, "ts": 0, "dur": 1000}]))]
+    run("export", *files, "-o", tmp_path / "out")
+    for found in (report(*files), report(tmp_path / "out")):
+        assert (found["window_ns"], found["gpus"][0]["engines"][0]["idle_ns"]) == (100_000, 50_000)
+
+
 def test_an_end_by_address_does_not_reach_across_a_long_gap(save):
     files = [save(trace(OldJob(1).queue(10), OldJob(1).run(20))), save(trace(OldJob(9).end(1_000_000)))]
     assert rows(files, "SELECT signal_ts, status FROM gpu_job") == [(None, "lost")]

@@ -8,6 +8,11 @@ static int compare_starts(const void *a, const void *b)
     return COMPARE(((const struct window_part *)a)->start, ((const struct window_part *)b)->start);
 }
 
+static bool has_kernel_events(const struct table *files, uint32_t file)
+{
+    return table_get(files, FILE_KERNEL_START_TS, file) < table_get(files, FILE_KERNEL_END_TS, file);
+}
+
 /* Makes the window the union of the files, each from its `start_column` on, within [from, to]. */
 static void cover_files(struct window *window, const struct table *files, unsigned start_column, int64_t from,
                         int64_t to)
@@ -15,7 +20,7 @@ static void cover_files(struct window *window, const struct table *files, unsign
     window->parts.count = 0;
     for (uint32_t file = 0; file < files->row_count; file++) {
         int64_t machine = table_get(files, FILE_MACHINE_ID, file), first = table_get(files, FILE_START_TS, file);
-        if (window->machine != ALL_MACHINES && machine != window->machine)
+        if ((window->machine != ALL_MACHINES && machine != window->machine) || window->bystanders[file])
             continue;
         int64_t start = max_i64(max_i64(first, table_get(files, start_column, file)), from);
         int64_t end = min_i64(table_get(files, FILE_END_TS, file), to);
@@ -23,8 +28,7 @@ static void cover_files(struct window *window, const struct table *files, unsign
             start = max_i64(start, table_get(files, FILE_PROFILED_START_TS, file));
             end = min_i64(end, table_get(files, FILE_PROFILED_END_TS, file));
         }
-        if (window->follows_kernel[machine] &&
-            table_get(files, FILE_KERNEL_START_TS, file) < table_get(files, FILE_KERNEL_END_TS, file)) {
+        if (window->follows_kernel[machine] && has_kernel_events(files, file)) {
             start = max_i64(start, table_get(files, FILE_KERNEL_START_TS, file));
             end = min_i64(end, table_get(files, FILE_KERNEL_END_TS, file));
         }
@@ -141,6 +145,35 @@ static bool *find_kernel_work(struct store *store)
     return has_work;
 }
 
+/* A program's own trace may last longer than the kernel's jobs were recorded, and the GPU was not idle meanwhile. */
+static bool *find_bystanders(struct store *store)
+{
+    const struct table *files = store_table(store, TABLE_TRACE_FILE);
+    bool *bystanders = NEW_ARRAY(bool, files->row_count + 1);
+    if (files->row_count < 2)
+        return bystanders;
+    bool *has_jobs = NEW_ARRAY(bool, store_table(store, TABLE_MACHINE)->row_count);
+    for (uint32_t file = 0; file < files->row_count; file++)
+        bystanders[file] = table_get(files, FILE_KERNEL_START_TS, file) == CELL_NULL &&
+                           table_get(files, FILE_PROFILED_START_TS, file) == CELL_NULL;
+    string_id job_type = store_intern(store, "gpu_job");
+    struct scan scan = {store_table(store, TABLE_TRACK), 3, {TRACK_UGPU, TRACK_TRACE_FILE_ID, TRACK_TYPE}};
+    while (scan_next(&scan)) {
+        for (uint32_t i = 0; i < scan.count; i++) {
+            if (scan.cells[0][i] == CELL_NULL || scan.cells[1][i] == CELL_NULL)
+                continue;
+            uint32_t file = (uint32_t)scan.cells[1][i];
+            bystanders[file] = false;
+            has_jobs[table_get(files, FILE_MACHINE_ID, file)] |=
+                scan.cells[2][i] == job_type && has_kernel_events(files, file);
+        }
+    }
+    for (uint32_t file = 0; file < files->row_count; file++)
+        bystanders[file] &= has_jobs[table_get(files, FILE_MACHINE_ID, file)];
+    free(has_jobs);
+    return bystanders;
+}
+
 bool window_init(struct window *window, struct store *store, const char *from, const char *to, struct error *error)
 {
     const struct table *bounds = store_table(store, TABLE_TRACE_BOUNDS);
@@ -148,6 +181,7 @@ bool window_init(struct window *window, struct store *store, const char *from, c
     int64_t start = has_events ? table_get(bounds, BOUNDS_START_TS, 0) : 0;
     int64_t end = has_events ? table_get(bounds, BOUNDS_END_TS, 0) : 0;
     *window = (struct window){.trace_end = end, .machine = ALL_MACHINES, .follows_kernel = find_kernel_work(store)};
+    window->bystanders = find_bystanders(store);
     return narrow(window, store_table(store, TABLE_TRACE_FILE), from, to, start, end, error) ||
            window_add_trace_range(error, start, end);
 }
@@ -158,15 +192,18 @@ void window_init_machine(struct window *window, const struct window *all, struct
                               .to = all->to,
                               .trace_end = all->trace_end,
                               .machine = machine,
-                              .follows_kernel = all->follows_kernel};
+                              .follows_kernel = all->follows_kernel,
+                              .bystanders = all->bystanders};
     cover_range(window, store_table(store, TABLE_TRACE_FILE));
 }
 
 void window_free(struct window *window)
 {
-    if (window->machine == ALL_MACHINES)
+    if (window->machine == ALL_MACHINES) {
         free(window->follows_kernel);
-    window->follows_kernel = NULL;
+        free(window->bystanders);
+    }
+    window->follows_kernel = window->bystanders = NULL;
     vector_free(&window->parts);
 }
 

@@ -21,6 +21,7 @@ struct window {
     uint32_t machine; /* or ALL_MACHINES */
     /* By machine: a file counts only from its first kernel event to its last. The window of all owns it. */
     bool *follows_kernel;
+    bool *bystanders;                 /* by file: those that add no time. The window of all owns it */
     VECTOR(struct window_part) parts; /* in order, with unrecorded time between them */
 };
 
