@@ -141,3 +141,9 @@ def test_a_terminal_gets_no_binary(save, form):
     os.close(ours)
     os.close(theirs)
     assert done.returncode == 1 and b"is a terminal" in done.stderr
+
+
+def test_a_name_that_promises_compression_is_refused(save, tmp_path):
+    out = tmp_path / "out.json.gz"
+    assert "not compressed" in run("export", save("[]"), "-o", out, status=1).stderr
+    assert not out.exists()

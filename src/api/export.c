@@ -16,6 +16,7 @@ struct export_call {
     struct cut cut;
     struct output output;
     struct fenceline_trace *trace;
+    bool is_by_extension;
 };
 
 static enum fenceline_export_format format_of_path(const char *path)
@@ -29,11 +30,26 @@ static enum fenceline_export_format format_of_path(const char *path)
     return extension && strcasecmp(extension, ".json") == 0 ? FENCELINE_EXPORT_JSON : FENCELINE_EXPORT_PERFETTO;
 }
 
+/* By its extension alone, "out.json.gz" would be a Perfetto trace, and not compressed. */
+static bool check_name(const struct export_call *call, struct error *error)
+{
+    static const char *const packed[] = {".gz", ".zst", ".xz", ".bz2", ".zip"};
+    const char *extension = strrchr(call->request.path, '.');
+    for (size_t i = 0; call->is_by_extension && extension && i < COUNT_OF(packed); i++) {
+        if (strcasecmp(extension, packed[i]) == 0)
+            return error_set(error,
+                             "%s: an export is not compressed; name its --format, and pipe '-o -' into a compressor",
+                             call->request.path);
+    }
+    return true;
+}
+
 static void prepare(struct export_call *call, const char *const *inputs, size_t input_count, const char *path,
                     const struct fenceline_export_options *options)
 {
     api_copy_options(&call->options, sizeof(call->options), options);
-    if (call->options.format == FENCELINE_EXPORT_BY_EXTENSION)
+    call->is_by_extension = call->options.format == FENCELINE_EXPORT_BY_EXTENSION;
+    if (call->is_by_extension)
         call->options.format = format_of_path(path);
     call->request = (struct output_request){path, inputs, input_count, call->options.format != FENCELINE_EXPORT_JSON};
 }
@@ -41,7 +57,7 @@ static void prepare(struct export_call *call, const char *const *inputs, size_t 
 static bool check_output(void *context, struct error *error)
 {
     const struct export_call *call = context;
-    return output_check(&call->request, error);
+    return check_name(call, error) && output_check(&call->request, error);
 }
 
 bool fenceline_check_export(const char *const *paths, size_t path_count, const char *path,
@@ -82,7 +98,8 @@ static bool write_export(void *context, struct error *error)
 {
     struct export_call *call = context;
     const struct fenceline_export_options *options = &call->options;
-    if (!cut_init(&call->cut, call->store, options->from, options->to, options->process, error) ||
+    if (!check_name(call, error) ||
+        !cut_init(&call->cut, call->store, options->from, options->to, options->process, error) ||
         !output_open(&call->output, &call->request, error))
         return false;
     switch (options->format) {
