@@ -83,8 +83,8 @@ def test_several_files_are_one_trace_and_keep_their_own_tracks(save):
     assert query(save(zipped({"10": late, "9": early})), sql) == [(1000, 3000, 0), (4000, 0, 0), (8000, 1000, 1)]
 
 
-def test_files_that_overlap_in_time_give_a_warning(save):
-    assert "overlap" in run("query", save(TEXT), save(TEXT), "-Q", "SELECT 1").stderr
+def test_files_that_overlap_in_time_are_counted(save):
+    assert query(save(TEXT), "SELECT value FROM stats WHERE name = 'files_overlap'", save(TEXT)) == [(1,)]
 
 
 @pytest.mark.parametrize("content, cause", [
