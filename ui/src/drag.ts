@@ -1,5 +1,8 @@
 /* Follows a pointer from its press until it is let go. */
 
+/** A press that moves fewer pixels is a click. */
+export const CLICK_SLOP = 4;
+
 export function followDrag(
   target: HTMLElement,
   press: PointerEvent,

@@ -1,12 +1,10 @@
 /* What the mouse, the wheel and fingers do over the tracks and the axis. */
-import { followDrag } from '../drag';
+import { CLICK_SLOP, followDrag } from '../drag';
 import type { Point } from '../draw/painter';
 import type { Store } from '../state';
 import { between, clamp, length } from './camera';
 import type { Camera } from './camera';
 
-/** A press that moves less far is a click. */
-const CLICK_SLOP = 4;
 const WHEEL_LINE = 24;
 
 export interface GestureTarget {
@@ -18,8 +16,8 @@ export interface GestureTarget {
   click(point: Point): void;
 }
 
-export function pointIn(plot: HTMLElement, event: MouseEvent): Point {
-  const box = plot.getBoundingClientRect();
+export function pointIn(area: HTMLElement, event: MouseEvent): Point {
+  const box = area.getBoundingClientRect();
   return { x: event.clientX - box.left, y: event.clientY - box.top };
 }
 

@@ -24,11 +24,12 @@ function groupLabel({ group, open }: GroupRow): HTMLElement {
   return element('div', { class: 'group', title, 'aria-expanded': String(open) }, icon('chevron'), names(group));
 }
 
-function trackLabel({ track, role, height }: TrackRow, onPin: () => void): HTMLElement {
+function trackLabel({ track, role, height, continues }: TrackRow, onPin: () => void): HTMLElement {
   const action = { member: 'Pin', pinned: 'Unpin', query: 'Remove' }[role];
   const attributes = { class: 'flat', tabindex: '-1', title: action, 'aria-label': `${action} ${track.name}` };
   const title = [track.name, track.note, track.description].filter(Boolean).join('\n');
   const classes = `track ${role}${height >= 34 ? ' tall' : ''}`;
   const pin = button(icon(role === 'query' ? 'close' : 'pin'), onPin, attributes);
-  return element('div', { class: classes, title }, names(track), pin);
+  const text = continues ? element('span', { class: 'names continued' }, 'slices') : names(track);
+  return element('div', { class: classes, title }, text, pin);
 }

@@ -1,6 +1,6 @@
 /* The strip that shows the whole trace, and where in it the view is. */
 import { element } from '../dom';
-import { followDrag } from '../drag';
+import { CLICK_SLOP, followDrag } from '../drag';
 import type { Painter } from '../draw/painter';
 import { Scale } from '../draw/surface';
 import type { Range } from '../protocol';
@@ -10,9 +10,6 @@ import { themeColour } from './backdrop';
 import { between, clamp, length, wholeTrace } from './camera';
 import type { Camera } from './camera';
 import { SharpCanvas } from './canvas';
-
-/** A press that moves less far is a click. */
-const CLICK_SLOP = 3;
 
 export class Overview {
   private readonly startEdge = element('div', { class: 'edge start' });
@@ -71,12 +68,12 @@ export class Overview {
     const timeAt = (event: PointerEvent) => clamp((event.clientX - box.left) / box.width, 0, 1) * this.whole.end;
     const before = this.camera.view;
     const shifted = (by: number) => ({ start: before.start + by, end: before.end + by });
+    const isSlide = press.target === this.window && !this.showsNearlyAll();
     const viewFor = (event: PointerEvent): Range => {
       if (press.target === this.startEdge) return between(timeAt(event), before.end);
       if (press.target === this.endEdge) return between(before.start, timeAt(event));
       return isSlide ? shifted(timeAt(event) - timeAt(press)) : between(timeAt(press), timeAt(event));
     };
-    const isSlide = press.target === this.window && !this.showsNearlyAll();
 
     let isClick = true;
     const move = (event: PointerEvent) => {

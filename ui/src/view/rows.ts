@@ -11,8 +11,21 @@ interface Placed {
   height: number;
   level: number;
 }
-export type TrackRow = Placed & { track: Track; group?: undefined; role: 'query' | 'pinned' | 'member' };
-export type GroupRow = Placed & { track?: undefined; group: Group; open: boolean };
+
+export interface TrackRow extends Placed {
+  track: Track;
+  group?: undefined;
+  role: 'query' | 'pinned' | 'member';
+  /** It has a thread's slices, right below that thread's states. */
+  continues: boolean;
+}
+
+export interface GroupRow extends Placed {
+  track?: undefined;
+  group: Group;
+  open: boolean;
+}
+
 export type Row = TrackRow | GroupRow;
 
 /** Finds a track and the groups around it by uri. */
@@ -118,7 +131,11 @@ export class Rows {
   }
 
   private addTrack(track: Track, level: number, role: TrackRow['role']): void {
-    this.add({ key: `${role} ${track.uri}`, top: this.height, height: this.heightOf(track), level, track, role });
+    const above = this.all.at(-1)?.track;
+    const isSameThread = above?.kind === 'states' && above.name === track.name && above.note === track.note;
+    const continues = isSameThread && track.kind === 'slices' && role === 'member';
+    const height = this.heightOf(track);
+    this.add({ key: `${role} ${track.uri}`, top: this.height, height, level, track, role, continues });
   }
 
   private add(row: Row): void {

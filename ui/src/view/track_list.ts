@@ -4,6 +4,7 @@ import type { Band } from '../draw/surface';
 import type { Group, Track } from '../protocol';
 import type { Store } from '../state';
 import { clamp } from './camera';
+import { pointIn } from './gestures';
 import { makeLabel } from './labels';
 import { Rows, Tree } from './rows';
 import type { GroupRow, Row, TrackRow } from './rows';
@@ -42,7 +43,7 @@ export class TrackList {
       if (isNewFilter) this.scrollTo(0);
     });
     this.element.addEventListener('click', (event) => {
-      if (!(event.target as Element).closest('button')) this.clickAt(event.clientY - this.element.getBoundingClientRect().top);
+      if (!(event.target as Element).closest('button')) this.clickAt(pointIn(this.element, event).y);
     });
     this.element.addEventListener('focus', () => {
       if (!this.cursor) this.cursorKey = this.visible()[0]?.key ?? '';
@@ -118,7 +119,7 @@ export class TrackList {
   /** Takes note of the room that it has. If that shrank, the cursor's row stays on the screen. */
   measure(): void {
     const { cursor } = this;
-    const wasShown = cursor && this.labels.has(cursor);
+    const wasShown = cursor && this.visible().includes(cursor);
     const before = this.height;
     this.height = this.element.clientHeight;
     if (wasShown && this.height < before) this.scrollInto(cursor);
@@ -207,10 +208,11 @@ export class TrackList {
     const { heldHeight } = this;
     if (row.top < heldHeight) return;
     const [highest, lowest] = [row.top - heldHeight, row.top + row.height - this.height];
+    const fillsTheScreen = highest <= this.scroll && this.scroll <= lowest;
+    if (fillsTheScreen) return;
     const room = clamp((highest - lowest) / 2, 0, margin);
     if (this.scroll > highest) this.scrollTo(highest - room);
-    else if (this.scroll < lowest && lowest <= highest) this.scrollTo(lowest + room);
-    else if (this.scroll < lowest && highest - this.scroll > this.height / 2) this.scrollTo(highest);
+    else if (this.scroll < lowest) this.scrollTo(Math.min(lowest + room, highest));
   }
 
   private setCursor(row: Row | undefined): void {
