@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from view_client import view
-from writers import chrome, ftrace
+from writers import chrome, ftrace, workload
 
 BUCKETS, EXACT_ITEMS, INFERRED, UNFINISHED = 512, 1000, 1, 2
 IDLE = ("swapper", 0)
@@ -282,3 +282,14 @@ def test_requests_that_come_at_once_get_the_same_tiles(busy, save):
     with view(save(busy_trace(1))) as server, ThreadPoolExecutor(4) as pool:
         turned = list(pool.map(lambda turn: server.tiles(keys[turn:] + keys[:turn]), range(8)))
     assert turned == [expected[turn:] + expected[:turn] for turn in range(8)]
+
+
+@pytest.mark.parametrize("seconds, opens", [(1, True), (50, False)])
+def test_a_large_schedule_opens_without_thread_states(save, seconds, opens):
+    def shown_kinds(groups):
+        return {kind for group in groups if not group["collapsed"]
+                for kind in {track["kind"] for track in group["tracks"]} | shown_kinds(group["groups"])}
+
+    with view(save(b"".join(workload.as_dat(seconds)))) as server:
+        kinds = shown_kinds(server.outline()["groups"])
+    assert "jobs" in kinds and ("states" in kinds) == opens

@@ -165,8 +165,11 @@ static void open_to_rows(const struct outline *outline, struct outline_group *gr
 
 static void open_leading_groups(const struct outline *outline, struct outline_group *machine)
 {
+    /* An open process needs `thread_state`, which takes half as long as loading: too long for the first picture. */
+    enum { QUICK_SCHED_ROWS = 500000 };
+    bool is_quick = outline->store->tables[TABLE_SCHED].row_count <= QUICK_SCHED_ROWS;
     uint32_t opened = 0;
-    for (uint32_t i = 0; i < machine->child_count; i++) {
+    for (uint32_t i = 0; is_quick && i < machine->child_count; i++) {
         struct outline_group *group = outline_child(outline, machine, i);
         int64_t section = group->rank.parts[0];
         if ((section == SECTION_RENDERING && opened < OPEN_PROCESSES) || (section == SECTION_TRACED && opened == 0)) {

@@ -12,7 +12,25 @@ struct summaries {
         _Atomic bool is_built;
         struct family family;
     } shelves[SOURCE_COUNT];
+    pthread_t starter;
+    bool has_starter;
 };
+
+static bool build_first_screen(void *summaries, struct error *error)
+{
+    (void)error;
+    summaries_family(summaries, ROW_SCHED);
+    summaries_family(summaries, ROW_COUNTER);
+    return true;
+}
+
+/* Works while the outline is made and the page loads. A failure is met again by the request that needs the family. */
+static void *start_early(void *summaries)
+{
+    struct error ignored;
+    error_guard(build_first_screen, summaries, &ignored);
+    return NULL;
+}
 
 struct summaries *summaries_new(const struct timeline *timeline)
 {
@@ -20,6 +38,7 @@ struct summaries *summaries_new(const struct timeline *timeline)
     summaries->timeline = timeline;
     for (int source = 0; source < SOURCE_COUNT; source++)
         pthread_mutex_init(&summaries->shelves[source].lock, NULL);
+    summaries->has_starter = pthread_create(&summaries->starter, NULL, start_early, summaries) == 0;
     return summaries;
 }
 
@@ -27,6 +46,8 @@ void summaries_free(struct summaries *summaries)
 {
     if (!summaries)
         return;
+    if (summaries->has_starter)
+        pthread_join(summaries->starter, NULL);
     for (int source = 0; source < SOURCE_COUNT; source++) {
         family_free(&summaries->shelves[source].family);
         pthread_mutex_destroy(&summaries->shelves[source].lock);
@@ -81,9 +102,9 @@ uint32_t summaries_job_depth(struct summaries *summaries, uint32_t job)
 
 void timeline_warm(struct timeline *timeline, const _Atomic bool *stop)
 {
-    /* The first screen's rows come first. Thread states need a derived table, which costs more than all the rest. */
-    static const enum row_source sources[] = {ROW_SCHED,   ROW_COUNTER, ROW_GPU_LOAD,        ROW_QUEUE_DEPTH,  ROW_JOBS,
-                                              ROW_VBLANKS, ROW_SLICES,  ROW_ALL_SLICES_LOAD, ROW_THREAD_STATES};
+    /* Thread states come last: they need a derived table, which costs more than all the rest. */
+    static const enum row_source sources[] = {ROW_GPU_LOAD, ROW_QUEUE_DEPTH,     ROW_JOBS,         ROW_VBLANKS,
+                                              ROW_SLICES,   ROW_ALL_SLICES_LOAD, ROW_THREAD_STATES};
     bool is_shown[SOURCE_COUNT] = {0};
     vector_each(row, &timeline->rows)
         is_shown[row->source] = true;

@@ -4,7 +4,10 @@
 #include "timeline/rows.h"
 #include "timeline/timeline.h"
 
-/* These cost nothing until asked. The timeline's `store`, `origin` and `duration` must be set. Freeing takes NULL. */
+/*
+ * Starts a thread that sums up scheduling and counters; the rest waits until asked. The timeline's `store`, `origin`
+ * and `duration` must be set. Freeing takes NULL.
+ */
 struct summaries *summaries_new(const struct timeline *timeline);
 void summaries_free(struct summaries *summaries);
 struct query_tracks *query_tracks_new(void);

@@ -14,8 +14,8 @@ static bool fill(void *context, struct error *error)
         timeline->origin = table_get(bounds, BOUNDS_START_TS, 0);
         timeline->duration = time_between(timeline->origin, table_get(bounds, BOUNDS_END_TS, 0));
     }
-    outline_build(timeline);
     timeline->summaries = summaries_new(timeline);
+    outline_build(timeline);
     timeline->query_tracks = query_tracks_new();
     timeline->search = search_new();
     return true;
