@@ -16,3 +16,10 @@ static inline const char *store_cell_text(struct store *store, enum table_id tab
     struct str text = store_text(store, store_cell(store, table, column, (uint32_t)row));
     return text.size ? text.data : NULL;
 }
+
+/* The next row from `row` on whose cell is `cell`, or the number of rows. */
+uint32_t next_row_with(const struct table *table, unsigned column, int64_t cell, uint32_t row);
+
+#define each_row_with(row, table, column, cell)                                                                        \
+    for (uint32_t row = next_row_with(table, column, cell, 0); (row) < (table)->row_count;                             \
+         (row) = next_row_with(table, column, cell, (row) + 1))

@@ -1,4 +1,5 @@
 library_sources += files(
+  'cells.c',
   'census.c',
   'details.c',
   'details_job.c',

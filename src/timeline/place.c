@@ -124,13 +124,53 @@ static struct place place_of_job(struct timeline *timeline, uint32_t job)
                           job_name(store, job)};
 }
 
-/* For the tables whose items last from a `ts` for a `dur`. */
-static struct place place_of_span(const struct timeline *timeline, struct item_ref item, unsigned ts_column,
-                                  unsigned dur_column)
+static int64_t track_end(struct store *store, int64_t track)
 {
-    const struct table *table = store_table(timeline->store, item_table_id(item.table));
-    int64_t ts = table_get(table, ts_column, (uint32_t)item.id), dur = table_get(table, dur_column, (uint32_t)item.id);
-    return (struct place){.item = item, .ts = ts, .dur = timeline_length(timeline, ts, dur)};
+    int64_t file = store_cell(store, TABLE_TRACK, TRACK_TRACE_FILE_ID, (uint32_t)track);
+    return store_cell(store, TABLE_TRACE_FILE, FILE_END_TS, (uint32_t)file);
+}
+
+/* Where the schedule of the thread's machine next breaks off. */
+static int64_t schedule_end(const struct timeline *timeline, int64_t utid, int64_t ts)
+{
+    const struct table *files = store_table(timeline->store, TABLE_TRACE_FILE);
+    int64_t machine = store_cell(timeline->store, TABLE_THREAD, THREAD_MACHINE_ID, (uint32_t)utid);
+    int64_t soonest = time_after(timeline->origin, timeline->duration);
+    for (uint32_t file = 0; file < files->row_count; file++) {
+        int64_t end = table_get(files, FILE_SCHED_END_TS, file);
+        if (end >= ts && table_get(files, FILE_MACHINE_ID, file) == machine)
+            soonest = min_i64(soonest, end);
+    }
+    return soonest;
+}
+
+/* For the tables whose items last from a `ts` for a `dur`. One without an end lasts as far as its record goes. */
+static struct place place_of_span(const struct timeline *timeline, enum item_table kind, uint32_t id)
+{
+    static const struct {
+        unsigned ts, dur, row, utid; /* `row` is a track, unless the item is of scheduling */
+    } all_columns[] = {
+        [ITEM_SLICE] = {SLICE_TS, SLICE_DUR, SLICE_TRACK_ID},
+        [ITEM_TRACK_STATE] = {TRACK_STATE_TS, TRACK_STATE_DUR, TRACK_STATE_TRACK_ID},
+        [ITEM_SCHED] = {SCHED_TS, SCHED_DUR, SCHED_UCPU, SCHED_UTID},
+        [ITEM_THREAD_STATE] = {STATE_TS, STATE_DUR, STATE_UTID, STATE_UTID},
+    };
+    const __typeof__(*all_columns) *columns = &all_columns[kind];
+    const struct table *table = store_table(timeline->store, item_table_id(kind));
+    struct place place = {
+        .item = {kind, id}, .ts = table_get(table, columns->ts, id), .dur = table_get(table, columns->dur, id)};
+    if (place.dur >= 0)
+        return place;
+    int64_t row = table_get(table, columns->row, id), end;
+    if (kind == ITEM_SCHED || kind == ITEM_THREAD_STATE) {
+        uint32_t next = next_row_with(table, columns->row, row, id + 1);
+        end = schedule_end(timeline, table_get(table, columns->utid, id), place.ts);
+        end = next < table->row_count ? min_i64(end, table_get(table, columns->ts, next)) : end;
+    } else {
+        end = track_end(timeline->store, row);
+    }
+    place.dur = time_between(place.ts, max_i64(end, place.ts));
+    return place;
 }
 
 static struct place place_of_slice(struct timeline *timeline, uint32_t slice)
@@ -141,7 +181,7 @@ static struct place place_of_slice(struct timeline *timeline, uint32_t slice)
     uint32_t job = timeline_job_of_slice(timeline, slice);
     if (job != NO_JOB && (row->source == ROW_JOBS || row->without_jobs))
         return place_of_job(timeline, job);
-    struct place place = place_of_span(timeline, (struct item_ref){ITEM_SLICE, slice}, SLICE_TS, SLICE_DUR);
+    struct place place = place_of_span(timeline, ITEM_SLICE, slice);
     place.uri = uri_of(row);
     place.depth = (uint32_t)store_cell(store, TABLE_SLICE, SLICE_DEPTH, slice);
     place.name = store_cell_text(store, TABLE_SLICE, SLICE_NAME, slice);
@@ -151,7 +191,7 @@ static struct place place_of_slice(struct timeline *timeline, uint32_t slice)
 static struct place place_of_sched(const struct timeline *timeline, uint32_t id)
 {
     struct store *store = timeline->store;
-    struct place place = place_of_span(timeline, (struct item_ref){ITEM_SCHED, id}, SCHED_TS, SCHED_DUR);
+    struct place place = place_of_span(timeline, ITEM_SCHED, id);
     place.uri = uri_of(timeline_row_of(timeline, ROW_SCHED, (uint32_t)store_cell(store, TABLE_SCHED, SCHED_UCPU, id)));
     place.name = store_cell_text(store, TABLE_THREAD, THREAD_NAME, store_cell(store, TABLE_SCHED, SCHED_UTID, id));
     return place;
@@ -160,7 +200,7 @@ static struct place place_of_sched(const struct timeline *timeline, uint32_t id)
 static struct place place_of_thread_state(const struct timeline *timeline, uint32_t id)
 {
     struct store *store = timeline->store;
-    struct place place = place_of_span(timeline, (struct item_ref){ITEM_THREAD_STATE, id}, STATE_TS, STATE_DUR);
+    struct place place = place_of_span(timeline, ITEM_THREAD_STATE, id);
     place.uri = place_on_thread(timeline, store_cell(store, TABLE_THREAD_STATE, STATE_UTID, id), place.ts).uri;
     place.name = state_in_words(store_cell_text(store, TABLE_THREAD_STATE, STATE_STATE, id));
     return place;
@@ -168,8 +208,7 @@ static struct place place_of_thread_state(const struct timeline *timeline, uint3
 
 static struct place place_of_track_state(const struct timeline *timeline, uint32_t id)
 {
-    struct place place =
-        place_of_span(timeline, (struct item_ref){ITEM_TRACK_STATE, id}, TRACK_STATE_TS, TRACK_STATE_DUR);
+    struct place place = place_of_span(timeline, ITEM_TRACK_STATE, id);
     int64_t track = store_cell(timeline->store, TABLE_TRACK_STATE, TRACK_STATE_TRACK_ID, id);
     place.uri = uri_of(row_at(timeline, timeline->outline->track_rows[track]));
     place.name = store_cell_text(timeline->store, TABLE_TRACK_STATE, TRACK_STATE_VALUE, id);
@@ -181,13 +220,10 @@ static struct place place_of_counter(const struct timeline *timeline, uint32_t i
 {
     struct store *store = timeline->store;
     const struct table *values = store_table(store, TABLE_COUNTER);
-    uint32_t track = (uint32_t)table_get(values, COUNTER_TRACK_ID, id), next = id + 1;
-    while (next < values->row_count && table_get(values, COUNTER_TRACK_ID, next) != track)
-        next++;
-    uint32_t file = (uint32_t)store_cell(store, TABLE_TRACK, TRACK_TRACE_FILE_ID, track);
+    uint32_t track = (uint32_t)table_get(values, COUNTER_TRACK_ID, id);
+    uint32_t next = next_row_with(values, COUNTER_TRACK_ID, track, id + 1);
     int64_t ts = table_get(values, COUNTER_TS, id);
-    int64_t end = next < values->row_count ? table_get(values, COUNTER_TS, next)
-                                           : store_cell(store, TABLE_TRACE_FILE, FILE_END_TS, file);
+    int64_t end = next < values->row_count ? table_get(values, COUNTER_TS, next) : track_end(store, track);
     uint32_t row = timeline->outline->track_rows[track];
     return (struct place){.item = {ITEM_COUNTER, id},
                           .uri = timeline->rows.items[row].uri,

@@ -226,16 +226,3 @@ void sheet_arrow(struct sheet *sheet, const char *kind, struct place from, struc
     if (from.uri && to.uri)
         vector_push(&sheet->arrows, {kind, from, to});
 }
-
-uint32_t next_row_with(const struct table *table, unsigned column, int64_t cell, uint32_t row)
-{
-    int64_t cells[64];
-    for (size_t count; row < table->row_count; row += (uint32_t)count) {
-        count = table_read(table, column, row, COUNT_OF(cells), cells);
-        for (uint32_t i = 0; i < count; i++) {
-            if (cells[i] == cell)
-                return row + i;
-        }
-    }
-    return table->row_count;
-}

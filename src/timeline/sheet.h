@@ -84,13 +84,6 @@ static inline int64_t place_end(const struct place *place)
     return time_after(place->ts, place->dur);
 }
 
-/* The next row from `row` on whose cell is `cell`, or the number of rows. */
-uint32_t next_row_with(const struct table *table, unsigned column, int64_t cell, uint32_t row);
-
-#define each_row_with(row, table, column, cell)                                                                        \
-    for (uint32_t row = next_row_with(table, column, cell, 0); (row) < (table)->row_count;                             \
-         (row) = next_row_with(table, column, cell, (row) + 1))
-
 void sheet_describe_job(struct sheet *sheet, uint32_t job);
 void sheet_describe_sched(struct sheet *sheet, uint32_t id);
 void sheet_describe_thread_state(struct sheet *sheet, uint32_t id);
