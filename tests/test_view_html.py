@@ -82,6 +82,16 @@ def test_past_its_size_the_file_keeps_less_and_says_so(save):
     assert sentence.startswith("To stay within 1 MB, this file merges events shorter than") and sentence in done.stderr
 
 
+def test_gpu_jobs_are_the_last_to_be_merged(save):
+    kernels = [{"ph": "X", "cat": "kernel", "pid": 0, "tid": 7, "ts": 100 * i, "dur": 3, "name": "kernel",
+                "args": {"device": 0, "stream": 7, "correlation": i}} for i in range(3000)]
+    kinds = records(export(save(json.dumps(json.loads(many_slices(40000)) + kernels)), "--max-size", 1).stdout)
+    exact = [tile for kind, tiles in kinds.items() if kind.startswith("level")
+             for (row, _), tile in tiles.items() if row == 0 and tile and tile["exact"]]
+    assert {job for tile in exact for job in tile["id"]} == set(range(3000))
+    assert "(but no GPU job)" in kinds["left out"][0, 0]
+
+
 def test_an_input_is_never_replaced(save):
     trace = save(desktop())
     assert str(trace) in run("view", trace, "--html", trace, status=1).stderr

@@ -22,8 +22,8 @@ struct parcels {
 };
 
 /*
- * Begins a record, and returns where to write its JSON. A parcel's records are of one kind, and a kind's keys ascend,
- * so that the page can find a record by the parcels' first keys.
+ * Begins a record, and returns where to write its JSON. A parcel's records are of one kind and ascend by key, and
+ * parcels of a kind do not overlap, so that the page can find a record by their first keys.
  */
 FILE *parcels_add(struct parcels *parcels, const char *kind, int64_t major, int64_t minor);
 

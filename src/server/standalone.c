@@ -15,7 +15,7 @@ enum { LEVEL_STEP = 2, CHILDREN = 1 << LEVEL_STEP };
 enum { CLOSING_BYTES = 2048 };
 
 /* The shares of the room, in percent, up to which each step may fill the file. The last details take what is left. */
-enum { FIRST_JOBS_UNTIL = 30, TILES_UNTIL = 90 };
+enum { JOB_TILES_UNTIL = 35, JOB_DETAILS_UNTIL = 55, TILES_UNTIL = 90 };
 
 /* In the order of their worth. */
 static const struct {
@@ -36,6 +36,13 @@ struct tile_place {
     int64_t row, index;
 };
 
+/* Some tracks' tiles, written breadth first, so that all of the trace has about the same detail. */
+struct pyramid {
+    int level;                                    /* being written; those above it are whole */
+    VECTOR(struct tile_place) parents, unrefined; /* the tiles that hide something: of the level above, and of this */
+    size_t parents_done;
+};
+
 struct writing {
     struct store *store;
     struct timeline *timeline;
@@ -44,8 +51,8 @@ struct writing {
     struct error *left_out;
 
     int root_level;
-    int whole_level; /* the finest that was written in full; above the root if none was */
-    VECTOR(struct tile_place) to_refine, merged;
+    VECTOR(const char *) uris; /* by a tile's row */
+    struct pyramid jobs, others;
     int64_t details_done[COUNT_OF(detailed)];
 };
 
@@ -53,9 +60,9 @@ static bool write_head(struct writing *writing, struct error *error)
 {
     FILE *out = parcels_add(&writing->parcels, "head", 0, 0);
     fprintf(out, "{\"rootLevel\":%d,\"levelStep\":%d,\"uris\":[", writing->root_level, LEVEL_STEP);
-    vector_each(row, &writing->timeline->rows) {
-        fputs(row == writing->timeline->rows.items ? "" : ",", out);
-        escape_json(out, str_from(row->uri));
+    vector_each(uri, &writing->uris) {
+        fputs(uri == writing->uris.items ? "" : ",", out);
+        escape_json(out, str_from(*uri));
     }
     fputs("],\"outline\":", out);
     timeline_write_outline(writing->timeline, out);
@@ -68,44 +75,63 @@ static bool write_head(struct writing *writing, struct error *error)
                      (double)writing->max_bytes / 1e6);
 }
 
-/* Writes the children of `to_refine`, never parting those of one tile, and lists in `merged` those that hide something.
- */
-static bool write_level(struct writing *writing, int level)
+static void add_tracks(struct writing *writing, struct pyramid *pyramid, bool of_jobs)
 {
-    char kind[32];
-    snprintf(kind, sizeof(kind), "level %d", level);
-    int64_t children = level == writing->root_level ? 1 : CHILDREN;
-    writing->merged.count = 0;
-    vector_each(parent, &writing->to_refine) {
-        struct tile_key key = {str_from(writing->timeline->rows.items[parent->row].uri), level};
-        for (key.index = parent->index * children; key.index < (parent->index + 1) * children; key.index++) {
-            FILE *out = parcels_add(&writing->parcels, kind, parent->row, key.index);
-            if (key.index > (writing->timeline->duration >> level) / TILE_BUCKETS)
-                fputs("null", out);
-            else if (!timeline_write_tile(writing->timeline, key, out))
-                vector_push(&writing->merged, {parent->row, key.index});
-        }
-        if (parcels_is_full(&writing->parcels) && !parcels_send(&writing->parcels))
-            return false;
+    pyramid->level = writing->root_level;
+    vector_each(row, &writing->timeline->rows) {
+        if ((row->source == ROW_JOBS) != of_jobs)
+            continue;
+        vector_push(&pyramid->parents, {(int64_t)writing->uris.count, 0});
+        vector_push(&writing->uris, row->uri);
     }
-    return parcels_send(&writing->parcels);
 }
 
-/* Breadth first, so that all of the trace has about the same detail. Returns whether nothing is left merged. */
-static bool write_tiles(struct writing *writing)
+/* They go in one parcel, so the page finds all of them or none. */
+static void write_children(struct writing *writing, struct pyramid *pyramid, struct tile_place parent)
 {
-    for (size_t row = 0; row < writing->timeline->rows.count; row++)
-        vector_push(&writing->to_refine, {(int64_t)row, 0});
-    writing->whole_level = writing->root_level + LEVEL_STEP;
-    for (int level = writing->root_level; level >= 0 && writing->to_refine.count; level -= LEVEL_STEP) {
-        if (!write_level(writing, level))
+    char kind[32];
+    snprintf(kind, sizeof(kind), "level %d", pyramid->level);
+    int64_t children = pyramid->level == writing->root_level ? 1 : CHILDREN;
+    struct tile_key key = {str_from(writing->uris.items[parent.row]), pyramid->level};
+    for (key.index = parent.index * children; key.index < (parent.index + 1) * children; key.index++) {
+        FILE *out = parcels_add(&writing->parcels, kind, parent.row, key.index);
+        if (key.index > (writing->timeline->duration >> key.level) / TILE_BUCKETS)
+            fputs("null", out);
+        else if (!timeline_write_tile(writing->timeline, key, out))
+            vector_push(&pyramid->unrefined, {parent.row, key.index});
+    }
+}
+
+static bool write_level(struct writing *writing, struct pyramid *pyramid)
+{
+    while (pyramid->parents_done < pyramid->parents.count) {
+        size_t next = pyramid->parents_done, unrefined_before = pyramid->unrefined.count;
+        while (next < pyramid->parents.count && !parcels_is_full(&writing->parcels))
+            write_children(writing, pyramid, pyramid->parents.items[next++]);
+        if (!parcels_send(&writing->parcels)) {
+            pyramid->unrefined.count = unrefined_before;
             return false;
-        writing->whole_level = level;
-        writing->to_refine.count = 0;
-        vector_each(place, &writing->merged)
-            vector_push(&writing->to_refine, *place);
+        }
+        pyramid->parents_done = next;
     }
     return true;
+}
+
+static bool is_whole(const struct pyramid *pyramid)
+{
+    return pyramid->level < 0 || pyramid->parents.count == 0;
+}
+
+/* Goes on from where it last stopped. */
+static void write_tiles(struct writing *writing, struct pyramid *pyramid)
+{
+    while (!is_whole(pyramid) && write_level(writing, pyramid)) {
+        pyramid->parents.count = pyramid->parents_done = 0;
+        vector_each(place, &pyramid->unrefined)
+            vector_push(&pyramid->parents, *place);
+        pyramid->unrefined.count = 0;
+        pyramid->level -= LEVEL_STEP;
+    }
 }
 
 static int64_t item_count(const struct writing *writing, size_t kind)
@@ -131,14 +157,24 @@ static bool write_details(struct writing *writing, size_t kind)
     return true;
 }
 
-static void describe_left_out(const struct writing *writing, bool has_all_tiles, bool has_all_details)
+static void describe_merging(const struct writing *writing, struct error *phrase)
+{
+    int level = (int)max_i64(is_whole(&writing->jobs) ? -1 : writing->jobs.level,
+                             is_whole(&writing->others) ? -1 : writing->others.level);
+    bool spares_jobs = is_whole(&writing->jobs) && item_count(writing, 0);
+    if (level == writing->root_level)
+        error_set(phrase, "leaves some tracks empty");
+    else if (level >= 0)
+        error_set(phrase, "merges events shorter than %s%s", show_duration(INT64_C(1) << (level + LEVEL_STEP)).text,
+                  spares_jobs ? " (but no GPU job)" : "");
+}
+
+static void describe_left_out(const struct writing *writing, bool has_all_details)
 {
     struct error tiles = {""}, details = {""};
+    describe_merging(writing, &tiles);
+    bool has_all_tiles = !tiles.message[0];
     int64_t jobs = item_count(writing, 0);
-    if (!has_all_tiles && writing->whole_level > writing->root_level)
-        error_set(&tiles, "leaves some tracks empty");
-    else if (!has_all_tiles)
-        error_set(&tiles, "merges events shorter than %s", show_duration(INT64_C(1) << writing->whole_level).text);
     if (writing->details_done[0] < jobs)
         error_set(&details, "has full details only for the first %" PRId64 " of %" PRId64 " GPU jobs",
                   writing->details_done[0], jobs);
@@ -166,6 +202,8 @@ static bool write_file(void *context, struct error *error)
     writing->timeline = timeline_new(writing->store);
     while (writing->timeline->duration >> writing->root_level >= TILE_BUCKETS)
         writing->root_level += LEVEL_STEP;
+    add_tracks(writing, &writing->jobs, true);
+    add_tracks(writing, &writing->others, false);
 
     output_text(parcels->output, page_standalone);
     parcels->written = page_standalone.size;
@@ -173,16 +211,26 @@ static bool write_file(void *context, struct error *error)
     if (!write_head(writing, error))
         return false;
     uint64_t start = parcels->written, percent = (end - start) / 100;
-    parcels->limit = start + FIRST_JOBS_UNTIL * percent;
+    parcels->limit = start + JOB_TILES_UNTIL * percent;
+    write_tiles(writing, &writing->jobs);
+    parcels->limit = start + JOB_DETAILS_UNTIL * percent;
     write_details(writing, 0);
     parcels->limit = start + TILES_UNTIL * percent;
-    bool has_all_tiles = write_tiles(writing), has_all_details = true;
+    write_tiles(writing, &writing->others);
+    write_tiles(writing, &writing->jobs);
     parcels->limit = end;
+    bool has_all_details = true;
     for (size_t kind = 0; has_all_details && kind < COUNT_OF(detailed); kind++)
         has_all_details = write_details(writing, kind);
-    describe_left_out(writing, has_all_tiles, has_all_details);
+    describe_left_out(writing, has_all_details);
     write_closing(writing);
     return true;
+}
+
+static void pyramid_free(struct pyramid *pyramid)
+{
+    vector_free(&pyramid->parents);
+    vector_free(&pyramid->unrefined);
 }
 
 bool standalone_write(struct store *store, struct output *output, uint64_t max_bytes, struct error *left_out,
@@ -192,8 +240,9 @@ bool standalone_write(struct store *store, struct output *output, uint64_t max_b
     left_out->message[0] = '\0';
     bool written = error_guard(write_file, &writing, error);
     parcels_free(&writing.parcels);
-    vector_free(&writing.to_refine);
-    vector_free(&writing.merged);
+    vector_free(&writing.uris);
+    pyramid_free(&writing.jobs);
+    pyramid_free(&writing.others);
     if (writing.timeline)
         timeline_free(writing.timeline);
     return written;

@@ -17,6 +17,8 @@ function parseKey(text: string): Key {
   return [major, minor];
 }
 
+const compareKeys = (a: Key, b: Key): number => a[0] - b[0] || a[1] - b[1];
+
 export class Parcels {
   private readonly byKind = new Map<string, { first: Key; element: Element }[]>();
   /** The longest unused comes first. */
@@ -29,6 +31,7 @@ export class Parcels {
       parcels.push({ first: parseKey(first), element });
       this.byKind.set(kind, parcels);
     }
+    for (const parcels of this.byKind.values()) parcels.sort((a, b) => compareKeys(a.first, b.first));
   }
 
   has(kind: string): boolean {
@@ -38,7 +41,7 @@ export class Parcels {
   /** Undefined if it was left out. */
   async get(kind: string, [major, minor]: Key = [0, 0]): Promise<unknown> {
     const parcels = this.byKind.get(kind) ?? [];
-    const after = parcels.findIndex(({ first }) => (first[0] - major || first[1] - minor) > 0);
+    const after = parcels.findIndex(({ first }) => compareKeys(first, [major, minor]) > 0);
     const element = parcels[(after < 0 ? parcels.length : after) - 1]?.element;
     if (!element) return undefined;
     const records = this.unpacked.get(element) ?? unpack(element);
