@@ -1,8 +1,9 @@
 /* What the tracks look like: pixels, labels and tooltips. A track's first row starts 3 below its top. */
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
-import { launchBrowser } from './browser.js';
+import { launchBrowser, openPage, serve, settled } from './browser.js';
 import { openEasel } from './easel.js';
+import { desktop, MS } from './traces.js';
 
 const browser = await launchBrowser();
 after(() => browser.close());
@@ -118,7 +119,7 @@ test('a counter is steps to scale, with a band where it varies and nothing where
   near((await height(700, 50)) / (2 * 26), 0.27);
   assert.equal(await height(450), 0);
   assert.equal((await colours(505, 14, 15)).length, 1);
-  assert.deepEqual(texts, ['800 MHz', '100%']);
+  assert.deepEqual(texts, ['0–800 MHz', '0–100%']);
   assert.deepEqual(await hover(200, 10), ['400 MHz', 'clock']);
   assert.deepEqual(await hover(700, 10), ['400 MHz on average', 'From 200 MHz to 600 MHz', 'clock']);
   assert.deepEqual(await hover(450, 10), []);
@@ -143,6 +144,7 @@ test("a selected job shows its life, and arrows even to tracks off the screen", 
     .map(([kind, start, end]) => ({ kind, start, end, inferred: kind === 'running' }));
   const arrows = [arrow('submit', 'submitter', 'gfx', 100), arrow('needs', 'copy', 'gfx', 300),
     arrow('wake', 'gfx', 'waiter', 705), arrow('wake', 'gfx', 'filtered out', 900)];
+  arrows[0].to.ts = 500;
   const place = { table: 'gpu_job', id: 0, uri: 'gfx', ts: 500, dur: 200, depth: 0, name: 'gfx' };
   const texts = await easel.paint({ selected: place, details: { place, life, arrows } });
   assert.deepEqual(texts, ['queued 200 ns', 'runnable 200 ns', 'running ≈ 200 ns', 'signalled 5 ns']);
@@ -192,4 +194,53 @@ test('the pointer finds the item in its row, and the keyboard each item in turn'
     return [[at(620, 10), at(620, 30), at(400, 30)], await walk(0, 'next'), await walk(1000, 'previous')];
   });
   assert.deepEqual(found, [['outer', 'second', null], ['outer', 'first', 'second'], ['second', 'first', 'outer']]);
+});
+
+/** The whole page on the desktop trace, with a way to find a time (in ms) in the row of the gfx engine. */
+async function openDesktop(t, options) {
+  const server = await serve(desktop);
+  const opening = openPage(t, browser, `${server.address}#view=0-${50 * MS}`, options);
+  const page = await opening.finally(() => t.after(server.stop));
+  const plot = await page.locator('.plot').boundingBox();
+  const label = await page.locator('#timeline .track', { hasText: 'gfx' }).first().boundingBox();
+  const at = (ms) => ({ x: (plot.width * ms) / 50, y: label.y - plot.y + 20 });
+  const colourAt = (point) => page.locator('.plot canvas').evaluate((canvas, { x, y }) => {
+    const { data } = canvas.getContext('2d').getImageData(x * devicePixelRatio, y * devicePixelRatio, 1, 1);
+    return [...data.slice(0, 3)].join(', ');
+  }, point);
+  return { page, at, colourAt, pointAt: ({ x, y }) => page.mouse.move(plot.x + x, plot.y + y) };
+}
+
+test("a click on a trace's job draws its life, and hover explains both", async (t) => {
+  const { page, at, pointAt } = await openDesktop(t, { deviceScaleFactor: 2 });
+  await pointAt(at(27));
+  await settled(page);
+  assert.match(await page.getByRole('tooltip').innerText(), /game\n6 ms at 0\.024 000 000 s\nTimes are inferred/);
+  await page.mouse.down();
+  await page.mouse.up();
+  await settled(page);
+  await pointAt({ ...at(23.5), y: at(0).y + 16 });
+  await settled(page);
+  assert.match(await page.getByRole('tooltip').innerText(), /^(queued|runnable) 1 ms/);
+});
+
+test('panning draws while requests for tiles are held back', async (t) => {
+  const { page, at, colourAt } = await openDesktop(t);
+  // This trace is so small that its first tiles serve every view, unless they deny it.
+  await page.route('**/api/tiles*', async (route) => {
+    const tiles = await (await route.fetch()).json();
+    await route.fulfill({ json: tiles.map((tile) => tile && { ...tile, exact: false }) });
+  });
+  await page.goto(page.url().replace(/#.*/, `#view=0-${5 * MS}`));
+  await page.reload();
+  await settled(page);
+  assert.equal(await colourAt(at(7)), PAGE);
+
+  await page.route('**/api/tiles*', () => {});
+  const asked = page.waitForRequest('**/api/tiles*');
+  await page.evaluate((hash) => (location.hash = hash), `view=${85 * MS}-${90 * MS}`);
+  await asked;
+  assert.ok(ink(await colourAt(at(7))) > 100);
+  assert.equal(await page.getAttribute('#timeline', 'aria-busy'), 'true');
+  await page.unrouteAll({ behavior: 'ignoreErrors' });
 });

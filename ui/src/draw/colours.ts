@@ -2,8 +2,8 @@
 
 /** For the busiest processes. After Okabe and Ito's set, which stays apart for colour-blind readers. */
 export const STRONG = {
-  light: [0x2a7ab9, 0xeba42c, 0x1a9a78, 0xd98fb8, 0x7cc8f2, 0xc4540c, 0xf3e868],
-  dark: [0x2f78b7, 0xe3a030, 0x1a9674, 0xd48cb4, 0x7cc8f2, 0xbd520e, 0xeadf66],
+  light: [0x1f6cb0, 0xeba42c, 0x24a37f, 0xd98fb8, 0x7cc8f2, 0xb84a08, 0xf3e868],
+  dark: [0x2b6fb3, 0xe3a030, 0x2aa382, 0xd48cb4, 0x7cc8f2, 0xb84c0c, 0xeadf66],
 };
 
 /** For slices and the other processes. These only tell neighbours apart; the label says what a thing is. */
@@ -14,6 +14,8 @@ export const MUTED = {
 
 export const GRAPH = { light: 0x2f6fb7, dark: 0x74aee8 };
 
+export const UNKNOWN = { light: 0xb4b9c1, dark: 0x59606b };
+
 export const css = (colour: number): string => `#${colour.toString(16).padStart(6, '0')}`;
 
 export function linearChannels(colour: number): [number, number, number] {
@@ -22,6 +24,12 @@ export function linearChannels(colour: number): [number, number, number] {
     return value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4;
   };
   return [linear(16), linear(8), linear(0)];
+}
+
+/** A third of the way to black or white. */
+export function deepen(colour: number, towards: 0 | 255): number {
+  const channel = (shift: number): number => Math.round((2 * ((colour >> shift) & 255) + towards) / 3) << shift;
+  return channel(16) | channel(8) | channel(0);
 }
 
 /** Whether white has more contrast on it than black, by WCAG 2's measure. */

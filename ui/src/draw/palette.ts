@@ -1,5 +1,5 @@
 /* Which process, name or state has which colour. One for the page, so that the panes and the canvas agree. */
-import { css, GRAPH, MUTED, STRONG } from './colours';
+import { css, deepen, GRAPH, MUTED, STRONG, UNKNOWN } from './colours';
 
 const ranks = new Map<string, number>();
 const properties = new Map<string, string>();
@@ -11,7 +11,11 @@ export function nameColour(name: string): number {
   return MUTED[theme][(hash >>> 0) % MUTED[theme].length] ?? 0;
 }
 
+/** A muted colour would vanish in a line of one pixel. */
+export const thinNameColour = (name: string): number => deepen(nameColour(name), theme === 'dark' ? 255 : 0);
+
 export function processColour(hue: string): number {
+  if (hue === '') return UNKNOWN[theme];
   return STRONG[theme][ranks.get(hue) ?? -1] ?? nameColour(hue);
 }
 
@@ -46,7 +50,7 @@ export function colourOf(hue: string): string {
 /** Gives out the strong colours that are left, in this order. Returns whether any remain. */
 export function rankProcesses(busiestFirst: string[]): boolean {
   for (const hue of busiestFirst) {
-    if (ranks.size < STRONG.light.length && !ranks.has(hue)) ranks.set(hue, ranks.size);
+    if (hue !== '' && ranks.size < STRONG.light.length && !ranks.has(hue)) ranks.set(hue, ranks.size);
   }
   publish();
   return ranks.size < STRONG.light.length;

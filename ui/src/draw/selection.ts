@@ -16,7 +16,8 @@ type Rows = Pick<Box, 'top' | 'bottom'> | undefined;
 export function itemBox(pen: Pen, band: Band, { ts, dur, depth }: Item): Box {
   const box = pen.box(band, depth, ts, ts + dur);
   const reach = dur === 0 && !hasValues(band.track) ? pen.px(INSTANT_RADIUS) : 0;
-  return { ...box, left: box.left - reach, right: box.right + reach };
+  const gap = box.right - box.left < pen.px(3) ? pen.px(1) : 0;
+  return { ...box, left: box.left - (reach || gap), right: box.right + (reach || gap) };
 }
 
 /** Where each phase of a job's life is drawn: in a bar just under the job. */
@@ -42,8 +43,11 @@ export function paintSelection(pen: Pen, surface: Surface, details: Details): vo
   if (band) pen.frame(itemBox(pen, band, place), pen.theme.text, pen.px(2));
   paintLife(pen, phases);
   for (const arrow of details.arrows) {
-    const leaves = arrow.kind === 'wake';
-    paintArrow(pen, arrow, rowsOf(arrow.from, leaves), rowsOf(arrow.to, !leaves));
+    const leaves = arrow.kind === 'wake' || arrow.to.uri !== place.uri;
+    // Submission begins a job's life, so that is where its arrow lands.
+    const born = arrow.kind === 'submit' ? details.life[0]?.start : undefined;
+    const to = born === undefined ? arrow.to : { ...arrow.to, ts: Math.max(born, arrow.from.ts) };
+    paintArrow(pen, { ...arrow, to }, rowsOf(arrow.from, leaves), rowsOf(to, !leaves));
   }
 }
 
@@ -57,10 +61,12 @@ function paintLife(pen: Pen, phases: { phase: Phase; box: Box }[]): void {
   const unlabelled: { phase: Phase; text: string }[] = [];
   for (const { phase, box } of phases) {
     pen.fill(box, pen.theme[phase.kind]);
-    if (phase.inferred) pen.hatch(box, '#fff', 0.45);
     const text = `${phase.kind} ${phase.inferred ? '≈ ' : ''}${formatDuration(phase.end - phase.start)}`;
     const room = Math.min(pen.width, box.right) - Math.max(0, box.left);
-    if (pen.tagWidth(text) <= room) pen.label(text, box, '#000');
+    const fits = pen.tagWidth(text) <= room;
+    const textEnd = Math.max(0, box.left) + (fits ? pen.tagWidth(text) : 0);
+    if (phase.inferred && room > 0) pen.hatch({ ...box, left: textEnd }, '#fff', 0.4);
+    if (fits) pen.label(text, box, '#000');
     else if (room > 0) unlabelled.push({ phase, text });
   }
   paintKey(pen, bar, unlabelled.slice(0, 6));

@@ -2,7 +2,7 @@
 import { SpanFlag, type Track } from '../protocol';
 import { css, isDark } from './colours';
 import { eachSpan, type Span } from './items';
-import { nameColour, processColour, stateColour } from './palette';
+import { nameColour, processColour, stateColour, thinNameColour } from './palette';
 import { rowCount, rowHeight, type Box, type Pen } from './pen';
 import { stateInWords } from './states';
 import { Strip } from './strip';
@@ -17,7 +17,7 @@ export const INSTANT_RADIUS = 4;
 const OPACITY_OF_NO_MATCH = 0.2;
 const OPACITY_AT_UNKNOWN_END = 0.1;
 
-export function hueColour(track: Track, hue: string): number {
+function hueColour(track: Track, hue: string): number {
   if (track.kind === 'states') return stateColour(hue);
   return track.kind === 'slices' ? nameColour(hue) : processColour(hue);
 }
@@ -48,6 +48,7 @@ export class SpanPainter {
     const endRow = Math.min(rowCount(track), Math.ceil((pen.height / pen.ratio - band.top) / rowHeight(track)));
     if (endRow <= firstRow) return;
     const colourOf = remembered((hue) => hueColour(track, hue));
+    const thinColourOf = track.kind === 'slices' ? remembered(thinNameColour) : colourOf;
     const sought = search.trim().toLowerCase();
     const matches = remembered((text) => text.toLowerCase().includes(sought));
     const blocks: Block[] = [];
@@ -59,20 +60,22 @@ export class SpanPainter {
       if (span.depth < firstRow || span.depth >= endRow) return;
       isEmpty = false;
       const row = span.depth - firstRow;
-      const colour = colourOf(span.hue);
-      const opacity = !sought || matches(span.name) ? 1 : OPACITY_OF_NO_MATCH;
+      const opacity = !sought || matches(span.name) || matches(span.hue) ? 1 : OPACITY_OF_NO_MATCH;
       const [left, right] = [pen.x(span.ts), pen.x(span.ts + span.dur)];
       const isInstant = span.dur === 0 && (track.kind === 'slices' || track.kind === 'jobs');
       if (!isInstant && (span.count > 1 || right - left < NARROWEST_BLOCK * pen.ratio)) {
-        this.strip.add(row, left, right, span.count > 1 && span.dur > 0 ? span.busy / span.dur : 1, colour, opacity);
+        const density = span.count > 1 && span.dur > 0 ? span.busy / span.dur : 1;
+        this.strip.add(row, left, right, density, thinColourOf(span.hue), opacity);
         return;
       }
-      const block = { span, colour, opacity, box: pen.box(band, span.depth, span.ts, span.ts + span.dur) };
+      const box = pen.box(band, span.depth, span.ts, span.ts + span.dur);
+      const block = { span, box, opacity, colour: (isInstant ? thinColourOf : colourOf)(span.hue) };
       (isInstant ? instants : blocks).push(block);
       if (!isInstant) this.addBlock(pen, row, block);
     });
     if (isEmpty) return;
-    this.strip.paint(pen, (row) => pen.row(band, firstRow + row));
+    // A CPU is speckled with short runs, which would drown the picture; a lone short job is worth seeing.
+    this.strip.paint(pen, track.kind === 'sched' ? 0.25 : 0.45, (row) => pen.row(band, firstRow + row));
     for (const block of blocks) decorate(pen, track, block, !!sought);
     paintInstants(pen, instants);
   }
@@ -100,21 +103,25 @@ function decorate(pen: Pen, track: Track, { span, box, colour, opacity }: Block,
   if (!isWide && !isInferred && !isMatch) return;
   const dark = isDark(colour);
   // The stripes lead away from the label's colour, which keeps it readable.
-  if (isInferred) pen.hatch(box, dark ? '#000' : '#fff', (dark ? 0.25 : 0.45) * opacity);
+  if (isInferred) pen.hatch(box, dark ? '#000' : '#fff', (dark ? 0.28 : 0.4) * opacity);
   if (isMatch) pen.frame(box, pen.theme.text, pen.hair);
   if (!isWide) return;
   const isFaint = opacity < 1 || (track.kind === 'states' && colour === stateColour('S'));
-  const text = track.kind === 'states' ? stateInWords(span.name) : span.name;
-  pen.label(text, box, isFaint ? pen.theme.quiet : dark ? '#fff' : '#000');
+  // A kernel's name is its C++ signature, whose return type would take the little room there is.
+  const text = track.kind === 'states' ? stateInWords(span.name) : span.name.replace(/^void /, '');
+  // The label keeps off the faded end, where it could not be read.
+  const solidEnd = (Math.max(0, box.left) + 2 * Math.min(pen.width, box.right)) / 3;
+  const room = span.flags & SpanFlag.Unfinished ? { ...box, right: solidEnd } : box;
+  pen.label(text, room, isFaint ? pen.theme.quiet : dark ? '#fff' : '#000');
 }
 
-/** An arrowhead under the moment. Where they crowd, one stands for those that it would cover. */
+/** A diamond at the moment. Where they crowd, one stands for those that it would cover. */
 function paintInstants(pen: Pen, instants: Block[]): void {
   const { context } = pen;
   const radius = pen.px(INSTANT_RADIUS);
   let last: Block | undefined;
-  context.strokeStyle = pen.theme.quiet;
-  context.lineWidth = pen.hair;
+  context.strokeStyle = pen.theme.page;
+  context.lineWidth = 2 * pen.hair;
   for (const instant of instants) {
     const { left, top, bottom } = instant.box;
     if (last?.box.top === top && Math.abs(left - last.box.left) < radius && instant.opacity <= last.opacity) continue;
@@ -122,10 +129,11 @@ function paintInstants(pen: Pen, instants: Block[]): void {
     context.globalAlpha = instant.opacity;
     context.fillStyle = css(instant.colour);
     context.beginPath();
-    context.moveTo(left, top + pen.px(2));
-    context.lineTo(left + radius, bottom - pen.px(2));
-    context.lineTo(left, bottom - pen.px(5));
-    context.lineTo(left - radius, bottom - pen.px(2));
+    const middle = (top + bottom) / 2;
+    context.moveTo(left, middle - radius);
+    context.lineTo(left + radius, middle);
+    context.lineTo(left, middle + radius);
+    context.lineTo(left - radius, middle);
     context.closePath();
     context.stroke();
     context.fill();

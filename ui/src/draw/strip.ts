@@ -5,9 +5,6 @@
 import { Bitmap, pixelOf } from './bitmap';
 import type { Box, Pen } from './pen';
 
-/** The shade of a pixel that holds next to nothing: it must still show. */
-const FAINTEST = 0.3;
-
 export class Strip {
   private readonly bitmap = new Bitmap();
   private width = 0;
@@ -44,13 +41,14 @@ export class Strip {
     }
   }
 
-  paint(pen: Pen, placeOf: (row: number) => Pick<Box, 'top' | 'bottom'>): void {
+  /** `faintest` is the shade of a pixel that holds next to nothing: it must still show. */
+  paint(pen: Pen, faintest: number, placeOf: (row: number) => Pick<Box, 'top' | 'bottom'>): void {
     this.bitmap.reset(this.width, this.rows);
     const { pixels } = this.bitmap;
     for (let at = 0; at < this.width * this.rows; at++) {
       const covered = Math.min(1, this.covered[at] ?? 0);
       if (covered === 0) continue;
-      pixels[at] = pixelOf(this.colours[at] ?? 0, (this.opacity[at] ?? 0) * (FAINTEST + (1 - FAINTEST) * covered));
+      pixels[at] = pixelOf(this.colours[at] ?? 0, (this.opacity[at] ?? 0) * (faintest + (1 - faintest) * covered));
     }
     const image = this.bitmap.finish();
     for (let row = 0; row < this.rows; row++) {

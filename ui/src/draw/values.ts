@@ -76,7 +76,8 @@ export function paintValues(pen: Pen, bitmap: Bitmap, band: Band, pieces: Piece[
   bitmap.reset(width, height);
   const zero = y(0) - top;
   const shade = (alpha: number): number => pixelOf(graphColour(), alpha);
-  const [area, spread, line, load] = [shade(0.16), shade(0.36), shade(0.95), shade(0.5)];
+  const [area, aboveMean, belowMean] = [shade(0.16), shade(0.3), shade(0.6)];
+  const [line, load] = [shade(0.95), shade(0.5)];
   for (const { left, right, mean, high, low } of runs) {
     // A load's least and greatest are nearly always 0 and 1, which says nothing.
     if (band.track.kind === 'load') {
@@ -85,8 +86,8 @@ export function paintValues(pen: Pen, bitmap: Bitmap, band: Band, pieces: Piece[
     }
     bitmap.fill(left, right, zero, high, area);
     bitmap.fill(left, right, low + hair, zero + hair, area);
-    bitmap.fill(left, right, high, low + hair, spread);
-    bitmap.fill(left, right, mean, mean + hair, line);
+    bitmap.fill(left, right, high, mean, aboveMean);
+    bitmap.fill(left, right, mean, low + hair, low - high > 2 * hair ? belowMean : line);
   }
   pen.context.drawImage(bitmap.finish(), 0, 0, width, height, 0, top, width, height);
 }
@@ -95,6 +96,7 @@ export function paintValues(pen: Pen, bitmap: Bitmap, band: Band, pieces: Piece[
 export function paintScale(pen: Pen, band: Band, pieces: Piece[]): void {
   if (pieces.length === 0) return;
   const { min, max, top } = valueScale(pen, band, pieces);
-  const upper = formatQuantity(max, band.track);
-  pen.tag(min < 0 ? `${formatQuantity(min, band.track)} to ${upper}` : upper, 0, top - pen.px(2), pen.theme.quiet);
+  // One number by itself would be taken for the value.
+  const lower = min < 0 ? `${formatQuantity(min, band.track)} to ` : max > 0 ? '0–' : '';
+  pen.tag(lower + formatQuantity(max, band.track), 0, top - pen.px(2), pen.theme.quiet);
 }
