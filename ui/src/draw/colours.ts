@@ -26,9 +26,9 @@ export function linearChannels(colour: number): [number, number, number] {
   return [linear(16), linear(8), linear(0)];
 }
 
-/** A third of the way to black or white. */
-export function deepen(colour: number, towards: 0 | 255): number {
-  const channel = (shift: number): number => Math.round((2 * ((colour >> shift) & 255) + towards) / 3) << shift;
+/** Further from white (255) or black (0), and so more vivid. */
+export function deepen(colour: number, from: 0 | 255): number {
+  const channel = (shift: number): number => Math.round(from + 1.65 * (((colour >> shift) & 255) - from)) << shift;
   return channel(16) | channel(8) | channel(0);
 }
 

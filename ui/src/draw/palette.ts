@@ -12,7 +12,7 @@ export function nameColour(name: string): number {
 }
 
 /** A muted colour would vanish in a line of one pixel. */
-export const thinNameColour = (name: string): number => deepen(nameColour(name), theme === 'dark' ? 255 : 0);
+export const thinNameColour = (name: string): number => deepen(nameColour(name), theme === 'dark' ? 0 : 255);
 
 export function processColour(hue: string): number {
   if (hue === '') return UNKNOWN[theme];

@@ -34,8 +34,8 @@ export function paintSelection(pen: Pen, surface: Surface, details: Details): vo
   const band = surface.bandOf(place.uri);
   const phases = lifeBoxes(pen, surface, details);
   const lifeRows = phases[0]?.box;
-  const rowsOf = (anchor: Anchor, isOwnEnd: boolean): Rows => {
-    if (lifeRows && isOwnEnd && anchor.uri === place.uri) return lifeRows;
+  const rowsOf = (anchor: Anchor, isOnLife: boolean): Rows => {
+    if (lifeRows && isOnLife && anchor.uri === place.uri) return lifeRows;
     const home = surface.bandOf(anchor.uri);
     return home && pen.row(home, anchor.depth);
   };
@@ -47,7 +47,7 @@ export function paintSelection(pen: Pen, surface: Surface, details: Details): vo
     // Submission begins a job's life, so that is where its arrow lands.
     const born = arrow.kind === 'submit' ? details.life[0]?.start : undefined;
     const to = born === undefined ? arrow.to : { ...arrow.to, ts: Math.max(born, arrow.from.ts) };
-    paintArrow(pen, { ...arrow, to }, rowsOf(arrow.from, leaves), rowsOf(to, !leaves));
+    paintArrow(pen, { ...arrow, to }, rowsOf(arrow.from, leaves), rowsOf(to, arrow.kind === 'submit'));
   }
 }
 
