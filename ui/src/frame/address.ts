@@ -47,15 +47,15 @@ export class Address {
     const hash = formatHash(this.bookmark());
     if (hash === this.latest) return;
     if (change === 'step' || (change === 'move' && !this.moving)) {
-      history.replaceState(null, '', this.latest);
-      history.pushState(null, '', hash);
+      write('replaceState', this.latest);
+      write('pushState', hash);
       this.moving = true;
     }
     this.latest = hash;
     clearTimeout(this.timer);
     this.timer = setTimeout(() => {
       this.moving = false;
-      history.replaceState(null, '', this.latest);
+      write('replaceState', this.latest);
     }, SETTLE);
   }
 
@@ -91,6 +91,15 @@ export class Address {
     this.dueQueries = null;
     const addedMeanwhile = this.store.state.queryTracks.filter((query) => !known.includes(query));
     this.store.set({ queryTracks: [...new Set(queryTracks), ...addedMeanwhile] });
+  }
+}
+
+/** Firefox and Safari refuse entries that come as fast as a held key makes them. The page must go on regardless. */
+function write(how: 'pushState' | 'replaceState', hash: string): void {
+  try {
+    history[how](null, '', hash);
+  } catch (error) {
+    if (!(error instanceof DOMException)) throw error;
   }
 }
 

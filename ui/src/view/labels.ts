@@ -4,8 +4,8 @@ import { icon } from '../icons';
 import type { GroupRow, Row, TrackRow } from './rows';
 
 /** `onPin` is the job of the button on a track's label. */
-export function makeLabel(row: Row, onPin: (row: TrackRow) => void): HTMLElement {
-  const label = row.group ? groupLabel(row) : trackLabel(row, () => onPin(row));
+export function makeLabel(row: Row, pinned: readonly string[], onPin: (row: TrackRow) => void): HTMLElement {
+  const label = row.group ? groupLabel(row) : trackLabel(row, pinned.includes(row.track.uri), () => onPin(row));
   label.setAttribute('role', 'treeitem');
   label.setAttribute('aria-level', String(row.level + 1));
   label.dataset.uri = (row.group ?? row.track).uri;
@@ -24,8 +24,8 @@ function groupLabel({ group, open }: GroupRow): HTMLElement {
   return element('div', { class: 'group', title, 'aria-expanded': String(open) }, icon('chevron'), names(group));
 }
 
-function trackLabel({ track, role, height, continues }: TrackRow, onPin: () => void): HTMLElement {
-  const action = { member: 'Pin', pinned: 'Unpin', query: 'Remove' }[role];
+function trackLabel({ track, role, height, continues }: TrackRow, isPinned: boolean, onPin: () => void): HTMLElement {
+  const action = role === 'query' ? 'Remove' : isPinned ? 'Unpin' : 'Pin';
   const attributes = { class: 'flat', tabindex: '-1', title: action, 'aria-label': `${action} ${track.name}` };
   const title = [track.name, track.note, track.description].filter(Boolean).join('\n');
   const classes = `track ${role}${height >= 34 ? ' tall' : ''}`;

@@ -130,7 +130,8 @@ export class TrackList {
   render(): void {
     const { heldHeight, mostScroll, cursor } = this;
     const before = this.labels;
-    const labelOf = (row: Row) => before.get(row) ?? makeLabel(row, (pinned) => this.togglePin(pinned));
+    const { pinned } = this.store.state;
+    const labelOf = (row: Row) => before.get(row) ?? makeLabel(row, pinned, (its) => this.togglePin(its));
     this.labels = new Map(this.visible().map((row) => [row, labelOf(row)]));
     for (const [row, label] of before) if (!this.labels.has(row)) label.remove();
 
