@@ -1,4 +1,5 @@
 /* Figures and names as the panes show them. What the trace does not show is a dash, never 0. */
+import { formatQuantity } from '../draw/quantity';
 import { formatDuration } from '../units';
 
 export const UNKNOWN = '–';
@@ -26,15 +27,8 @@ export function share(part: Figure, whole: number): string {
   return percent >= 99.95 && percent < 100 ? '>99.9%' : `${percent.toFixed(1)}%`;
 }
 
-const COMPACT = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
-const PREFIXES = [[1e12, 'T'], [1e9, 'G'], [1e6, 'M'], [1e3, 'k']] as const;
-
-/** To three digits, as in "3.2 k". */
-export function quantity(value: Figure): string {
-  if (value == null) return UNKNOWN;
-  const rounded = Number(value.toPrecision(3));
-  const scaled = PREFIXES.find(([size]) => Math.abs(rounded) >= size);
-  return scaled ? `${COMPACT.format(rounded / scaled[0])} ${scaled[1]}` : COMPACT.format(rounded);
+export function quantity(value: Figure, unit: string | null): string {
+  return value == null ? UNKNOWN : visible(formatQuantity(value, { kind: 'counter', unit: unit ?? '' }));
 }
 
 export function megahertz(khz: number): string {

@@ -51,10 +51,10 @@ function counters(gpu: Gpu): HTMLElement | null {
   return table([...gpu.counters].sort((a, b) => lively(b) - lively(a)), {
     title: 'Counter',
     first: gpu.engines.length ? 5 : 12,
-    label: ({ name, unit }) => [named(name, unit ?? '')],
+    label: ({ name }) => [named(name)],
     columns: [
-      { title: 'Mean', text: ({ mean }) => quantity(mean) },
-      { title: 'Max', text: ({ max }) => quantity(max) },
+      { title: 'Mean', text: ({ mean, unit }) => quantity(mean, unit) },
+      { title: 'Max', text: ({ max, unit }) => quantity(max, unit) },
     ],
   });
 }

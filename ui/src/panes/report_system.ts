@@ -7,9 +7,11 @@ import { type Section, bar, named, section, table, workTable } from './report_pa
 
 function processLabel({ pid, name, is_thread }: Process): HTMLElement[] {
   const swatch = element('span', { class: 'swatch' });
-  swatch.style.background = colourOf(name ?? `${is_thread ? 'tid' : 'pid'} ${pid}`);
-  const number = pid == null ? '' : is_thread ? `tid ${pid}` : String(pid);
-  return [element('div', { class: 'line' }, swatch, named(name, number))];
+  const number = `${is_thread ? 'tid' : 'pid'} ${pid ?? 'unknown'}`;
+  // Tiles call a process that has no name by its number.
+  swatch.style.background = colourOf(name ?? number);
+  const label = name === null ? named(number) : named(name, is_thread ? number : String(pid ?? ''));
+  return [element('div', { class: 'line' }, swatch, label)];
 }
 
 export const processes: Section = ({ report: { processes: all, window_ns: window } }) => [

@@ -65,10 +65,7 @@ export function mountSearch(parent: HTMLElement, store: Store, engine: Engine): 
   input.addEventListener('keydown', (event) => {
     if (event.isComposing) return;
     if (event.key === 'Enter') step(event.shiftKey ? 'previous' : 'next');
-    if (event.key === 'Escape') {
-      store.set({ search: '' });
-      input.blur();
-    }
+    if (event.key === 'Escape') store.set({ search: '' });
   });
   store.watch(['search'], ({ search }) => {
     last = null;

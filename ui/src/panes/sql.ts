@@ -68,9 +68,9 @@ class SqlPane {
         element('div', { class: 'actions' }, this.status, this.tracks, this.trackButton), this.output));
     this.editor.addEventListener('keydown', (event) => {
       if (event.key === 'Escape' && this.request) this.cancel();
-      if (event.key !== 'Enter' || !(event.ctrlKey || event.metaKey)) return;
+      else if (event.key === 'Enter' && (event.ctrlKey || event.metaKey)) this.run();
+      else return;
       event.preventDefault();
-      this.run();
     });
     store.watch(['queryTracks'], () => this.listTracks());
   }
