@@ -1,7 +1,7 @@
 /* All that is known of the selected item. */
 import { button, element } from '../dom';
 import type { Engine } from '../engine';
-import type { Details, Field, Time } from '../protocol';
+import type { Details, Field, Place, Time } from '../protocol';
 import type { Store } from '../state';
 import { formatDuration, formatTime } from '../units';
 import { count, visible } from './figures';
@@ -10,6 +10,7 @@ import './details.css';
 
 const FIRST_FIELDS = 12;
 const FIRST_CHARACTERS = 240;
+const LINK_CHARACTERS = 80;
 
 function onTraceClock(origin: string, ts: Time): string {
   return String(BigInt(origin) + BigInt(Math.round(ts)));
@@ -37,13 +38,18 @@ function values({ text, time, duration, number, unit }: Field, origin: string): 
   return all;
 }
 
+function linkTo(place: Place, text: string, store: Store): HTMLElement {
+  const label = text.length > LINK_CHARACTERS ? `${text.slice(0, LINK_CHARACTERS)}…` : text;
+  return button(label, () => store.goTo(place), { class: 'link', title: text });
+}
+
 function fieldRow(field: Field, store: Store): HTMLElement {
   const { link } = field;
   const all = values(field, store.outline.origin);
   if (link && !all.length) all.push([visible(link.name)]);
   const parts = all.flatMap(([main, exact], index) => [
     index > 0 && ' · ',
-    link && index === 0 ? button(main, () => store.goTo(link), { class: 'link' }) : longText(main),
+    link && index === 0 ? linkTo(link, main, store) : longText(main),
     !!exact && all.length === 1 && ' ',
     !!exact && all.length === 1 && element('span', {
       class: 'aside exact', title: field.time == null ? 'Exactly' : "In nanoseconds on the trace's clock, as in SQL",

@@ -19,17 +19,18 @@ const SETTLE_MS = 80;
 
 function machineSections(report: Report, store: Store): (HTMLElement | null)[] {
   const of = (part: Report) => SECTIONS.flatMap((build) => build({ report: part, store }));
-  return report.machines?.flatMap(({ id, name, window_ns }, index) => {
+  if (!report.machines) return of(report);
+  const title = (name: string, ns: number) =>
+    element('h3', { class: 'machine' }, visible(name), element('span', { class: 'aside' }, ` ${formatDuration(ns)}`));
+  const sections = report.machines.flatMap(({ id, name, window_ns }) => {
     const own = <Item extends OnMachine>(items: Item[]) => items.filter((item) => item.machine_id === id);
-    return [
-      element('h3', { class: 'machine' }, visible(name ?? `Machine ${id}`),
-        element('span', { class: 'aside' }, ` ${formatDuration(window_ns)}`)),
-      ...of({ ...report, window_ns, gpus: own(report.gpus), cpus: own(report.cpus), processes: own(report.processes),
-        displays: own(report.displays), slices: [] }),
-      // Slices are summed over all machines, so they follow the last.
-      ...(index + 1 === report.machines?.length ? slices({ report, store }) : []),
-    ];
-  }) ?? of(report);
+    return [title(name ?? `Machine ${id}`, window_ns), ...of({
+      ...report, window_ns, gpus: own(report.gpus), cpus: own(report.cpus), processes: own(report.processes),
+      displays: own(report.displays), slices: [],
+    })];
+  });
+  if (report.slices) sections.push(title('All machines', report.window_ns), ...slices({ report, store }));
+  return sections;
 }
 
 function content(report: Report, store: Store): HTMLElement[] {
@@ -42,7 +43,10 @@ function heading(range: Range | null, report: Report | null, store: Store): HTML
   const length = range ? range.end - range.start : report?.window_ns;
   const title = element('h2', {}, range ? 'Selected range' : 'Whole trace',
     length !== undefined && element('span', { class: 'aside' }, ` ${formatDuration(length)}`));
-  if (!range) return [title];
+  if (!range) {
+    const isCut = length !== undefined && formatDuration(length) !== formatDuration(store.outline.duration);
+    return isCut ? [title, note(`The part of ${formatDuration(store.outline.duration)} recorded in full`)] : [title];
+  }
   return [title, button('Whole trace', () => store.set({ range: null }), { class: 'link', title: 'Clear the range' }),
     note(`${formatTime(range.start)} to ${formatTime(range.end)}`)];
 }
