@@ -84,7 +84,7 @@ test('the report sums up engines, frequency, processes, displays, CPUs and probl
   assert.equal(await words(pane.locator('.scope')), 'Whole trace 100 ms');
   assert.equal(await words(region(pane, 'GPU 0').locator('header')), 'GPU 0 42.0% busy');
   const gfx = pane.getByRole('group', { name: 'gfx' });
-  assert.equal(await words(gfx), 'gfx 10 jobs 40.0% Run 2 ms p99 6 ms Latency 1 ms p99 5 ms');
+  assert.equal(await words(gfx), 'gfx 10 jobs 40.0% Run 2 ms · p99 6 ms Latency 1 ms · p99 5 ms');
   assert.equal(Math.round(100 * (await widthShare(gfx, '.meter span', '.meter'))), 40);
   assert.deepEqual(await rowsOf(pane, 'Frequency'), ['800 MHz 60.0%', '400 MHz 40.0%']);
   assert.deepEqual(await rowsOf(pane, 'Process'), ['game 100 32.0% 6 25.0%', 'compositor 200 10.0% 5 10.0%']);
@@ -111,7 +111,7 @@ test("a process's swatch has the colour of its jobs", async (t) => {
 
 test('the report has stages and counters, and leaves out what the trace does not show', async (t) => {
   const pane = await report(await open(t, adreno));
-  assert.deepEqual(await rowsOf(pane, 'Stage'), ['Render 20.0% 5 4 ms', 'Binning 10.0% 5 2 ms']);
+  assert.deepEqual(await rowsOf(pane, 'Stage'), ['Render 20 ms 5', 'Binning 10 ms 5']);
   assert.equal((await rowsOf(pane, 'Counter'))[0], 'ALU busy 30% 50%');
   assert.deepEqual(await rowsOf(pane, 'Process'), ['game 100 30.0% 5']);
   assert.equal(await region(pane, 'CPUs').count(), 0);

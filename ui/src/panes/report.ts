@@ -20,16 +20,16 @@ const SETTLE_MS = 80;
 function machineSections(report: Report, store: Store): (HTMLElement | null)[] {
   const of = (part: Report) => SECTIONS.flatMap((build) => build({ report: part, store }));
   if (!report.machines) return of(report);
-  const title = (name: string, ns: number) =>
+  const banner = (name: string, ns: number) =>
     element('h3', { class: 'machine' }, visible(name), element('span', { class: 'aside' }, ` ${formatDuration(ns)}`));
   const sections = report.machines.flatMap(({ id, name, window_ns }) => {
     const own = <Item extends OnMachine>(items: Item[]) => items.filter((item) => item.machine_id === id);
-    return [title(name ?? `Machine ${id}`, window_ns), ...of({
+    return [banner(name ?? `Machine ${id}`, window_ns), ...of({
       ...report, window_ns, gpus: own(report.gpus), cpus: own(report.cpus), processes: own(report.processes),
       displays: own(report.displays), slices: [],
     })];
   });
-  if (report.slices) sections.push(title('All machines', report.window_ns), ...slices({ report, store }));
+  if (report.slices) sections.push(banner('All machines', report.window_ns), ...slices({ report, store }));
   return sections;
 }
 
@@ -39,16 +39,20 @@ function content(report: Report, store: Store): HTMLElement[] {
   return [...sections, problems(report)].filter((part) => part !== null);
 }
 
-function heading(range: Range | null, report: Report | null, store: Store): HTMLElement[] {
-  const length = range ? range.end - range.start : report?.window_ns;
-  const title = element('h2', {}, range ? 'Selected range' : 'Whole trace',
-    length !== undefined && element('span', { class: 'aside' }, ` ${formatDuration(length)}`));
-  if (!range) {
-    const isCut = length !== undefined && formatDuration(length) !== formatDuration(store.outline.duration);
-    return isCut ? [title, note(`The part of ${formatDuration(store.outline.duration)} recorded in full`)] : [title];
-  }
-  return [title, button('Whole trace', () => store.set({ range: null }), { class: 'link', title: 'Clear the range' }),
-    note(`${formatTime(range.start)} to ${formatTime(range.end)}`)];
+function title(name: string, ns: number | undefined): HTMLElement {
+  return element('h2', {}, name, ns !== undefined && element('span', { class: 'aside' }, ` ${formatDuration(ns)}`));
+}
+
+function wholeHeading(report: Report | null, store: Store): HTMLElement[] {
+  const length = formatDuration(store.outline.duration);
+  if (!report || formatDuration(report.window_ns) === length) return [title('Whole trace', report?.window_ns)];
+  return [title('Recorded window', report.window_ns), note(`Shares are of this part of the trace's ${length}`)];
+}
+
+function rangeHeading({ start, end }: Range, store: Store): HTMLElement[] {
+  return [title('Selected range', end - start),
+    button('Whole trace', () => store.set({ range: null }), { class: 'link', title: 'Clear the range' }),
+    note(`${formatTime(start)} to ${formatTime(end)}`)];
 }
 
 export function mountReport(parent: HTMLElement, store: Store, engine: Engine): void {
@@ -62,7 +66,7 @@ export function mountReport(parent: HTMLElement, store: Store, engine: Engine): 
   let timer = 0;
 
   const show = (range: Range | null, report: Report | null, failure = '') => {
-    if (!range) head.replaceChildren(...heading(null, report, store));
+    if (!range) head.replaceChildren(...wholeHeading(report, store));
     body.replaceChildren(...(report ? content(report, store) : [note(failure)]));
     pane.setAttribute('aria-busy', 'false');
   };
@@ -82,7 +86,7 @@ export function mountReport(parent: HTMLElement, store: Store, engine: Engine): 
     const { signal } = (request = new AbortController());
     pane.classList.toggle('ranged', range !== null);
     if (!range && whole) return show(null, whole);
-    head.replaceChildren(...heading(range, null, store));
+    head.replaceChildren(...(range ? rangeHeading(range, store) : wholeHeading(null, store)));
     pane.setAttribute('aria-busy', 'true');
     timer = setTimeout(() => void load(range, signal), range ? SETTLE_MS : 0);
   });

@@ -12,7 +12,7 @@ const BUSIEST_ENGINES = 4;
 function spread(label: string, hint: string, { p50, p99 }: Distribution): HTMLElement | null {
   if (p50 == null) return null;
   return element('div', { title: hint }, element('dt', {}, label),
-    element('dd', {}, duration(p50), element('span', { class: 'aside' }, ` p99 ${duration(p99)}`)));
+    element('dd', {}, duration(p50), element('span', { class: 'aside' }, ` · p99 ${duration(p99)}`)));
 }
 
 function engineCard(engine: EngineFigures, window: number): HTMLElement {
@@ -51,7 +51,7 @@ function counters(gpu: Gpu): HTMLElement | null {
   return table([...gpu.counters].sort((a, b) => lively(b) - lively(a)), {
     title: 'Counter',
     first: gpu.engines.length ? 5 : 12,
-    label: ({ name }) => [named(name)],
+    label: ({ name }) => [element('span', { class: 'wraps' }, visible(name ?? 'unnamed'))],
     columns: [
       { title: 'Mean', text: ({ mean, unit }) => quantity(mean, unit) },
       { title: 'Max', text: ({ max, unit }) => quantity(max, unit) },
@@ -71,12 +71,12 @@ export const gpus: Section = ({ report: { gpus: all, window_ns: window }, store 
   const busy = share(gpu.busy_ns, window);
   const identity = [gpu.name, gpu.driver].filter(Boolean).join(' · ');
   return section(`GPU ${gpu.gpu ?? ''}`.trim(), busy === UNKNOWN ? 'busy time unknown' : `${busy} busy`,
-    identity ? note(visible(identity)) : null,
+    note(visible(identity)),
     ...incidents(gpu, store),
     engines(gpu, window),
     frequencies(gpu, window),
-    workTable('Stage', gpu.stages, window),
-    workTable('Kernel', gpu.kernels, window),
+    workTable('Stage', gpu.stages),
+    workTable('Kernel', gpu.kernels),
     counters(gpu),
     table(gpu.uids, {
       title: 'Android uid',

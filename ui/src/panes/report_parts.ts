@@ -1,7 +1,7 @@
 /* What the report's sections are built from: headings, bars, and tables that show their first rows. */
 import { button, element } from '../dom';
 import type { Store } from '../state';
-import { type Figure, UNKNOWN, count, duration, share, visible } from './figures';
+import { type Figure, UNKNOWN, count, duration, visible } from './figures';
 import type { Report, Work } from './report_json';
 
 /** One machine's part of the report, with its own window. */
@@ -30,7 +30,7 @@ export function bar(part: Figure, whole: number): HTMLElement | null {
 }
 
 export function named(name: string | null, aside?: string, shown = name): HTMLElement {
-  return element('span', { class: 'named', title: visible(name ?? '') },
+  return element('span', { class: 'named', title: visible(`${name ?? ''} ${aside ?? ''}`.trim()) },
     element('span', { class: 'name' }, visible(shown ?? 'unnamed')),
     aside && element('span', { class: 'aside' }, ` ${visible(aside)}`));
 }
@@ -79,19 +79,24 @@ function shortened(name: string | null): string | null {
   return name?.replace(/^void /, '').replace(/^(?:(?:\w+|\(anonymous namespace\))::)+/, '') ?? null;
 }
 
-/** Kernels, render stages or slices. */
-export function workTable(title: string, work: Work[], window: number, first = 5): HTMLElement | null {
+/** Kernels, render stages or slices, largest first. The bars compare them with the largest. */
+export function workTable(title: string, work: Work[], first = 5): HTMLElement | null {
   const own = (item: Work) => item.self_ns ?? item.total_ns;
+  const largest = work[0] ? own(work[0]) : 0;
   const nests = work[0]?.self_ns !== undefined;
+  const label = (item: Work) => {
+    const name = named(item.name, '', nests ? item.name : shortened(item.name));
+    name.title += `\n${duration(item.mean_ns)} on average`;
+    return [name, bar(own(item), largest)];
+  };
   return table(work, {
     title,
     first,
-    label: (item) => [named(item.name, '', nests ? item.name : shortened(item.name)), bar(own(item), window)],
+    label,
     columns: [
-      { title: nests ? 'Self' : 'Time', hint: 'Its own time, as a share of the window',
-        text: (item) => share(own(item), window) },
+      { title: nests ? 'Self' : 'Time', hint: nests ? 'Its time, less that of those inside it' : 'In all',
+        text: (item) => duration(own(item)) },
       { title: 'Count', text: (item) => count(item.count) },
-      { title: 'Mean', text: (item) => duration(item.mean_ns) },
     ],
   });
 }

@@ -10,7 +10,8 @@ function processLabel({ pid, name, is_thread }: Process): HTMLElement[] {
   const number = `${is_thread ? 'tid' : 'pid'} ${pid ?? 'unknown'}`;
   // Tiles call a process that has no name by its number.
   swatch.style.background = colourOf(name ?? number);
-  const label = name === null ? named(number) : named(name, is_thread ? number : String(pid ?? ''));
+  const program = name?.replace(/^\/\S*\/(?=\S)/, '');
+  const label = name === null ? named(number) : named(name, is_thread ? number : String(pid ?? ''), program);
   return [element('div', { class: 'line' }, swatch, label)];
 }
 
@@ -27,8 +28,8 @@ export const processes: Section = ({ report: { processes: all, window_ns: window
   })) : null,
 ];
 
-export const slices: Section = ({ report: { slices: all, window_ns: window } }) => [
-  all?.length ? section('Slices', plural(all.length, 'name'), workTable('Slice', all, window, 12)) : null,
+export const slices: Section = ({ report: { slices: all } }) => [
+  all?.length ? section('Slices', plural(all.length, 'name'), workTable('Slice', all, 12)) : null,
 ];
 
 export const displays: Section = ({ report: { displays: all } }) => [
