@@ -8,14 +8,13 @@ type Row = Rows['rows'][number];
 /** Columns that name a row of a table. */
 const REFERENCES: [string, ItemTable][] = [['job_id', 'gpu_job'], ['slice_id', 'slice'], ['sched_id', 'sched']];
 
-/** The tables that `id` may be of, each with columns that suggest it. */
-const TELLTALES: [ItemTable, string[]][] = [
-  ['gpu_job', ['engine_id', 'queued_ts', 'signal_ts', 'seqno', 'timing']],
-  ['slice', ['depth', 'parent_id', 'category']],
-  ['sched', ['end_state']],
-  ['thread_state', ['state']],
-  ['counter', ['value']],
-];
+/** The tables that `id` may be of. */
+const TABLES: ItemTable[] = ['gpu_job', 'slice', 'sched', 'thread_state', 'counter'];
+
+export interface Source {
+  sql: string;
+  columns: string[];
+}
 
 /** Marks a stretch and shows it with room on each side. A moment is centred, at the zoom that there is. */
 export function showTime(store: Store, ts: Time, dur: Time): void {
@@ -35,14 +34,20 @@ export function canJump(columns: string[], row: Row): boolean {
   return ['ts', ...REFERENCES.map(([name]) => name)].some((name) => integer(columns, row, name) !== null);
 }
 
-/** A bare `id` is of the first table in which that row has the same times. */
-async function findPlace(engine: Engine, columns: string[], row: Row, ts: Time | null, dur: Time) {
+/** Those that the query names come first, in its order. A view, such as `gpu_slice`, counts for its table. */
+function likelyTables(sql: string): ItemTable[] {
+  const named = [...sql.toLowerCase().matchAll(/\b(?:from|join)\s+(\w+)/g)]
+    .flatMap(([, name]) => TABLES.filter((table) => name?.includes(table)).reverse());
+  return [...new Set([...named, ...TABLES])];
+}
+
+/** A bare `id` is of the likeliest table in which that row has the same times. */
+async function findPlace(engine: Engine, { sql, columns }: Source, row: Row, ts: Time | null, dur: Time) {
   const placeOf = (table: ItemTable, id: bigint): Promise<Place | null> =>
     engine.details({ table, id: Number(id) }).then(({ place }) => place, () => null);
   const id = integer(columns, row, 'id');
   if (id !== null && ts !== null) {
-    const likelihood = ([, telltales]: [ItemTable, string[]]) => Number(telltales.some((at) => columns.includes(at)));
-    for (const [table] of [...TELLTALES].sort((a, b) => likelihood(b) - likelihood(a))) {
+    for (const table of likelyTables(sql)) {
       const place = await placeOf(table, id);
       if (place?.ts === ts && (dur === 0 || place.dur === dur)) return place;
     }
@@ -56,11 +61,12 @@ async function findPlace(engine: Engine, columns: string[], row: Row, ts: Time |
 }
 
 /** Gives false if the row is nowhere in the trace. Does nothing once `signal` is aborted. */
-export async function jumpToRow(store: Store, engine: Engine, columns: string[], row: Row, signal: AbortSignal) {
+export async function jumpToRow(store: Store, engine: Engine, source: Source, row: Row, signal: AbortSignal) {
+  const { columns } = source;
   const stamp = integer(columns, row, 'ts');
   const ts = stamp === null ? null : Number(stamp - BigInt(store.outline.origin));
   const dur = Math.max(0, Number(integer(columns, row, 'dur') ?? 0));
-  const place = await findPlace(engine, columns, row, ts, dur);
+  const place = await findPlace(engine, source, row, ts, dur);
   if (signal.aborted) return true;
   if (place) store.goTo(place);
   else if (ts !== null && ts + dur >= 0 && ts <= store.outline.duration) showTime(store, ts, dur);

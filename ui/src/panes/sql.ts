@@ -141,7 +141,8 @@ class SqlPane {
   private async goToRow(result: Rows, row: Rows['rows'][number]): Promise<void> {
     this.jump.abort();
     this.jump = new AbortController();
-    const found = await jumpToRow(this.store, this.engine, result.columns, row, this.jump.signal);
+    const source = { sql: this.shownSql, columns: result.columns };
+    const found = await jumpToRow(this.store, this.engine, source, row, this.jump.signal);
     if (!this.request) this.status.textContent = found ? summary(result) : 'That row is not within the trace.';
   }
 
