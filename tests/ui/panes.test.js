@@ -1,6 +1,7 @@
 /* The report, details, search, SQL and help panes. traces.js gives the times that the figures are worked out from. */
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
@@ -154,7 +155,7 @@ test("details show a job's life, its times on both clocks, and lead to the job t
   assert.match(await words(details), /0\.011 000 000 s 1000011000000/);
   assert.equal(Math.round(7 * (await widthShare(details, '.phases .running', '.phases'))), 2);
   assert.match(await hatching(details), /gradient/);
-  await region(details, 'Needed').getByRole('button').first().press('Enter');
+  await region(details, 'Links').getByRole('button').first().press('Enter');
   await shows(details.locator('.life'), 'running 6 ms');
 });
 
@@ -162,6 +163,23 @@ test('a measured life is not hatched', async (t) => {
   const details = await select(await open(t, adreno), 'SELECT id AS job_id FROM gpu_job', 'GPU job');
   assert.match(await words(details.locator('.life ul')), /running 6 ms signalled 50 µs$/);
   assert.equal(await hatching(details), 'none');
+});
+
+test('a trace of slices alone lists them, with times past 2 ** 53 and long arguments in full', async (t) => {
+  const args = { essay: 'word '.repeat(100) + 'END' };
+  for (let number = 10; number < 40; number++) args[`key${number}`] = number;
+  const event = (name, ts, dur) => `{"ph":"X","pid":1,"tid":1,"name":"${name}","ts":${ts},"dur":${dur}`;
+  const file = join(folder, 'slices.json');
+  writeFileSync(file, `[${event('outer', '1700000000000000.001', 900)}},
+    ${event('inner', '1700000000000100.003', 300)},"args":${JSON.stringify(args)}}]`);
+  const page = await open(t, file);
+  assert.deepEqual(await rowsOf(await report(page), 'Slice'), ['outer 600 µs 1', 'inner 300 µs 1']);
+  const details = await select(page, "SELECT id, ts FROM slice WHERE name = 'inner'", 'inner');
+  assert.match(await words(details), /0\.000 100 002 s 1700000000000100003/);
+  assert.doesNotMatch(await words(details), /END|key39/);
+  await details.getByRole('button', { name: /^\d+ more$/ }).click();
+  await pressed(details, 'Show all');
+  assert.match(await words(details), /word END.*key39 39/);
 });
 
 test('search counts matches, and steps through them both ways', async (t) => {

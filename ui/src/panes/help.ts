@@ -1,11 +1,20 @@
 /* The dialog that lists the keys, and says what colours and hatching mean. */
 import { button, element } from '../dom';
+import { css } from '../draw/colours';
+import { stateColour } from '../draw/palette';
 import type { Phase } from '../protocol';
 import { PHASE_MEANINGS, phaseSwatch } from './life';
 import './help.css';
 
 /** The keys, parted by spaces, and what they do. */
 export type KeyHelp = readonly [keys: string, action: string];
+
+const STATES = [
+  ['Running', 'running', 'On a CPU'],
+  ['R', 'runnable', 'Waiting for a CPU'],
+  ['D', 'blocked', 'In an uninterruptible sleep'],
+  ['S', 'sleeping', 'Waiting for something to happen'],
+] as const;
 
 function entry(term: Node[], meaning: string): HTMLElement {
   return element('div', {}, element('dt', {}, ...term), element('dd', {}, meaning));
@@ -15,11 +24,18 @@ function list(title: string, entries: HTMLElement[]): HTMLElement {
   return element('section', { 'aria-label': title }, element('h3', {}, title), element('dl', {}, ...entries));
 }
 
+function stateSwatch(state: string): HTMLElement {
+  const swatch = element('span', { class: 'swatch' });
+  swatch.style.background = css(stateColour(state));
+  return swatch;
+}
+
 function legend(): HTMLElement[] {
   const sample = (swatch: HTMLElement, name: string, meaning: string) => entry([swatch, new Text(name)], meaning);
   const phases = Object.entries(PHASE_MEANINGS) as [Phase['kind'], string][];
   return [
     list("A job's life", phases.map(([kind, meaning]) => sample(phaseSwatch(kind, false), kind, meaning))),
+    list("A thread's state", STATES.map(([state, name, meaning]) => sample(stateSwatch(state), name, meaning))),
     list('Colours and marks', [
       sample(element('span', { class: 'swatch hues' }), 'colour', "A job's or thread's process, or a slice's name"),
       sample(phaseSwatch('running', false), 'solid', 'Times that the GPU or its driver measured'),

@@ -4,7 +4,7 @@ import type { Phase } from '../protocol';
 import { formatDuration } from '../units';
 
 export const PHASE_MEANINGS: Record<Phase['kind'], string> = {
-  queued: 'Given to the kernel, and held back by what it needs',
+  queued: 'Given to the kernel, and not yet ready',
   runnable: 'Ready, and waiting for the engine',
   running: 'On the GPU',
   preempted: 'Taken off the GPU for other work',

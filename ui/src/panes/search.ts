@@ -17,7 +17,7 @@ function describe({ total, position }: Match, moved: boolean): string {
 
 export function mountSearch(parent: HTMLElement, store: Store, engine: Engine): void {
   const input = element('input', {
-    type: 'search', placeholder: 'Search jobs and slices', 'aria-label': 'Search', autocomplete: 'off',
+    type: 'search', placeholder: 'Search names', 'aria-label': 'Search', autocomplete: 'off',
     spellcheck: 'false',
   });
   const status = element('output', { 'aria-live': 'polite' });
