@@ -16,6 +16,12 @@ const STATES = [
   ['S', 'sleeping', 'Waiting for something to happen'],
 ] as const;
 
+const ARROWS = [
+  ['submit', 'From the thread that queued the job'],
+  ['needs', 'From a job that had to finish first'],
+  ['wake', 'To a thread that waited for the job'],
+] as const;
+
 function entry(term: Node[], meaning: string): HTMLElement {
   return element('div', {}, element('dt', {}, ...term), element('dd', {}, meaning));
 }
@@ -36,6 +42,8 @@ function legend(): HTMLElement[] {
   return [
     list("A job's life", phases.map(([kind, meaning]) => sample(phaseSwatch(kind, false), kind, meaning))),
     list("A thread's state", STATES.map(([state, name, meaning]) => sample(stateSwatch(state), name, meaning))),
+    list('Arrows', ARROWS.map(([kind, meaning]) =>
+      sample(element('span', { class: `swatch arrow ${kind}` }), kind, meaning))),
     list('Colours and marks', [
       sample(element('span', { class: 'swatch hues' }), 'colour', "A job's or thread's process, or a slice's name"),
       sample(phaseSwatch('running', false), 'solid', 'Times that the GPU or its driver measured'),
