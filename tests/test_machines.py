@@ -147,7 +147,7 @@ BY_MACHINE = [
     "SELECT machine_id, ts, name, e.cpu FROM ftrace_event e LEFT JOIN cpu USING (ucpu)",
     "SELECT machine_id, ts, dur, value FROM counter_span LEFT JOIN track t ON t.id = track_id",
     "SELECT machine_id, ts, dur, s.name, depth FROM slice s LEFT JOIN track t ON t.id = track_id",
-    "SELECT machine_id, ts, seq FROM vblank",
+    "SELECT crtc_machine_id AS machine_id, ts, seq FROM vblank",
     "SELECT machine_id, queued_ts, ts, dur, seqno FROM gpu_job LEFT JOIN gpu USING (ugpu)",
     "SELECT machine_id, r.ts, r.dur, seqno FROM gpu_job_run r LEFT JOIN gpu_job j ON j.id = job_id"
     " LEFT JOIN gpu USING (ugpu)",

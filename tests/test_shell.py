@@ -45,7 +45,8 @@ def test_tables_lists_public_and_own_tables(trace):
 
 def test_schema_shows_columns_in_order_and_own_definitions(trace):
     lines = piped(trace, ".schema VBLANK;\n").stdout.splitlines()
-    assert [line.split()[:2] for line in lines[1:]] == [[name, "INTEGER"] for name in ("ts", "ugpu", "crtc", "seq")]
+    names = "ts", "ugpu", "crtc", "seq", "crtc_machine_id"
+    assert [line.split()[:2] for line in lines[1:]] == [[name, "INTEGER"] for name in names]
     assert piped(trace, "CREATE VIEW v AS SELECT 1;\n.schema v\n").stdout == "CREATE VIEW v AS SELECT 1;\n"
 
 
