@@ -24,4 +24,5 @@ library_sources += files(
   'trace_pl_merged.c',
   'units.c',
   'window.c',
+  'why/explanation.c',
 )
