@@ -58,6 +58,8 @@ struct fenceline_open_options {
     const char *descriptors_path;
     /* One for each path, all of one size; or NULL. */
     const struct fenceline_path_options *path_options;
+    /* The name of the slices, markers or kernel events that begin frames, without any number after it; or NULL. */
+    const char *frame_marker;
 };
 
 /* Loads the files as one trace. The path "-" is standard input. The files stay open, and must not change. */

@@ -1,6 +1,7 @@
 /* Opening and closing traces, and what every public call shares. */
 #include "api/trace.h"
 
+#include "analysis/frames/frames.h"
 #include "analysis/units.h"
 #include "base/escape.h"
 #include "load/loader.h"
@@ -71,9 +72,26 @@ static void remember_paths(struct fenceline_trace *trace, const char *const *pat
     }
 }
 
+/* Only a marker that was asked for makes loading look for frames. */
+static void attach_frames(struct fenceline_trace *trace, const char *marker)
+{
+    frames_derive_later(trace->store);
+    if (!marker || !*marker)
+        return;
+    trace->store->frame_marker = store_intern(trace->store, marker);
+    if (frames_have_marker(trace->store))
+        return;
+    vector_reserve(&trace->warnings, 1);
+    vector_push(&trace->warnings,
+                memory_format("The frame marker '%s' gave no frames: no process has two slices, markers or kernel "
+                              "events of that name in a row. Give the whole name, without the number after it.",
+                              marker));
+}
+
 struct opening {
     struct load_request request;
     const struct fenceline_path_options *path_options;
+    const char *frame_marker;
     struct fenceline_trace *trace;
 };
 
@@ -93,6 +111,7 @@ static bool open_trace(void *context, struct error *error)
         vector_push(&trace->warnings, memory_format("%s", loader_why_empty(trace->loader)));
     else
         collect_warnings(trace);
+    attach_frames(trace, opening->frame_marker);
     return true;
 }
 
@@ -105,6 +124,7 @@ struct fenceline_trace *fenceline_open(const char *const *paths, size_t path_cou
     opening.request.allow_empty = chosen.allow_empty;
     opening.request.descriptors_path = chosen.descriptors_path;
     opening.path_options = chosen.path_options;
+    opening.frame_marker = chosen.frame_marker;
     bool opened = api_call(open_trace, &opening, error);
     free(opening.request.settings);
     if (opened)

@@ -81,6 +81,7 @@ struct fenceline_trace *command_load(const struct invocation *invocation)
         .allow_empty = invocation->allow_empty,
         .descriptors_path = invocation->descriptors_path,
         .path_options = invocation->path_options,
+        .frame_marker = invocation->frame_marker,
     };
     struct fenceline_error error;
     struct fenceline_trace *trace = fenceline_open(invocation->paths, invocation->path_count, &options, &error);

@@ -21,7 +21,7 @@ struct invocation {
     struct fenceline_path_options *path_options; /* one for each path */
     size_t path_count;
     unsigned threads;
-    const char *descriptors_path;
+    const char *descriptors_path, *frame_marker;
     bool allow_empty;
     /* For each of the command's options its last value, "" if it takes none, or NULL if it was not given. */
     const char *values[MAX_COMMAND_OPTIONS];

@@ -21,9 +21,10 @@ enum {
     OPTION_DESCRIPTORS,
     OPTION_MACHINE,
     OPTION_OFFSET,
+    OPTION_FRAME_MARKER,
     FIRST_OWN_OPTION
 };
-enum { SHARED_OPTION_COUNT = 6 };
+enum { SHARED_OPTION_COUNT = 7 };
 
 static void print_overview(FILE *out)
 {
@@ -54,6 +55,7 @@ static void print_help(const struct command *command)
         print_option(option);
     print_option(&(struct command_option){"machine", 0, "NAME", "say which machine the files after it are from"});
     print_option(&(struct command_option){"offset", 0, "T", "add T (1.5s, -200ms) to every time in the next file"});
+    print_option(&(struct command_option){"frame-marker", 0, "NAME", "begin a frame at each slice or event so named"});
     print_option(&(struct command_option){"threads", 0, "N", "load on N threads (default: one for each core)"});
     print_option(&(struct command_option){"descriptors", 0, "FILE",
                                           "name a Perfetto trace's kernel events from protoc's output"});
@@ -72,6 +74,7 @@ static void describe_options(const struct command *command, struct grammar *gram
                   {"version", no_argument, NULL, OPTION_VERSION},
                   {"threads", required_argument, NULL, OPTION_THREADS},
                   {"descriptors", required_argument, NULL, OPTION_DESCRIPTORS},
+                  {"frame-marker", required_argument, NULL, OPTION_FRAME_MARKER},
                   {"machine", required_argument, NULL, OPTION_MACHINE},
                   {"offset", required_argument, NULL, OPTION_OFFSET}},
         .shorts = "-:h",
@@ -161,6 +164,10 @@ static enum status parse_and_run(const struct command *command, int count, char 
                 return command_misused(command, "--threads takes a number from 1 up, not '%s'", optarg);
         } else if (code == OPTION_DESCRIPTORS) {
             invocation.descriptors_path = optarg;
+        } else if (code == OPTION_FRAME_MARKER) {
+            invocation.frame_marker = optarg;
+            if (!*optarg)
+                return command_misused(command, "--frame-marker needs a name");
         } else if (code == ':') {
             return command_misused(command, "%s needs a value", words[optind - 1]);
         } else if (code == '?') {

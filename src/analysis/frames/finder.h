@@ -1,0 +1,125 @@
+/* What the sources of frames share. Each adds what it sees; choose.c then keeps the best for each process. */
+#pragma once
+
+#include "base/map.h"
+#include "store/args.h"
+
+/* The best comes first. */
+enum frame_rank {
+    RANK_MARKER,
+    RANK_TIMELINE,
+    RANK_CHOREOGRAPHER,
+    RANK_STEP,
+    RANK_PRESENT,
+    RANK_GPUVIS,
+    RANK_QUEUE_BUFFER,
+    RANK_KGSL,
+    RANK_FLIP,
+    RANK_COUNT
+};
+
+/* Each is a cell, and may be NULL. */
+struct frame_owner {
+    int64_t machine, upid, utid;
+};
+
+struct found_frame {
+    struct frame_owner owner;
+    int64_t ts, end_ts, expected_ts, deadline_ts, missed, render_utid, slice; /* cells */
+    int64_t jobs_from, jobs_to; /* its jobs were queued from the one up to, but not at, the other */
+    string_id name, jank_type;
+    enum frame_rank rank;
+    uint32_t series; /* set by frames_choose() */
+    bool is_display, is_stuffed;
+};
+
+/* A moment at which one frame ends and the next begins. */
+struct frame_mark {
+    struct frame_owner owner;
+    int64_t ts, slice;
+    int64_t series; /* marks of one rank and machine are paired if they agree in this */
+    string_id name;
+    enum frame_rank rank;
+};
+
+enum slice_role {
+    ROLE_UNSEEN,
+    ROLE_NONE,
+    ROLE_DO_FRAME,
+    ROLE_DRAW_FRAME,
+    ROLE_COMMIT,
+    ROLE_STEP,
+    ROLE_PRESENT,
+    ROLE_QUEUE_BUFFER,
+    ROLE_GPUVIS,
+    ROLE_EXPECTED,
+    ROLE_ACTUAL,
+    ROLE_MARKER,
+    ROLE_COUNT
+};
+
+struct found_slice {
+    struct frame_owner owner;
+    int64_t ts, end_ts; /* the end may be NULL */
+    uint32_t id;
+    string_id name;
+};
+
+struct record_break {
+    int64_t machine, ts, end_ts;
+};
+
+struct frame_finder {
+    struct store *store;
+    struct arg_reader args;
+    VECTOR(struct found_slice) slices[ROLE_COUNT]; /* in the order of time */
+    VECTOR(struct record_break) breaks;
+    VECTOR(struct frame_mark) marks;
+    VECTOR(struct found_frame) frames;
+};
+
+/* finder.c */
+struct frame_owner owner_of_thread(struct frame_finder *finder, int64_t utid);
+/* A number for the process, or for the thread or machine if no more is known. */
+int64_t owner_key(struct frame_owner owner);
+/* The same, but for the thread if that is known. */
+int64_t thread_key(struct frame_owner owner);
+struct found_frame *frame_add(struct frame_finder *finder, enum frame_rank rank, struct frame_owner owner, int64_t ts,
+                              int64_t end_ts);
+/* Each key's value as a cell, with text interned; NULL for those that the set lacks. */
+void read_cells(struct frame_finder *finder, int64_t set, const char *const *keys, size_t count, int64_t *cells);
+/* Such a cell as a string. Safe even if the trace gave a number instead. */
+string_id cell_text(struct frame_finder *finder, int64_t cell);
+
+/* breaks.c */
+void breaks_find(struct frame_finder *finder);
+/* Whether events of the machine may be missing between the two times. */
+bool breaks_between(const struct frame_finder *finder, int64_t machine, int64_t ts, int64_t end_ts);
+
+/* names.c */
+/* Whether the text is the name, but for a number after it. */
+bool is_numbered(struct str text, struct str name);
+enum slice_role role_of_name(struct str name);
+/* The known name that this is, without its number; or else all of it. */
+struct str known_name(struct str name);
+/* The number that a name ends in, or NULL. */
+int64_t trailing_number(struct str name);
+void slices_find(struct frame_finder *finder);
+
+/* The sources. */
+void timeline_find_frames(struct frame_finder *finder);
+void choreographer_find_frames(struct frame_finder *finder);
+void steps_find_frames(struct frame_finder *finder);
+void presents_find_marks(struct frame_finder *finder);
+void markers_find_marks(struct frame_finder *finder);
+void kgsl_find_marks(struct frame_finder *finder);
+void flips_find_frames(struct frame_finder *finder);
+
+/* marks.c */
+void marks_pair(struct frame_finder *finder);
+
+/* choose.c: leaves the frames that count, in the order of their starts. */
+void frames_choose(struct frame_finder *finder);
+
+/* jobs.c: fills frame_job, and stretches each profiler step to the end of its jobs. */
+void frames_link_jobs(struct frame_finder *finder, struct table *links);

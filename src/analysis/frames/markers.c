@@ -1,0 +1,133 @@
+/* Markers that begin frames: the one that the user names, and those of programs that were written for GPUVis. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "analysis/frames/finder.h"
+#include "analysis/scan.h"
+
+/* Reading a marker's text is slow, so a thread that writes this many in Android's convention in a row is left out. */
+enum { ATRACE_RUN_LIMIT = 32 };
+
+enum { FLAGS_IN_INTERRUPT = 0x08 | 0x10 };
+
+struct text_search {
+    struct frame_finder *finder;
+    struct str wanted; /* empty once slices have matched it */
+    uint32_t row;
+    int64_t utid;
+    uint8_t *atrace_runs; /* by utid */
+};
+
+static void mark_slices(struct frame_finder *finder, enum slice_role role, enum frame_rank rank)
+{
+    struct store *store = finder->store;
+    const struct table *slices = store_table(store, TABLE_SLICE);
+    vector_each(slice, &finder->slices[role]) {
+        /* Many programs call something else "Frame". */
+        struct str category = store_text(store, table_get(slices, SLICE_CATEGORY, slice->id));
+        if (rank == RANK_GPUVIS && !str_equal(category, STR("gpuvis")))
+            continue;
+        string_id name = rank == RANK_MARKER ? store->frame_marker : slice->name;
+        vector_push(&finder->marks, {slice->owner, slice->ts, slice->id, owner_key(slice->owner), name, rank});
+    }
+}
+
+static void mark_text(struct text_search *search, struct str name, enum frame_rank rank)
+{
+    struct frame_finder *finder = search->finder;
+    struct frame_owner owner = owner_of_thread(finder, search->utid);
+    int64_t ts = table_get(store_table(finder->store, TABLE_FTRACE_EVENT), FTRACE_TS, search->row);
+    int64_t series = rank == RANK_PRESENT ? thread_key(owner) : owner_key(owner);
+    vector_push(&finder->marks, {owner, ts, CELL_NULL, series, string_pool_intern(finder->store->strings, name), rank});
+}
+
+static bool look_at_text(void *context, const struct arg *arg)
+{
+    struct text_search *search = context;
+    if (arg->type != ARG_STRING || !str_equal(arg->key, STR("buf")))
+        return true;
+    struct str text = arg->text;
+    while (text.size && (unsigned char)text.data[text.size - 1] <= ' ')
+        text.size--;
+    uint8_t *run = &search->atrace_runs[search->utid];
+    bool is_atrace = text.size > 1 ? text.data[1] == '|' : str_equal(text, STR("E"));
+    *run = is_atrace ? (uint8_t)min_u64(*run + 1U, ATRACE_RUN_LIMIT) : 0;
+    if (search->wanted.size && is_numbered(text, search->wanted))
+        mark_text(search, search->wanted, RANK_MARKER);
+    enum slice_role role = role_of_name(text);
+    if (role == ROLE_GPUVIS || role == ROLE_PRESENT)
+        mark_text(search, known_name(text), role == ROLE_GPUVIS ? RANK_GPUVIS : RANK_PRESENT);
+    return false;
+}
+
+static void search_texts(struct frame_finder *finder, struct str wanted)
+{
+    struct store *store = finder->store;
+    const struct table *threads = store_table(store, TABLE_THREAD);
+    struct text_search search = {finder, wanted, .atrace_runs = NEW_ARRAY(uint8_t, threads->row_count)};
+    struct scan scan = {store_table(store, TABLE_FTRACE_EVENT), 2, {FTRACE_NAME, FTRACE_UTID}};
+    int64_t print = store_intern(store, "print");
+    while (scan_next(&scan)) {
+        for (uint32_t i = 0; i < scan.count; i++) {
+            int64_t utid = scan.cells[1][i];
+            if (scan.cells[0][i] != print || !is_row_of(threads, utid) ||
+                (search.atrace_runs[utid] == ATRACE_RUN_LIMIT && wanted.size == 0))
+                continue;
+            search.row = scan.first + i;
+            search.utid = utid;
+            args_visit(&finder->args, table_get(scan.table, FTRACE_ARG_SET_ID, search.row),
+                       (struct arg_visitor){look_at_text, &search});
+        }
+    }
+    free(search.atrace_runs);
+}
+
+/* An event that interrupts log belongs to no thread, and one that names a CRTC is a series for each. */
+static void share_out_events(struct frame_finder *finder, size_t first, bool is_from_interrupts)
+{
+    static const char *const keys[] = {"crtc"};
+    const struct table *events = store_table(finder->store, TABLE_FTRACE_EVENT);
+    for (size_t i = first; i < finder->marks.count; i++) {
+        struct frame_mark *mark = &finder->marks.items[i];
+        int64_t crtc;
+        read_cells(finder, table_get(events, FTRACE_ARG_SET_ID, (uint32_t)mark->series), keys, 1, &crtc);
+        if (is_from_interrupts || crtc != CELL_NULL)
+            mark->owner.upid = mark->owner.utid = CELL_NULL;
+        mark->series = crtc == CELL_NULL ? owner_key(mark->owner) : crtc;
+        if (crtc != CELL_NULL) {
+            char name[160];
+            snprintf(name, sizeof(name), "%.100s crtc %" PRId64, store_text(finder->store, mark->name).data, crtc);
+            mark->name = store_intern(finder->store, name);
+        }
+    }
+}
+
+static void mark_kernel_events(struct frame_finder *finder, string_id name)
+{
+    struct scan scan = {store_table(finder->store, TABLE_FTRACE_EVENT), 1, {FTRACE_NAME}};
+    size_t first = finder->marks.count;
+    bool is_from_interrupts = false;
+    while (scan_next(&scan)) {
+        for (uint32_t i = 0, row = scan.first; i < scan.count; i++, row++) {
+            if (scan.cells[0][i] != name)
+                continue;
+            struct frame_owner owner = owner_of_thread(finder, table_get(scan.table, FTRACE_UTID, row));
+            is_from_interrupts |=
+                owner.utid == CELL_NULL || (table_get(scan.table, FTRACE_COMMON_FLAGS, row) & FLAGS_IN_INTERRUPT);
+            vector_push(&finder->marks,
+                        {owner, table_get(scan.table, FTRACE_TS, row), CELL_NULL, row, name, RANK_MARKER});
+        }
+    }
+    share_out_events(finder, first, is_from_interrupts);
+}
+
+void markers_find_marks(struct frame_finder *finder)
+{
+    struct store *store = finder->store;
+    size_t before = finder->marks.count;
+    mark_slices(finder, ROLE_MARKER, RANK_MARKER);
+    if (store->frame_marker != STRING_NONE && finder->marks.count == before)
+        mark_kernel_events(finder, store->frame_marker);
+    search_texts(finder, store_text(store, finder->marks.count == before ? store->frame_marker : STRING_NONE));
+    mark_slices(finder, ROLE_GPUVIS, RANK_GPUVIS);
+}
