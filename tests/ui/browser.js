@@ -9,9 +9,12 @@ import { chromium } from 'playwright-core';
 
 export const binary = process.env.FENCELINE ?? 'build-asan/fenceline';
 
+/** Long enough for a sanitised server on a busy machine. Only a failing test waits for it. */
+const PATIENCE_MS = 120_000;
+
 export function launchBrowser() {
   const executablePath = process.env.PATH.split(delimiter).map((folder) => join(folder, 'chromium')).find(existsSync);
-  return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+  return chromium.launch({ executablePath, timeout: PATIENCE_MS, args: ['--disable-gpu', '--disable-quic'] });
 }
 
 /** Runs `fenceline view`, and gives its address and a way to stop it, which checks that it ends cleanly. */
@@ -32,14 +35,40 @@ export async function serve(...words) {
 
 /** Waits until the page has drawn all that it asked for. */
 export async function settled(page) {
-  await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
-  await page.waitForSelector('#timeline[aria-busy="false"]');
+  await page.evaluate(async (patience) => {
+    const frame = () => new Promise(requestAnimationFrame);
+    const end = performance.now() + patience;
+    await frame();
+    do {
+      await frame();
+      if (performance.now() > end) throw new Error('the timeline stays busy');
+    } while (!document.querySelector('#timeline[aria-busy="false"]'));
+  }, PATIENCE_MS);
 }
 
-/** Opens a page for the length of a test, which fails if the page logs an error. */
-export async function openPage(test, browser, address, options = {}) {
+/** Pages that tests are done with, by their options. A new one costs more than most tests do. */
+const sparePages = new Map();
+
+async function newPage(browser, options) {
   const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, ...options });
-  const page = await context.newPage();
+  context.setDefaultTimeout(PATIENCE_MS);
+  return context.newPage();
+}
+
+async function clear(page, options) {
+  await page.unrouteAll({ behavior: 'ignoreErrors' });
+  await page.goto('about:blank');
+  await page.mouse.move(0, 0);
+  await page.emulateMedia({ colorScheme: options.colorScheme ?? 'light' });
+  const session = await page.context().newCDPSession(page);
+  await session.send('Page.resetNavigationHistory');
+  await session.detach();
+}
+
+/** A blank page for the length of a test, which fails if the page logs an error. Let go of keys before it ends. */
+export async function borrowPage(test, browser, options = {}) {
+  const key = JSON.stringify(options);
+  const page = sparePages.get(key)?.pop() ?? (await newPage(browser, options));
   const errors = [];
   page.on('pageerror', (error) => errors.push(error.message));
   page.on('console', (message) => {
@@ -47,9 +76,16 @@ export async function openPage(test, browser, address, options = {}) {
     if (message.type() === 'error' && !isRefusal) errors.push(message.text());
   });
   test.after(async () => {
-    await context.close();
+    page.removeAllListeners('pageerror').removeAllListeners('console');
+    await clear(page, options);
+    sparePages.set(key, [...(sparePages.get(key) ?? []), page]);
     assert.deepEqual(errors, []);
   });
+  return page;
+}
+
+export async function openPage(test, browser, address, options = {}) {
+  const page = await borrowPage(test, browser, options);
   await page.goto(address);
   await settled(page);
   return page;

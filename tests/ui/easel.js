@@ -1,5 +1,6 @@
 /* Runs the painter by itself on a canvas of 1000 by 300, with tracks that a test spells out. */
 import { readFileSync } from 'node:fs';
+import { borrowPage } from './browser.js';
 import { bundle } from './bundle.js';
 
 const script = bundle(`
@@ -68,8 +69,7 @@ function install({ tracks: given, lost = [], dark = false }) {
 }
 
 export async function openEasel(test, browser, scene, deviceScaleFactor = 1) {
-  const page = await browser.newPage({ deviceScaleFactor });
-  test.after(() => page.close());
+  const page = await borrowPage(test, browser, deviceScaleFactor === 1 ? {} : { deviceScaleFactor });
   await page.addStyleTag({ content: styles });
   await page.addScriptTag({ content: script });
   await page.evaluate(install, scene);

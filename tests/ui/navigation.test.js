@@ -11,10 +11,18 @@ after(() => Promise.all([browser.close(), server.stop()]));
 const open = (t, hash = viewHash(20, 60), options = {}) => openPage(t, browser, server.address + hash, options);
 const selectedLength = (page) => page.locator('#timeline .range');
 
-async function holdUntil(page, key, isFarEnough) {
+/** The page itself lets go of the key, so that a slow machine does not fly on while it is being told to. */
+async function holdUntil(page, key, side, target) {
+  const isRising = (await shownView(page))[side] < target;
+  await page.evaluate(([property, limit, sign]) => {
+    const { style } = document.querySelector('#timeline .window');
+    window.arrival = new Promise((done) => document.addEventListener('keydown', async (press) => {
+      while (sign * (limit - parseFloat(style[property])) > 0) await new Promise(requestAnimationFrame);
+      done(press.target.dispatchEvent(new KeyboardEvent('keyup', press)));
+    }, { once: true }));
+  }, [{ start: 'left', length: 'width' }[side], target, isRising ? 1 : -1]);
   await page.keyboard.down(key);
-  const percent = (side) => page.locator('#timeline .window').evaluate(({ style }, of) => parseFloat(style[of]), side);
-  while (!isFarEnough({ start: await percent('left'), length: await percent('width') })) continue;
+  await page.waitForFunction(() => window.arrival.then(() => true));
   await page.keyboard.up(key);
   return shownView(page);
 }
@@ -22,18 +30,18 @@ async function holdUntil(page, key, isFarEnough) {
 test('W and S zoom around the pointer for as long as they are held, and A and D pan', async (t) => {
   const page = await open(t);
   await page.mouse.move(...(await pointAt(page, 30)));
-  const near = await holdUntil(page, 'w', ({ length }) => length < 10);
+  const near = await holdUntil(page, 'w', 'length', 10);
   assertNear(near.start + near.length / 4, 30);
   await page.keyboard.press('s');
   const back = await shownView(page);
   assert.ok(back.length > near.length);
   assertNear(back.start + back.length / 4, 30);
 
-  const right = await holdUntil(page, 'd', ({ start }) => start > back.start + back.length / 2);
+  const right = await holdUntil(page, 'd', 'start', back.start + back.length / 2);
   assertNear(right.length, back.length, 0.001);
   await page.keyboard.press('a');
   assert.ok((await shownView(page)).start < right.start);
-  await holdUntil(page, 's', ({ length }) => length === 100);
+  await holdUntil(page, 's', 'length', 100);
   await page.keyboard.press('a');
   await assertView(page, 0, 100);
 });
@@ -65,6 +73,7 @@ test('a drag with Shift or the middle button pans, even while the server is sile
   await page.route('**/api/**', () => undefined);
   await page.keyboard.down('Shift');
   await drag(page, from, to);
+  await page.keyboard.up('Shift');
   await page.locator('#timeline .axis').getByText('75 ms').waitFor();
   assert.equal(await selectedLength(page).isVisible(), false);
 });
@@ -195,6 +204,8 @@ test('the theme follows the system until it is toggled', async (t) => {
   await hashHas(page, 'theme=dark');
   await page.reload();
   assert.equal(await isDark(), true);
+  await page.evaluate(() => (location.hash = 'theme=light'));
+  assert.equal(await isDark(), false);
 });
 
 test('the canvas has a pixel for each of the screen, and the frame fits a small window', async (t) => {

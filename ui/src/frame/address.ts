@@ -61,10 +61,11 @@ export class Address {
 
   private restore(): void {
     clearTimeout(this.timer);
-    const { state, queries, scroll } = parseHash(location.hash, this.store.outline);
+    const { state, queries, scroll, theme } = parseHash(location.hash, this.store.outline);
     this.restoring = true;
     this.moving = false;
     this.store.set(changedPart(this.store.state, state));
+    this.theme.choose(theme);
     this.list.measure();
     this.list.scrollTo(scroll);
     void this.restoreQueries(queries);

@@ -15,7 +15,11 @@ export class Theme {
   }
 
   toggle(): void {
-    this.chosen = this.store.state.dark ? 'light' : 'dark';
+    this.choose(this.store.state.dark ? 'light' : 'dark');
+  }
+
+  choose(theme: Theme['chosen']): void {
+    this.chosen = theme;
     this.apply();
   }
 
