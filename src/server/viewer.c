@@ -5,7 +5,6 @@
 #include <math.h>
 #include <stdatomic.h>
 #include <sys/random.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "server/console_results.h"
@@ -57,12 +56,9 @@ static bool warm(void *context, struct error *error)
 }
 
 /* A failure here is met again, and reported, by the request that needs the summary. */
-static void *warm_when_idle(void *viewer)
+static void *run_warmer(void *viewer)
 {
-    /* Not the lowest priority: a request may be waiting for the summary that this thread is making. */
-    enum { NICENESS = 5 };
     struct error ignored;
-    setpriority(PRIO_PROCESS, (id_t)gettid(), NICENESS);
     error_guard(warm, viewer, &ignored);
     return NULL;
 }
@@ -98,7 +94,7 @@ static bool answer_tiles(const struct call *call)
     }
     fputc(']', out);
     if (!atomic_exchange(&viewer->is_warming_begun, true))
-        viewer->has_warmer = pthread_create(&viewer->warmer, NULL, warm_when_idle, viewer) == 0;
+        viewer->has_warmer = pthread_create(&viewer->warmer, NULL, run_warmer, viewer) == 0;
     return true;
 }
 
