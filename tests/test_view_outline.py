@@ -1,5 +1,6 @@
 """The timeline's outline, details and search. Traces are written in microseconds and start at 0."""
 
+import json
 import random
 
 import pytest
@@ -194,7 +195,7 @@ def test_a_job_has_its_life_and_arrows_even_to_threads_with_nothing_else_to_show
     assert life(details) == [("queued", 10, 30, False), ("runnable", 30, 35, True), ("running", 35, 60, True)]
     assert fields(details).items() >= {
         "Thread": "app (100)", "Engine": "gfx", "Context": "11", "Seqno": "5", "Status": "Done", "Queued": 10_000,
-        "Ready": 30_000, "Ran for": 25_000, "In all": 50_000, "waiter (300)": 24_000}.items()
+        "Ready": 30_000, "In all": 50_000, "waiter (300)": 24_000}.items()
     assert fields(details)["Timing"].startswith("Inferred")
     assert (unfinished["place"]["ts"], unfinished["place"]["dur"], fields(unfinished)["Started"]) == (70_000, 0, None)
 
@@ -267,3 +268,33 @@ def test_real_items_and_their_arrows_are_on_listed_rows(shared, name):
                 details = page.details(table, id)
                 ends = [arrow[end] for arrow in details["arrows"] for end in ("from", "to")]
                 assert {place["uri"] for place in [details["place"], *ends]} <= uris
+
+
+def test_search_finds_an_engines_jobs_by_its_name(save):
+    jobs = [NewJob(n).whole(10 * n, 10 * n + 1, 10 * n + 5) for n in (1, 2, 3)]
+    with view(save(trace(filler(0), *jobs))) as page:
+        match = page.api("search", text="GFX", step="next", ts=0)
+    assert (match["total"], match["place"]["table"], match["place"]["ts"]) == (3, "gpu_job", 11_000)
+
+
+def test_two_processes_of_one_name_have_a_hue_each(save):
+    twin = ("app", 101)
+    with view(save(trace(switch(0, IDLE, APP), switch(10, APP, twin), switch(20, twin, IDLE)))) as page:
+        tile = page.tile(6, 0, next(track["uri"] for track in page.tracks() if track["kind"] == "sched"))
+    assert [tile["texts"][hue] for hue in tile["hue"]] == ["app (100)", "app (101)"]
+    assert [tile["texts"][name] for name in tile["name"]] == ["app", "app"]
+
+
+def test_a_trace_of_counters_alone_has_the_first_as_its_overview(save):
+    with view(save(trace(gpu_frequency(0, 300_000), gpu_frequency(10, 600_000)))) as page:
+        assert page.outline()["overview"] == page.tracks()
+        assert names(page.tracks()) == ["Frequency"]
+
+
+def test_a_thread_that_is_named_by_its_number_shows_it_once(save):
+    name = "thread 7 (python)"
+    events = [{"ph": "M", "name": "thread_name", "pid": 1, "tid": 7, "args": {"name": name}},
+              {"ph": "X", "name": "step", "pid": 1, "tid": 7, "ts": 0, "dur": 5}]
+    with view(save(json.dumps(events))) as page:
+        assert [(track["name"], track.get("note")) for track in page.tracks()] == [(name, None)]
+        assert fields(page.details("slice", 0))["Thread"] == name

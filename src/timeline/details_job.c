@@ -111,29 +111,8 @@ static void find_life(struct sheet *sheet, struct job *job)
     add_wait_phase(sheet, (struct phase){"signalled", job->end_ts, job->signal_ts, job->is_inferred});
 }
 
-static void add_phase_total(struct sheet *sheet, const char *label, const char *kind)
-{
-    int64_t total = UNKNOWN;
-    vector_each(phase, &sheet->life) {
-        if (strcmp(phase->kind, kind) == 0)
-            figure_add(&total, time_between(phase->start, phase->end));
-    }
-    if (total != UNKNOWN)
-        sheet_duration(sheet, label, total);
-}
-
 static void add_times(struct sheet *sheet, const struct job *job)
 {
-    sheet_section(sheet, "Phases");
-    add_phase_total(sheet, "Queued for", "queued");
-    add_phase_total(sheet, "Runnable for", "runnable");
-    add_phase_total(sheet, "Ran for", "running");
-    add_phase_total(sheet, "Preempted for", "preempted");
-    add_phase_total(sheet, "Signalled after", "signalled");
-    int64_t last_ts = max_i64(job->signal_ts, job->end_ts);
-    if (job->queued_ts != CELL_NULL && last_ts != CELL_NULL)
-        sheet_duration(sheet, "In all", time_between(job->queued_ts, last_ts));
-
     sheet_section(sheet, "Times");
     sheet_time(sheet, "Queued", job->queued_ts);
     sheet_time(sheet, "Ready", job->ready_ts);
@@ -141,6 +120,9 @@ static void add_times(struct sheet *sheet, const struct job *job)
     sheet_time(sheet, "Started", job->ts);
     sheet_time(sheet, "Ended", job->end_ts);
     sheet_time(sheet, "Signalled", job->signal_ts);
+    int64_t last_ts = max_i64(job->signal_ts, job->end_ts);
+    if (job->queued_ts != CELL_NULL && last_ts != CELL_NULL)
+        sheet_duration(sheet, "In all", time_between(job->queued_ts, last_ts));
 }
 
 static void add_launch(struct sheet *sheet, const struct job *job)

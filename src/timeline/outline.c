@@ -1,10 +1,18 @@
 /* Adds groups and rows to the outline, and finds rows again. */
 #include "timeline/outline.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 enum { MAX_TEXT = 1024 };
+
+bool name_tells_number(const char *name, int64_t number)
+{
+    char start[48];
+    snprintf(start, sizeof(start), "thread %" PRId64 " (", number);
+    return name && str_starts_with(str_from(name), str_from(start));
+}
 
 const char *outline_text(struct outline *outline, const char *format, ...)
 {

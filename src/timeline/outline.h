@@ -86,6 +86,9 @@ static inline struct outline_group *outline_child(const struct outline *outline,
     return &outline->groups.items[outline->group_order.items[group->first_child + index]];
 }
 
+/* Kineto calls its threads "thread 4711 (python)", which needs no number beside it. */
+bool name_tells_number(const char *name, int64_t number);
+
 /* The rest is for the files that build it. */
 
 /* Lives as long as the outline. */

@@ -187,6 +187,18 @@ static void write_times(struct writer *writer)
     json_end(&writer->json);
 }
 
+/* The overview of a trace that has no load to show. */
+static void write_first_counter(struct writer *writer)
+{
+    const struct outline *outline = writer->outline;
+    const struct outline_group *group = &outline->groups.items[ROOT_GROUP];
+    while (group->row_count == 0 && group->child_count)
+        group = outline_child(outline, group, 0);
+    uint32_t row = group->row_count ? outline->row_order.items[group->first_row] : NO_ROW;
+    if (row != NO_ROW && writer->timeline->rows.items[row].source == ROW_COUNTER)
+        write_row(writer, row);
+}
+
 static bool write_all(void *context, struct error *error)
 {
     struct writer *writer = context;
@@ -201,6 +213,8 @@ static bool write_all(void *context, struct error *error)
     json_array(&writer->json, "overview");
     for (uint32_t row = outline->listed_rows; row < outline->entries.count; row++)
         write_row(writer, row);
+    if (outline->listed_rows == outline->entries.count)
+        write_first_counter(writer);
     json_end(&writer->json);
     json_array(&writer->json, "lost");
     write_lost_events(writer);

@@ -106,13 +106,14 @@ static struct outline_entry thread_entry(struct outline *outline, uint32_t utid,
     const struct activity *activity = &outline->census.threads[utid];
     const char *name = store_cell_text(outline->store, TABLE_THREAD, THREAD_NAME, utid);
     int64_t upid = store_cell(outline->store, TABLE_THREAD, THREAD_UPID, utid);
+    int64_t tid = store_cell(outline->store, TABLE_THREAD, THREAD_TID, utid);
     int64_t part = store_cell(outline->store, TABLE_THREAD, THREAD_IS_MAIN_THREAD, utid) == 1 ? PART_MAIN_THREAD
                    : activity->uses_gpu                                                       ? PART_GPU_THREADS
                    : activity->slices                                                         ? PART_TRACED_THREADS
                                                                                               : PART_THREADS;
     struct outline_entry entry = {
         .name = name ? name : "Thread",
-        .note = number_text(outline, store_cell(outline->store, TABLE_THREAD, THREAD_TID, utid)),
+        .note = name_tells_number(name, tid) ? NULL : number_text(outline, tid),
         .rank = {{part, activity->slices ? -(int64_t)activity->slices : -activity->cpu_ns, utid, order}},
     };
     entry.group = upid == CELL_NULL ? lone_thread_group(outline, utid, &entry) : process_group(outline, (uint32_t)upid);

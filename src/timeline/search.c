@@ -77,6 +77,12 @@ static bool process_matches(struct search *search, const struct store *store, in
            name_matches(search, store, table_get(&store->tables[TABLE_PROCESS], PROCESS_NAME, (uint32_t)upid));
 }
 
+static bool engine_matches(struct search *search, const struct store *store, int64_t engine)
+{
+    return engine != CELL_NULL &&
+           name_matches(search, store, table_get(&store->tables[TABLE_GPU_ENGINE], ENGINE_NAME, (uint32_t)engine));
+}
+
 /* Returns whether any does. */
 static bool find_threads(struct search *search, struct store *store)
 {
@@ -103,12 +109,13 @@ static void find_jobs(struct search *search, struct timeline *timeline)
 {
     struct store *store = timeline->store;
     id_list *jobs = &search->matches[ITEM_JOB];
-    struct scan scan = {store_table(store, TABLE_GPU_JOB), 3, {JOB_NAME, JOB_UTID, JOB_UPID}};
+    struct scan scan = {store_table(store, TABLE_GPU_JOB), 4, {JOB_NAME, JOB_UTID, JOB_UPID, JOB_ENGINE_ID}};
     while (scan_next(&scan)) {
         for (uint32_t i = 0; i < scan.count; i++) {
             int64_t utid = scan.cells[1][i];
             if (name_matches(search, store, scan.cells[0][i]) || process_matches(search, store, scan.cells[2][i]) ||
-                (utid != CELL_NULL && search->thread_matches.items[utid]))
+                (utid != CELL_NULL && search->thread_matches.items[utid]) ||
+                engine_matches(search, store, scan.cells[3][i]))
                 vector_push(jobs, scan.first + i);
         }
     }

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
+#include "timeline/outline.h"
+
 const char *sheet_format(struct sheet *sheet, const char *format, ...)
 {
     char text[1024];
@@ -132,7 +134,7 @@ void sheet_integer(struct sheet *sheet, const char *label, int64_t cell)
 
 static const char *name_with_number(struct sheet *sheet, const char *name, int64_t number)
 {
-    if (number < INT32_MIN || number > INT32_MAX)
+    if (number < INT32_MIN || number > INT32_MAX || name_tells_number(name, number))
         return name ? name : "unnamed";
     return name ? sheet_format(sheet, "%.900s (%" PRId64 ")", name, number) : sheet_format(sheet, "%" PRId64, number);
 }

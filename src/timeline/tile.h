@@ -25,6 +25,7 @@ struct tile_text {
     string_id string;
     const char *word;
     int64_t number;
+    bool is_numbered; /* the number follows the text too */
 };
 
 /* Its buffers are freed by whoever guards the work. */

@@ -96,10 +96,20 @@ struct tile_column {
     bool of_reals;
 };
 
+static void write_numbered(struct str name, int64_t number, FILE *out)
+{
+    char text[1024];
+    snprintf(text, sizeof(text), "%.900s (%" PRId64 ")", name.data, number);
+    escape_json(out, str_from(text));
+}
+
 static void write_text(const struct tile *tile, const struct tile_text *text, FILE *out)
 {
-    if (text->string != STRING_NONE || !text->word)
-        escape_json(out, string_pool_get(tile->timeline->store->strings, text->string));
+    struct str name = string_pool_get(tile->timeline->store->strings, text->string);
+    if (text->string != STRING_NONE && text->is_numbered)
+        write_numbered(name, text->number, out);
+    else if (text->string != STRING_NONE || !text->word)
+        escape_json(out, name);
     else if (text->number == CELL_NULL)
         escape_json(out, str_from(text->word));
     else

@@ -31,8 +31,8 @@ static void add_lane(struct tile *tile, const struct lane *lane, int64_t depth, 
 
 static int64_t place_text(struct tile *tile, struct tile_text text)
 {
-    uint64_t kind = text.string == STRING_NONE ? (uintptr_t)text.word : 0;
-    uint64_t which = text.string == STRING_NONE ? (uint64_t)text.number : text.string;
+    uint64_t kind = text.string == STRING_NONE ? (uintptr_t)text.word : text.is_numbered ? ~(uint64_t)text.string : 0;
+    uint64_t which = text.string == STRING_NONE || text.is_numbered ? (uint64_t)text.number : text.string;
     uint32_t place = map_get(&tile->text_places, kind, which);
     if (place == MAP_MISSING) {
         place = (uint32_t)tile->texts.count;
@@ -69,6 +69,13 @@ static struct tile_text owner_text(const struct store *store, int64_t upid, int6
     if (upid == CELL_NULL && is_row_of(&store->tables[TABLE_THREAD], utid))
         upid = table_get(&store->tables[TABLE_THREAD], THREAD_UPID, (uint32_t)utid);
     return is_row_of(&store->tables[TABLE_PROCESS], upid) ? process_text(store, upid) : thread_text(store, utid);
+}
+
+/* Two processes of one name get a colour each. */
+static struct tile_text numbered(struct tile_text text)
+{
+    text.is_numbered = text.number != CELL_NULL;
+    return text;
 }
 
 /* The rows lie far apart, so the CPU is made to wait for many at once: for their blocks, and then for their cells. */
@@ -114,8 +121,9 @@ static void name_jobs(struct tile *tile)
     }
     vector_each(span, &tile->spans) {
         int64_t utid = span->hue == CELL_NULL ? table_get(jobs, JOB_UTID, (uint32_t)span->id) : CELL_NULL;
-        span->hue = place_text(tile, owner_text(store, span->hue, utid));
-        span->name = cell_string(span->name) == STRING_NONE ? span->hue : place_text(tile, plain_text(span->name));
+        struct tile_text owner = owner_text(store, span->hue, utid);
+        span->hue = place_text(tile, numbered(owner));
+        span->name = place_text(tile, cell_string(span->name) == STRING_NONE ? owner : plain_text(span->name));
     }
 }
 
@@ -123,7 +131,7 @@ static void name_sched(struct tile *tile)
 {
     fetch_cells(tile, TABLE_SCHED, SCHED_UTID);
     vector_each(span, &tile->spans) {
-        span->hue = place_text(tile, owner_text(tile->timeline->store, CELL_NULL, span->name));
+        span->hue = place_text(tile, numbered(owner_text(tile->timeline->store, CELL_NULL, span->name)));
         span->name = place_text(tile, thread_text(tile->timeline->store, span->name));
     }
 }

@@ -52,7 +52,12 @@ test("it has a job's life, search, and a sentence in place of a range's report",
 
 test('names from the trace stay text', async (t) => {
   const page = await openPage(t, browser, exported(hostile));
-  for (const name of hostileNames.slice(0, 2)) await find(page, name);
+  await find(page, hostileNames[0]);
+  // The engine's job, a stage and a slice.
+  await page.getByRole('searchbox', { name: 'Search' }).fill(hostileNames[1]);
+  await page.getByRole('search').getByText('1 of 3').waitFor();
+  await page.keyboard.press('Enter');
+  await page.locator('.details[aria-busy="false"] > header').filter({ hasText: hostileNames[1] }).waitFor();
   assert.match(await page.title(), /^hostile\.pftrace/);
   assert.equal(await page.locator('img, script:not([data-kind]):not([type="module"])').count(), 0);
 });

@@ -90,6 +90,17 @@ test('a revealed job shows its whole life', async (t) => {
   assert.ok(start > 35 && start < 44.5 && end > 56 && end < 65, `${start} to ${end}`);
 });
 
+test("an engine's row makes room for a job's life, and keeps it", async (t) => {
+  const page = await open(t);
+  const below = async () => (await settled(page), topOf(page, 'gfx queue'));
+  const before = await below();
+  await page.mouse.click(...(await pointAt(page, 27)));
+  await page.locator('.details .life').waitFor();
+  assert.equal(await below(), before + 20);
+  await page.keyboard.press('Escape');
+  assert.equal(await below(), before + 20);
+});
+
 test('the keyboard alone reaches the tracks, folds groups and steps through items', async (t) => {
   const page = await open(t, viewHash(0, 15));
   const cursor = async () => {

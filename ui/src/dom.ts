@@ -18,3 +18,8 @@ export function button(label: Child, onClick: () => void, attributes: Record<str
   made.addEventListener('click', onClick);
   return made;
 }
+
+/** Paths and packages begin alike, so one that does not fit loses its start rather than its end. */
+export function processName(name: string): HTMLElement {
+  return element('span', { class: name.includes(' ') ? 'name' : 'name keeps-end' }, element('bdi', {}, name));
+}

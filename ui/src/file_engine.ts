@@ -2,6 +2,7 @@
 import type { Engine } from './engine';
 import { makeTile, tileRange, type Pyramid } from './file_tiles';
 import { Parcels } from './parcels';
+import { ownerName } from './protocol';
 import type {
   Details, Field, Group, ItemRef, ItemTable, Match, Outline, Place, Range, Tile, TileKey, Time, Track,
 } from './protocol';
@@ -105,7 +106,10 @@ class FileEngine implements Engine {
     this.searchable ??= this.listSearchable();
     const wanted = text.toLowerCase();
     const has = (name = '') => wanted !== '' && name.toLowerCase().includes(wanted);
-    const matches = (await this.searchable).flatMap(({ place, hue }) => (has(place.name) || has(hue) ? [place] : []));
+    const engines = tracksOf(this.head.outline.groups).filter(({ kind, name }) => kind === 'jobs' && has(name));
+    const uris = new Set(engines.map(({ uri }) => uri));
+    const isMatch = ({ place, hue = '' }: Sighting) => has(place.name) || has(ownerName(hue)) || uris.has(place.uri);
+    const matches = (await this.searchable).filter(isMatch).map(({ place }) => place);
     const total = matches.length;
     const isFrom = ({ table, id }: ItemRef) => typeof from !== 'number' && table === from.table && id === from.id;
     const current = matches.findIndex(isFrom);

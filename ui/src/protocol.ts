@@ -21,7 +21,7 @@ export interface Outline {
   files: string[];
   warnings: string[];
   groups: Group[];
-  /** For the overview strip: each a `load` track, such as all GPUs' and all CPUs'. */
+  /** For the overview strip: `load` tracks, such as all GPUs' and all CPUs', or else the first counter. */
   overview: Track[];
   /** Stretches in which events were lost or not recorded. No `cpu` means all of the machine. */
   lost: (Range & { machine: number; cpu?: number; label: string })[];
@@ -104,6 +104,9 @@ export interface SpanTile {
   busy: Time[];
   texts: string[];
 }
+
+/** A process's hue is "NAME (PID)", so that two of one name differ. Search goes by the name alone. */
+export const ownerName = (hue: string): string => hue.replace(/ \(-?\d+\)$/, '');
 
 /** Columns with an entry for each step, from the one in force at the tile's start. */
 export interface ValueTile {

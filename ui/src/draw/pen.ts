@@ -24,10 +24,14 @@ export interface Box {
 /* In CSS pixels. */
 export const TRACK_PADDING = 3;
 const ROW_HEIGHTS = { jobs: 22, slices: 18, sched: 18, states: 15, counter: 32, load: 26, marks: 15 };
+const LOW_COUNTER_HEIGHT = 18;
 const FONT_SIZE = 11;
 const MOST_REMEMBERED_WIDTHS = 20_000;
 
-export const rowHeight = (track: Track): number => ROW_HEIGHTS[track.kind];
+/** Each engine has a queue and each CPU a frequency. At full height, they would push the rest off the screen. */
+const isLow = ({ kind, unit, cpu }: Track): boolean => kind === 'counter' && (unit === 'jobs' || cpu !== undefined);
+
+export const rowHeight = (track: Track): number => (isLow(track) ? LOW_COUNTER_HEIGHT : ROW_HEIGHTS[track.kind]);
 export const hasValues = (track: Track): boolean => track.kind === 'counter' || track.kind === 'load';
 export const rowCount = (track: Track): number => (hasValues(track) ? 1 : Math.max(1, track.depth));
 
@@ -155,11 +159,14 @@ export class Pen {
   }
 
   /** Writes at the left of what shows of a box, cut to fit, or not at all if too little would be left. */
-  label(text: string, box: Box, style: string): void {
+  label(text: string, box: Box, style: string, ground?: string): void {
     const left = Math.max(0, box.left) + this.px(4);
     const room = Math.min(this.width, box.right) - left - this.px(2);
     const fitted = this.fit(text, room);
     if (!fitted) return;
+    const right = Math.min(box.right - 1, left + Math.ceil(this.measure(fitted)) + this.px(2));
+    const inset = this.px(4);
+    if (ground) this.fill({ left: left - this.px(2), right, top: box.top + inset, bottom: box.bottom - inset }, ground);
     this.context.fillStyle = style;
     this.context.fillText(fitted, left, Math.round((box.top + box.bottom) / 2 + FONT_SIZE * this.ratio * 0.35));
   }

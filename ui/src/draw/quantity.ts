@@ -20,6 +20,7 @@ export function formatQuantity(value: number, { kind, unit = '' }: Pick<Track, '
   const hertz = HERTZ.findIndex((name) => name.toLowerCase() === unit.toLowerCase());
   if (hertz >= 0) return climb(value, 1000, HERTZ, hertz).join(' ');
   if (/^(B|bytes)(\/|$)/.test(unit)) return climb(value, 1024, BYTES, 0).join(' ') + unit.replace(/^(B|bytes)/, '');
+  if (unit === 'jobs' && value === 1) return '1 job';
   const ns = NS_PER_UNIT.get(unit);
   if (ns) return formatDuration(value * ns);
   const number = Math.abs(value) < 10_000 ? digits(value) : climb(value, 1000, COUNTS, 0).join('');

@@ -3,12 +3,13 @@ import type { Anchor, Arrow, Details, Phase } from '../protocol';
 import { formatDuration } from '../units';
 import { INSTANT_RADIUS } from './spans';
 import type { Item } from './items';
-import { hasValues, type Box, type Pen } from './pen';
+import { hasValues, rowCount, type Box, type Pen } from './pen';
 import type { Band, Surface } from './surface';
 
 /* In CSS pixels. */
 const LIFE_HEIGHT = 16;
 const LIFE_GAP = 4;
+export const LIFE_ROOM = LIFE_GAP + LIFE_HEIGHT;
 const ARROWHEAD = 7;
 
 type Rows = Pick<Box, 'top' | 'bottom'> | undefined;
@@ -20,11 +21,11 @@ export function itemBox(pen: Pen, band: Band, { ts, dur, depth }: Item): Box {
   return { ...box, left: box.left - (reach || gap), right: box.right + (reach || gap) };
 }
 
-/** Where each phase of a job's life is drawn: in a bar just under the job. */
+/** Where each phase of a job's life is drawn: in a bar under its engine's jobs. */
 export function lifeBoxes(pen: Pen, surface: Surface, { place, life }: Details): { phase: Phase; box: Box }[] {
   const band = surface.bandOf(place.uri);
   if (!band) return [];
-  const top = pen.row(band, place.depth).bottom + pen.px(LIFE_GAP);
+  const top = pen.row(band, rowCount(band.track) - 1).bottom + pen.px(LIFE_GAP);
   const rows = { top, bottom: top + pen.px(LIFE_HEIGHT) };
   return life.map((phase) => ({ phase, box: { ...pen.box(band, 0, phase.start, phase.end), ...rows } }));
 }

@@ -1,5 +1,5 @@
 /* Draws jobs, slices, scheduling and thread states. */
-import { SpanFlag, type Track } from '../protocol';
+import { ownerName, SpanFlag, type Track } from '../protocol';
 import { css, isDark } from './colours';
 import { eachSpan, type Span } from './items';
 import { nameColour, processColour, stateColour, thinNameColour } from './palette';
@@ -51,6 +51,8 @@ export class SpanPainter {
     const thinColourOf = track.kind === 'slices' ? remembered(thinNameColour) : colourOf;
     const sought = search.trim().toLowerCase();
     const matches = remembered((text) => text.toLowerCase().includes(sought));
+    const ownerMatches = remembered((hue) => matches(ownerName(hue)));
+    const isAllSought = !sought || (track.kind === 'jobs' && matches(track.name));
     const blocks: Block[] = [];
     const instants: Block[] = [];
     let isEmpty = true;
@@ -60,7 +62,7 @@ export class SpanPainter {
       if (span.depth < firstRow || span.depth >= endRow) return;
       isEmpty = false;
       const row = span.depth - firstRow;
-      const opacity = !sought || matches(span.name) || matches(span.hue) ? 1 : OPACITY_OF_NO_MATCH;
+      const opacity = isAllSought || matches(span.name) || ownerMatches(span.hue) ? 1 : OPACITY_OF_NO_MATCH;
       const [left, right] = [pen.x(span.ts), pen.x(span.ts + span.dur)];
       const isInstant = span.dur === 0 && (track.kind === 'slices' || track.kind === 'jobs');
       if (!isInstant && (span.count > 1 || right - left < NARROWEST_BLOCK * pen.ratio)) {
@@ -102,7 +104,6 @@ function decorate(pen: Pen, track: Track, { span, box, colour, opacity }: Block,
   const isMatch = isSearching && opacity === 1;
   if (!isWide && !isInferred && !isMatch) return;
   const dark = isDark(colour);
-  // The stripes lead away from the label's colour, which keeps it readable.
   if (isInferred) pen.hatch(box, dark ? '#000' : '#fff', (dark ? 0.28 : 0.4) * opacity);
   if (isMatch) pen.frame(box, pen.theme.text, pen.hair);
   if (!isWide) return;
@@ -112,7 +113,8 @@ function decorate(pen: Pen, track: Track, { span, box, colour, opacity }: Block,
   // The label keeps off the faded end, where it could not be read.
   const solidEnd = (Math.max(0, box.left) + 2 * Math.min(pen.width, box.right)) / 3;
   const room = span.flags & SpanFlag.Unfinished ? { ...box, right: solidEnd } : box;
-  pen.label(text, room, isFaint ? pen.theme.quiet : dark ? '#fff' : '#000');
+  const isOnStripes = isInferred && opacity === 1;
+  pen.label(text, room, isFaint ? pen.theme.quiet : dark ? '#fff' : '#000', isOnStripes ? css(colour) : undefined);
 }
 
 /** A diamond at the moment. Where they crowd, one stands for those that it would cover. */

@@ -1,6 +1,6 @@
 /* Says what is under the pointer. */
 import { element } from '../dom';
-import { SpanFlag, type Phase, type Track } from '../protocol';
+import { ownerName, SpanFlag, type Phase, type Track } from '../protocol';
 import { formatDuration, formatTime } from '../units';
 import type { Span, Step } from './items';
 import type { Loss } from './lost';
@@ -38,10 +38,11 @@ export function describeSpan(track: Track, span: Span): Line[] {
     const busy = span.busy > 0 && track.kind !== 'states' && `${Math.round((100 * span.busy) / span.dur)}% busy`;
     return lines(title, busy, span.busy > 0 && `Longest: ${name}`, 'Zoom in to tell them apart');
   }
+  const owner = (track.kind === 'jobs' || track.kind === 'sched') && span.hue;
   const isUnfinished = !!(span.flags & SpanFlag.Unfinished);
   return lines(
-    name,
-    (track.kind === 'jobs' || track.kind === 'sched') && span.hue !== name && span.hue,
+    owner && ownerName(owner) === name ? owner : name,
+    owner && ownerName(owner) !== name && owner,
     span.dur === 0 ? at : `${isUnfinished ? 'At least ' : ''}${formatDuration(span.dur)} ${at}`,
     isUnfinished && 'The trace does not show its end',
     !!(span.flags & SpanFlag.Inferred) && 'Times are inferred, not measured',

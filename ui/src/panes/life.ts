@@ -2,6 +2,7 @@
 import { element } from '../dom';
 import type { Phase } from '../protocol';
 import { formatDuration } from '../units';
+import { count } from './figures';
 
 export const PHASE_MEANINGS: Record<Phase['kind'], string> = {
   queued: 'Given to the kernel, and not yet ready',
@@ -27,7 +28,8 @@ function legendEntry(kind: Phase['kind'], phases: Phase[]): HTMLElement {
   const inferred = phases.some((phase) => phase.inferred);
   const total = phases.reduce((sum, { start, end }) => sum + end - start, 0);
   return element('li', { title: PHASE_MEANINGS[kind] }, phaseSwatch(kind, inferred), `${kind} `,
-    element('strong', {}, formatDuration(total)), inferred && element('span', { class: 'aside' }, ' inferred'));
+    element('strong', { title: `${count(total)} ns` }, formatDuration(total)),
+    inferred && element('span', { class: 'aside' }, ' inferred'));
 }
 
 export function lifeBar(life: Phase[]): HTMLElement | null {

@@ -1,5 +1,5 @@
 /* The report's sections on all but the GPUs. */
-import { element } from '../dom';
+import { element, processName } from '../dom';
 import { colourOf } from '../draw/palette';
 import { UNKNOWN, count, megahertz, plural, share, visible } from './figures';
 import type { Cpu, Process, Report } from './report_json';
@@ -8,10 +8,11 @@ import { type Section, bar, named, section, table, workTable } from './report_pa
 function processLabel({ pid, name, is_thread }: Process): HTMLElement[] {
   const swatch = element('span', { class: 'swatch' });
   const number = `${is_thread ? 'tid' : 'pid'} ${pid ?? 'unknown'}`;
-  // Tiles call a process that has no name by its number.
-  swatch.style.background = colourOf(name ?? number);
+  // As tiles call it.
+  swatch.style.background = colourOf(name === null ? number : pid === null ? name : `${name} (${pid})`);
   const program = name?.replace(/^\/\S*\/(?=\S)/, '');
   const label = name === null ? named(number) : named(name, is_thread ? number : String(pid ?? ''), program);
+  if (program) label.firstElementChild?.replaceWith(processName(visible(program)));
   return [element('div', { class: 'line' }, swatch, label)];
 }
 

@@ -1,5 +1,5 @@
 /* The name of a row, left of the canvas. */
-import { button, element } from '../dom';
+import { button, element, processName } from '../dom';
 import { icon } from '../icons';
 import type { GroupRow, Row, TrackRow } from './rows';
 
@@ -14,14 +14,16 @@ export function makeLabel(row: Row, pinned: readonly string[], onPin: (row: Trac
   return label;
 }
 
-function names({ name, note }: { name: string; note?: string }): HTMLElement {
+function names({ name, note }: { name: string; note?: string }, isProcess = false): HTMLElement {
   const quiet = note && element('span', { class: 'note' }, note);
-  return element('span', { class: 'names' }, element('span', { class: 'name' }, name), quiet && ' ', quiet);
+  const main = isProcess ? processName(name) : element('span', { class: 'name' }, name);
+  return element('span', { class: isProcess ? 'names process' : 'names' }, main, quiet && ' ', quiet);
 }
 
 function groupLabel({ group, open }: GroupRow): HTMLElement {
   const title = [group.name, group.note].filter(Boolean).join('\n');
-  return element('div', { class: 'group', title, 'aria-expanded': String(open) }, icon('chevron'), names(group));
+  const text = names(group, group.kind === 'process');
+  return element('div', { class: 'group', title, 'aria-expanded': String(open) }, icon('chevron'), text);
 }
 
 function trackLabel({ track, role, height, continues }: TrackRow, isPinned: boolean, onPin: () => void): HTMLElement {

@@ -1,5 +1,6 @@
 /* The list of tracks: scrolling, the keyboard's cursor, folds and pins. Only rows on the screen have labels. */
 import { element } from '../dom';
+import { LIFE_ROOM } from '../draw/selection';
 import type { Band } from '../draw/surface';
 import type { Group, Track } from '../protocol';
 import type { Store } from '../state';
@@ -25,6 +26,8 @@ export class TrackList {
   private labels = new Map<Row, HTMLElement>();
   private cursorKey = '';
   private height = 0;
+  /** The engine with room for a job's life. It keeps it until another needs it, so that rows seldom move. */
+  private roomyUri = '';
 
   constructor(
     private readonly store: Store,
@@ -41,6 +44,14 @@ export class TrackList {
       if (isNewFilter) this.shut.clear();
       this.rebuild();
       if (isNewFilter) this.scrollTo(0);
+    });
+    store.watch(['details'], ({ details }) => {
+      if (!details?.life.length || details.place.uri === this.roomyUri) return;
+      const { cursor } = this;
+      const wasShown = cursor && this.visible().includes(cursor);
+      this.roomyUri = details.place.uri;
+      this.rebuild();
+      if (wasShown && this.cursor) this.scrollInto(this.cursor);
     });
     this.element.addEventListener('click', (event) => {
       if (!(event.target as Element).closest('button')) this.clickAt(pointIn(this.element, event).y);
@@ -246,7 +257,8 @@ export class TrackList {
   }
 
   private rebuild(): void {
-    this.rows = new Rows(this.tree, this.store.state, this.shut, this.heightOf);
+    const heightOf = (track: Track) => this.heightOf(track) + (track.uri === this.roomyUri ? LIFE_ROOM : 0);
+    this.rows = new Rows(this.tree, this.store.state, this.shut, heightOf);
     this.requestFrame();
   }
 }
