@@ -90,3 +90,15 @@ void json_bool(struct json_writer *json, const char *key, bool value)
     begin_value(json, key);
     fputs(value ? "true" : "false", json->out);
 }
+
+void json_distribution(struct json_writer *json, const char *key, const struct distribution *distribution)
+{
+    bool known = distribution->count > 0;
+    json_record(json, key);
+    json_figure(json, "mean", known ? distribution->mean : UNKNOWN);
+    json_figure(json, "p50", known ? distribution->p50 : UNKNOWN);
+    json_figure(json, "p95", known ? distribution->p95 : UNKNOWN);
+    json_figure(json, "p99", known ? distribution->p99 : UNKNOWN);
+    json_figure(json, "max", known ? distribution->max : UNKNOWN);
+    json_end(json);
+}

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analysis/figure.h"
+#include "analysis/distribution.h"
 
 enum { JSON_MAX_DEPTH = 16 };
 
@@ -28,3 +28,6 @@ void json_figure(struct json_writer *json, const char *key, int64_t figure);
 void json_real(struct json_writer *json, const char *key, double value); /* null unless finite */
 void json_text(struct json_writer *json, const char *key, const char *text);
 void json_bool(struct json_writer *json, const char *key, bool value);
+
+/* A record, whose figures are null if there were no values. */
+void json_distribution(struct json_writer *json, const char *key, const struct distribution *distribution);

@@ -157,6 +157,7 @@ bool report_compute(struct report *report, struct store *store, struct report_re
     report_add_cpus(report);
     report_add_slices(report);
     report_add_displays(report);
+    pacing_compute(&report->pacing, store, &report->window, &report->owners);
     finish_processes(report);
 
     if (!found) {
@@ -189,6 +190,7 @@ void report_free(struct report *report)
     vector_free(&report->processes);
     vector_free(&report->slices);
     vector_free(&report->displays);
+    pacing_free(&report->pacing);
     vector_free(&report->problems);
     vector_each(machine, &report->machines)
         window_free(&machine->window);

@@ -11,6 +11,7 @@
 #include "analysis/distribution.h"
 #include "analysis/frequency.h"
 #include "analysis/owners.h"
+#include "analysis/pacing/pacing.h"
 
 /* Of the jobs that began in the window. */
 struct job_figures {
@@ -138,6 +139,7 @@ struct report {
     VECTOR(struct report_process) processes; /* by GPU time, then CPU time; one may have NO_OWNER */
     work_list slices;                        /* only if there is nothing else to show */
     VECTOR(struct report_display) displays;
+    struct pacing pacing;
     VECTOR(struct report_problem) problems;
 
     struct owners owners;

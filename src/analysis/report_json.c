@@ -2,22 +2,10 @@
 #include "analysis/json_writer.h"
 #include "analysis/report.h"
 
-static void write_distribution(struct json_writer *json, const char *key, const struct distribution *distribution)
-{
-    bool known = distribution->count > 0;
-    json_record(json, key);
-    json_figure(json, "mean", known ? distribution->mean : UNKNOWN);
-    json_figure(json, "p50", known ? distribution->p50 : UNKNOWN);
-    json_figure(json, "p95", known ? distribution->p95 : UNKNOWN);
-    json_figure(json, "p99", known ? distribution->p99 : UNKNOWN);
-    json_figure(json, "max", known ? distribution->max : UNKNOWN);
-    json_end(json);
-}
-
 static void write_distributions(struct json_writer *json, const struct job_figures *jobs)
 {
-    write_distribution(json, "duration_ns", &jobs->duration);
-    write_distribution(json, "latency_ns", &jobs->latency);
+    json_distribution(json, "duration_ns", &jobs->duration);
+    json_distribution(json, "latency_ns", &jobs->latency);
 }
 
 static void write_frequency(struct json_writer *json, const residency *levels, int64_t busy_ns)
@@ -175,7 +163,7 @@ static void write_stage_links(struct json_writer *json, const struct report_gpu 
     json_record(json, "stage_links");
     json_figure(json, "linked", gpu->overhang.count);
     json_figure(json, "outside", gpu->unlinked_stages);
-    write_distribution(json, "overhang_ns", &gpu->overhang);
+    json_distribution(json, "overhang_ns", &gpu->overhang);
     json_end(json);
 }
 
@@ -294,6 +282,7 @@ void report_write_json(const struct report *report, FILE *out)
     if (report->slices.count)
         write_work(&json, "slices", &report->slices, true);
     write_displays(&json, report);
+    pacing_write_json(&json, &report->pacing);
     write_problems(&json, report);
     json_end(&json);
 }

@@ -49,6 +49,7 @@ static void write_displays(struct page *page, const struct report *report)
         if (display->period_ns > 0)
             page_write(page, STYLE_PLAIN, " at %.1f Hz", (double)NS_PER_SECOND / (double)display->period_ns);
         page_end_line(page);
+        text_write_phases(page, report, display);
     }
     write_more(page, report->displays.count, MAX_DISPLAYS);
 }
@@ -77,6 +78,7 @@ static void write_sections(struct page *page, const struct report *report)
     write_title(page, report);
     text_write_gpus(page, report);
     text_write_gpu_processes(page, report);
+    text_write_frames(page, report);
     if (report->displays.count || (report->has_runs ? report->has_sched : report->cpus.count > 0))
         page_end_line(page);
     write_displays(page, report);

@@ -16,6 +16,9 @@ void text_write_incidents(struct page *page, const struct report_gpu *gpu);
 void text_write_holds(struct page *page, const struct report_gpu *gpu);
 void text_write_agreement(struct page *page, const struct report_gpu *gpu);
 
+void text_write_frames(struct page *page, const struct report *report);
+void text_write_phases(struct page *page, const struct report *report, const struct report_display *display);
+
 void text_write_slices(struct page *page, const struct report *report);
 void text_write_cpu_heading(struct page *page, const struct report *report);
 void text_write_cpus(struct page *page, const struct report *report);

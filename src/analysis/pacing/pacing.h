@@ -21,10 +21,12 @@ struct paced_frame {
     int64_t ts, end;
     int64_t overrun_ns; /* past its own deadline; negative if it ended before */
     int64_t excess_ns;  /* over the median of its series */
-    int64_t cpu_ns;     /* of the busier of its threads */
+    int64_t period_ns;  /* until the next of its series began; UNKNOWN before a pause */
+    int64_t cpu_ns;     /* in which its threads ran, or were preempted */
     int64_t gpu_ns, gpu_khz;
     enum frame_bound bound;
     bool is_missed, is_stuffed;
+    bool clears_gpu; /* whatever bound it, the trace shows that the GPU did not */
 };
 
 /* The frames whose GPU work ran at one frequency. */
@@ -35,8 +37,8 @@ struct frames_at_clock {
 /* A marker, with its numbers masked, that nearly every frame or vblank interval has. */
 struct recurring_marker {
     const char *text;
-    int64_t intervals; /* that have it */
-    bool is_alarming;  /* it speaks of a timeout, a miss, a failure or the like */
+    int64_t intervals, searched; /* how many have it, of how many */
+    bool is_alarming;            /* it speaks of a timeout, a miss, a failure or the like */
 };
 
 typedef VECTOR(struct recurring_marker) marker_list; /* most telling first */
@@ -49,7 +51,8 @@ struct frame_series {
     const char *name, *source;
     int64_t machine;
     bool is_display;
-    int64_t frames, stuffed;
+    int64_t frames, stuffed, gpu_cleared;
+    int64_t period_ns;              /* the median time between starts */
     int64_t missed;                 /* UNKNOWN if no frame has a deadline */
     double fps, low_fps;            /* or NaN */
     struct distribution time;       /* of the frames */
@@ -57,7 +60,7 @@ struct frame_series {
     enum gpu_evidence evidence;     /* where that comes from */
     int64_t gpu_busy_ns, window_ns; /* of the GPU that ran its jobs, for anyone */
     int64_t bound[BOUND_COUNT], missed_bound[BOUND_COUNT];
-    VECTOR(struct frames_at_clock) clocks; /* ascending */
+    VECTOR(struct frames_at_clock) clocks; /* ascending, from UNKNOWN; empty if no frequency is known */
     marker_list markers;
 };
 
@@ -85,7 +88,6 @@ struct pacing {
     VECTOR(struct paced_frame) frames;  /* by id */
     VECTOR(struct frame_series) series; /* programs' first, then by misses, then by frames */
     VECTOR(struct crtc_pacing) crtcs;
-    struct arena texts;
 };
 
 /* Fills a zeroed struct. `window` is that of all machines. */
