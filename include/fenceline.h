@@ -121,6 +121,46 @@ struct fenceline_trace_pl_options {
 bool fenceline_write_trace_pl(const struct fenceline_trace *trace, const struct fenceline_trace_pl_options *options,
                               FILE *out, struct fenceline_error *error);
 
+/* Comparing runs */
+
+struct fenceline_diff;
+
+struct fenceline_diff_options {
+    size_t size;
+    /* As for the report, in each run. */
+    const char *from, *to, *process;
+    /* Whether to judge if any figure clearly rose by more than `fail_above_percent`. */
+    bool has_guard;
+    double fail_above_percent;
+};
+
+struct fenceline_diff *fenceline_diff_new(const struct fenceline_diff_options *options, struct fenceline_error *error);
+
+enum fenceline_diff_side { FENCELINE_BEFORE, FENCELINE_AFTER };
+
+/* Adds the trace as one run, under a name for the output. The trace may then be closed. */
+bool fenceline_diff_add(struct fenceline_diff *diff, enum fenceline_diff_side side, const struct fenceline_trace *trace,
+                        const char *name, struct fenceline_error *error);
+
+/* Makes the output say that something was left out, and why. */
+bool fenceline_diff_skip(struct fenceline_diff *diff, enum fenceline_diff_side side, const char *name,
+                         const char *reason, struct fenceline_error *error);
+
+enum fenceline_diff_outcome {
+    FENCELINE_DIFF_ERROR = -1,
+    FENCELINE_DIFF_PASSED, /* also without a guard */
+    FENCELINE_DIFF_REGRESSED,
+    FENCELINE_DIFF_UNDECIDED /* the guard had no figure with enough samples, or the main process vanished */
+};
+
+/* Compares the sides, each of which needs a run. None can be added afterwards. */
+enum fenceline_diff_outcome fenceline_diff_finish(struct fenceline_diff *diff, struct fenceline_error *error);
+
+/* Writes a finished comparison, as fenceline_report_write() does. */
+void fenceline_diff_write(const struct fenceline_diff *diff, FILE *out, enum fenceline_report_format format);
+
+void fenceline_diff_free(struct fenceline_diff *diff);
+
 /* Export */
 
 enum fenceline_export_format {

@@ -1,3 +1,4 @@
+subdir('diff')
 library_sources += files(
   'frequency.c',
   'json_writer.c',

@@ -1,4 +1,5 @@
 library_sources += files(
+  'diff.c',
   'export.c',
   'query.c',
   'report.c',

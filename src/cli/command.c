@@ -1,6 +1,8 @@
 #include "command.h"
 
 #include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -37,6 +39,14 @@ enum status command_misused(const struct command *command, const char *format, .
     return STATUS_USAGE;
 }
 
+enum fenceline_report_format command_text_format(void)
+{
+    const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    bool in_colour =
+        isatty(STDOUT_FILENO) && !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0);
+    return in_colour ? FENCELINE_REPORT_COLOUR_TEXT : FENCELINE_REPORT_TEXT;
+}
+
 void command_warn(const struct fenceline_trace *trace)
 {
     const char *warning;
@@ -69,7 +79,7 @@ static bool show_progress(void *context, uint64_t bytes_done, uint64_t bytes_tot
     return true;
 }
 
-struct fenceline_trace *command_load(const struct invocation *invocation)
+struct fenceline_trace *command_try_load(const struct invocation *invocation, struct fenceline_error *error)
 {
     enum { QUIET_MS = 400 };
     struct progress progress = {now_ms() + QUIET_MS};
@@ -83,10 +93,16 @@ struct fenceline_trace *command_load(const struct invocation *invocation)
         .path_options = invocation->path_options,
         .frame_marker = invocation->frame_marker,
     };
-    struct fenceline_error error;
-    struct fenceline_trace *trace = fenceline_open(invocation->paths, invocation->path_count, &options, &error);
+    struct fenceline_trace *trace = fenceline_open(invocation->paths, invocation->path_count, &options, error);
     if (progress.shown)
         fputs("\r\033[K", stderr);
+    return trace;
+}
+
+struct fenceline_trace *command_load(const struct invocation *invocation)
+{
+    struct fenceline_error error;
+    struct fenceline_trace *trace = command_try_load(invocation, &error);
     if (!trace)
         command_fail("%s", error.message);
     return trace;

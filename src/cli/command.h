@@ -3,7 +3,7 @@
 
 #include "fenceline.h"
 
-enum status { STATUS_DONE, STATUS_FAILED, STATUS_USAGE };
+enum status { STATUS_DONE, STATUS_FAILED, STATUS_USAGE, STATUS_REGRESSED };
 
 /* A command's own option, besides those that main.c gives to every command. */
 struct command_option {
@@ -37,12 +37,19 @@ struct command {
     const char *name, *summary;
     const struct command_option *options;
     enum status (*run)(const struct invocation *invocation);
+    const char *operands; /* for the usage line; NULL means "TRACE..." */
 };
 
-extern const struct command report_command, query_command, view_command, export_command;
+extern const struct command report_command, query_command, view_command, export_command, diff_command;
 
 /* Loads the invocation's files, with progress on a terminal. Returns NULL after saying why not. */
 struct fenceline_trace *command_load(const struct invocation *invocation);
+
+/* Text, in colour if standard output is a terminal that wants it. */
+enum fenceline_report_format command_text_format(void);
+
+/* The same, but leaves it to the caller to say why not. */
+struct fenceline_trace *command_try_load(const struct invocation *invocation, struct fenceline_error *error);
 
 /* Writes the trace's warnings to standard error. */
 void command_warn(const struct fenceline_trace *trace);

@@ -9,7 +9,8 @@
 
 #include "command.h"
 
-static const struct command *const commands[] = {&report_command, &query_command, &view_command, &export_command};
+static const struct command *const commands[] = {&report_command, &diff_command, &query_command, &view_command,
+                                                 &export_command};
 enum { COMMAND_COUNT = sizeof(commands) / sizeof(commands[0]) };
 
 /* getopt's codes. A command's own option without a letter has FIRST_OWN_OPTION plus its index. */
@@ -50,7 +51,8 @@ static void print_option(const struct command_option *option)
 
 static void print_help(const struct command *command)
 {
-    printf("usage: fenceline %s TRACE... [OPTIONS]\n\n  %s\n\n", command->name, command->summary);
+    printf("usage: fenceline %s %s [OPTIONS]\n\n  %s\n\n", command->name,
+           command->operands ? command->operands : "TRACE...", command->summary);
     for (const struct command_option *option = command->options; option->name; option++)
         print_option(option);
     print_option(&(struct command_option){"machine", 0, "NAME", "say which machine the files after it are from"});

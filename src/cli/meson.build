@@ -3,6 +3,7 @@ cli_sources = files(
   'browser.c',
   'command.c',
   'completion.c',
+  'diff.c',
   'export.c',
   'line_editor.c',
   'main.c',

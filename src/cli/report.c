@@ -1,5 +1,4 @@
 /* fenceline report: how busy each engine was, for whom, and how long jobs waited. */
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -27,12 +26,6 @@ static const struct command_option options[OPTION_COUNT + 1] = {
     [OPTION_DELAYS] = {"avg-delay-stats", 0, NULL, "trace.pl: add the mean submit, execute and context-save delays"},
 };
 
-static bool wants_colour(void)
-{
-    const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
-    return isatty(STDOUT_FILENO) && !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0);
-}
-
 static enum status print_report(const struct fenceline_trace *trace, const struct invocation *invocation, bool as_json)
 {
     struct fenceline_error error;
@@ -47,8 +40,7 @@ static enum status print_report(const struct fenceline_trace *trace, const struc
     /* On a terminal the text itself shows the problems. */
     if (as_json || !isatty(STDOUT_FILENO))
         command_warn(trace);
-    enum fenceline_report_format text = wants_colour() ? FENCELINE_REPORT_COLOUR_TEXT : FENCELINE_REPORT_TEXT;
-    fenceline_report_write(report, stdout, as_json ? FENCELINE_REPORT_JSON : text);
+    fenceline_report_write(report, stdout, as_json ? FENCELINE_REPORT_JSON : command_text_format());
     fenceline_report_free(report);
     return STATUS_DONE;
 }
