@@ -11,11 +11,12 @@ struct arrival {
     uint32_t job, rank; /* `rank` is an index in `ranks` */
     int64_t start, end;
     string_id name;
-    int64_t group;         /* a hash of its process group's name, or UNKNOWN */
-    int64_t sequence;      /* or UNKNOWN */
-    uint32_t match;        /* an index in `matches`, or NO_MATCH */
-    bool is_selected;      /* in the window, and the chosen process's */
-    bool has_no_peer_here; /* its group lists none of the other ranks that are present */
+    int64_t group;     /* a hash of its process group's name and ranks */
+    int64_t sequence;  /* or UNKNOWN */
+    uint32_t match;    /* only while matching: an index in `matches`, or NO_MATCH */
+    bool is_selected;  /* in the window, and the chosen process's */
+    uint32_t expected; /* how many of the ranks that are present should have it, its own included */
+    bool is_outside;   /* it ran before or after all that the other ranks recorded */
 };
 
 #define NO_MATCH UINT32_MAX
@@ -23,6 +24,7 @@ struct arrival {
 struct collective {
     uint32_t first, last; /* indexes in `arrivals` */
     uint32_t rank_count;
+    bool is_selected;
     int64_t late_ns; /* from the first arrival to the last */
     bool by_sequence;
     bool by_duration; /* the clocks disagree, so the ends were taken to coincide */
@@ -30,14 +32,16 @@ struct collective {
 
 struct rank {
     int64_t number, machine;
-    bool is_tied; /* its clock, to the trace's */
+    bool is_tied;       /* its clock, to the trace's */
+    int64_t start, end; /* of its record */
     int64_t collectives, unmatched;
     int64_t last_count, late_ns; /* where it arrived last */
 };
 
 /* All zeros is empty. */
 struct collectives {
-    int64_t world_size; /* or UNKNOWN */
+    int64_t world_size;    /* or UNKNOWN */
+    int64_t without_peers; /* kernels whose group has no other rank that is present */
     VECTOR(struct rank) ranks;
     VECTOR(struct arrival) arrivals;
     VECTOR(struct collective) matches; /* the latest arrival first */

@@ -36,7 +36,7 @@ struct idle_gpu {
     struct kernel_times kernels;            /* only with streams */
 };
 
-/* A stretch of a gap. `part.job` is the job that ends the gap. */
+/* A stretch of a gap. `part.job` is the job that was waiting, or else the one that ends the gap. */
 struct idle_part {
     uint32_t ugpu;
     int64_t gap; /* counts from 0 on each GPU */
@@ -45,7 +45,7 @@ struct idle_part {
 
 /* All zeros is empty. */
 struct idle {
-    bool keeps_parts; /* set it first to have `parts` */
+    bool keeps_parts; /* set it first to have `parts` instead of `collectives` */
     struct store *store;
     VECTOR(struct idle_gpu) gpus; /* those whose jobs the trace can time */
     VECTOR(struct idle_part) parts;
@@ -68,3 +68,11 @@ const char *idle_bound_by(const struct idle_gpu *gpu);
 
 /* The cause with the most time. */
 enum cause idle_main_cause(const int64_t ns[CAUSE_COUNT]);
+
+/* The name of `gap->slice`, or NULL. */
+static inline const char *idle_gap_operator(struct store *store, const struct idle_gap *gap)
+{
+    if (gap->slice == UNKNOWN)
+        return NULL;
+    return text_or_null(store, table_get(store_table(store, TABLE_SLICE), SLICE_NAME, (uint32_t)gap->slice));
+}

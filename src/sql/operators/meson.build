@@ -11,4 +11,5 @@ library_sources += files(
   'span_reading.c',
   'span_sweep.c',
   'to_ftrace.c',
+  'why_idle.c',
 )

@@ -1,0 +1,31 @@
+/* What the threads that feed GPUs were doing: waiting for a GPU, or running one of PyTorch's operators. */
+#pragma once
+
+#include "analysis/why/spans.h"
+#include "base/map.h"
+#include "store/store.h"
+
+struct host_thread {
+    span_list syncs;        /* CUDA's and HIP's synchronising calls, by slice */
+    span_list waits;        /* for jobs' fences, by job */
+    span_list operators;    /* the outermost operators and calls, by slice */
+    span_list annotations;  /* these nest */
+    span_list stream_waits; /* calls that make a stream wait for an event */
+};
+
+/* All zeros is empty. */
+struct hosts {
+    const struct table *slices;
+    VECTOR(struct host_thread) threads;
+    struct map thread_of_utid, role_of_slice;
+};
+
+/* Slices are read only if `has_streams`. */
+void hosts_index(struct hosts *hosts, struct store *store, bool has_streams);
+void hosts_free(struct hosts *hosts);
+
+/* An empty one for a thread that did nothing of note, or for UNKNOWN. */
+const struct host_thread *hosts_thread(const struct hosts *hosts, int64_t utid);
+
+/* The outermost operator at `ts`, or else the innermost annotation, or UNKNOWN. Lowers `*until` as spans_at() does. */
+int64_t hosts_operator_at(const struct hosts *hosts, const struct host_thread *thread, int64_t ts, int64_t *until);
