@@ -215,7 +215,8 @@ test("a click on a trace's job draws its life, and hover explains both", async (
   const { page, at, pointAt } = await openDesktop(t, { deviceScaleFactor: 2 });
   await pointAt(at(27));
   await settled(page);
-  assert.match(await page.getByRole('tooltip').innerText(), /game \(100\)\n6 ms at 0\.024 000 000 s\nTimes are inferred/);
+  const tooltip = await page.getByRole('tooltip').innerText();
+  assert.match(tooltip, /game \(100\)\n6 ms at 0\.024 000 000 s\nTimes are inferred/);
   await page.mouse.down();
   await page.mouse.up();
   await settled(page);

@@ -55,7 +55,8 @@ test('names from the trace stay text', async (t) => {
   await find(page, hostileNames[0]);
   // The engine's job, a stage and a slice.
   await page.getByRole('searchbox', { name: 'Search' }).fill(hostileNames[1]);
-  await page.getByRole('search').getByText('1 of 3').waitFor();
+  await page.locator('.details[aria-busy="false"] > header').filter({ hasText: 'GPU job' }).waitFor();
+  assert.equal(await page.getByRole('search').locator('output').innerText(), '1 of 3');
   await page.keyboard.press('Enter');
   await page.locator('.details[aria-busy="false"] > header').filter({ hasText: hostileNames[1] }).waitFor();
   assert.match(await page.title(), /^hostile\.pftrace/);
