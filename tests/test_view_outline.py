@@ -57,10 +57,14 @@ def arrows(page, details):
 def assert_each_track_is_listed_once(page):
     uris = [track["uri"] for track in page.tracks()]
     assert len(set(uris)) == len(uris)
-    rows = page.query("""SELECT uri FROM track WHERE id IN (
+    rows = page.query("""SELECT uri, name, (SELECT min(id) FROM slice WHERE track_id = t.id) FROM track t WHERE id IN (
         SELECT track_id FROM counter UNION SELECT track_id FROM state
         UNION SELECT track_id FROM slice WHERE id NOT IN (SELECT slice_id FROM gpu_job WHERE slice_id NOT NULL))""")
-    assert {uri for uri, in rows["rows"]} <= set(uris)
+    for uri, name, first_slice in rows["rows"]:
+        if uri not in uris:  # Then it is a lane, in the row of another track of its name.
+            place = page.details("slice", int(first_slice))["place"]
+            assert place["uri"] in uris and place["depth"] > 0
+            assert page.query(f"SELECT name FROM track WHERE uri = '{place['uri']}'")["rows"] == [[name]]
 
 
 DESKTOP = trace(
@@ -298,3 +302,16 @@ def test_a_thread_that_is_named_by_its_number_shows_it_once(save):
     with view(save(json.dumps(events))) as page:
         assert [(track["name"], track.get("note")) for track in page.tracks()] == [(name, None)]
         assert fields(page.details("slice", 0))["Thread"] == name
+
+
+@pytest.mark.parametrize("count, depths", [(3, [3]), (70, [64, 6])])
+def test_overlapping_slices_of_one_name_are_stacked_in_a_row(save, count, depths):
+    begins = [marker(n, f"S|100|load|{n}") for n in range(count)]
+    ends = [marker(100 + n, f"F|100|load|{n}") for n in range(count)]
+    with view(save(trace(*begins, *ends))) as page:
+        tracks = [track for track in page.tracks() if track["name"] == "load"]
+        assert [track["depth"] for track in tracks] == depths
+        tile = page.tile(9, 0, tracks[0]["uri"])
+        assert list(zip(tile["depth"], tile["ts"])) == [(n, 1000 * n) for n in range(depths[0])]
+        last = page.details("slice", count - 1)["place"]
+        assert (last["uri"], last["depth"]) == (tracks[-1]["uri"], depths[-1] - 1)

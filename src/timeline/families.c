@@ -3,6 +3,7 @@
 
 #include "analysis/scan.h"
 #include "base/sort.h"
+#include "timeline/outline.h"
 
 struct builder {
     struct family *family;
@@ -218,17 +219,11 @@ static void build_thread_states(struct builder *builder)
     }
 }
 
-/* `scratch` says which tracks leave out their jobs. */
 static void build_slices(struct builder *builder, bool as_load)
 {
     const struct table *tracks = store_table(builder->store, TABLE_TRACK);
     (void)vector_at(&builder->family->rows, as_load ? 0 : tracks->row_count);
-    (void)vector_at(&builder->family->scratch, tracks->row_count);
-    int64_t *without_jobs = builder->family->scratch.items;
-    vector_each(row, &builder->timeline->rows) {
-        if (row->source == ROW_SLICES && !as_load)
-            without_jobs[row->subject] = row->without_jobs;
-    }
+    const struct outline *outline = builder->timeline->outline;
     struct scan *scan = SCAN(builder, TABLE_SLICE, SLICE_TS, SLICE_DUR, SLICE_TRACK_ID, SLICE_DEPTH);
     while (scan_next(scan)) {
         for (uint32_t i = 0; i < scan->count; i++) {
@@ -236,14 +231,16 @@ static void build_slices(struct builder *builder, bool as_load)
             int64_t track = scan->cells[2][i];
             if (!is_row_of(tracks, track))
                 continue;
-            if (without_jobs[track] && timeline_job_of_slice(builder->timeline, scan->first + i) != NO_JOB)
+            const struct timeline_row *row = &builder->timeline->rows.items[outline->track_rows[track]];
+            bool shows_jobs = row->source == ROW_SLICES && !row->without_jobs;
+            if (!as_load && !shows_jobs && timeline_job_of_slice(builder->timeline, scan->first + i) != NO_JOB)
                 continue;
             int64_t end = dur >= 0 ? lane_end(ts, dur) : max_i64(track_end(builder, track), ts);
+            int64_t depth = outline->track_depths[track] + max_i64(scan->cells[3][i], 0);
             if (as_load)
                 lane_cover(lane_of(builder, 0, 0), ts, end);
             else
-                lane_add_span(lane_of(builder, track, max_i64(scan->cells[3][i], 0)), ts, end, scan->first + i,
-                              dur < 0);
+                lane_add_span(lane_of(builder, row->subject, depth), ts, end, scan->first + i, dur < 0);
         }
     }
 }

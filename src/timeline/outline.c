@@ -7,6 +7,9 @@
 
 enum { MAX_TEXT = 1024 };
 
+/* A tile holds every depth of its row, so deeper stacks of lanes go on in another row. */
+enum { MAX_STACKED_DEPTH = 64 };
+
 bool name_tells_number(const char *name, int64_t number)
 {
     char start[48];
@@ -109,6 +112,31 @@ static const char *track_text(const struct outline *outline, unsigned column, ui
     return store_cell_text(outline->store, TABLE_TRACK, column, track);
 }
 
+/* Slices of one name that overlap are put on several tracks, which have the same key. */
+static uint64_t lane_key(const struct outline *outline, uint32_t track, const struct outline_entry *entry)
+{
+    static const unsigned columns[] = {TRACK_TYPE, TRACK_PARENT_ID, TRACK_UTID, TRACK_CPU, TRACK_TRACE_FILE_ID};
+    uint64_t key = hash_pair(hash_text(str_from(entry->name)), hash_text(str_from(entry->note ? entry->note : "")));
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        key = hash_pair(key, (uint64_t)store_cell(outline->store, TABLE_TRACK, columns[i], track));
+    return key;
+}
+
+/* Puts a track under the lanes before it, in their row. Returns NO_ROW if it must begin the next row itself. */
+static uint32_t stack_lane(struct outline *outline, uint32_t track, const struct outline_entry *entry)
+{
+    uint64_t key = lane_key(outline, track, entry);
+    uint32_t row = map_get(&outline->row_by_lane_name, entry->group, key);
+    if (row == NO_ROW || outline->entries.items[row].depth + entry->depth > MAX_STACKED_DEPTH) {
+        map_put(&outline->row_by_lane_name, entry->group, key, (uint32_t)outline->entries.count);
+        return NO_ROW;
+    }
+    outline->track_depths[track] = outline->entries.items[row].depth;
+    outline->entries.items[row].depth += entry->depth;
+    outline_fold_track(outline, track, row);
+    return row;
+}
+
 uint32_t outline_add_track(struct outline *outline, uint32_t track, struct outline_entry entry)
 {
     const struct table *tracks = &outline->store->tables[TABLE_TRACK];
@@ -134,6 +162,9 @@ uint32_t outline_add_track(struct outline *outline, uint32_t track, struct outli
         .subject = track,
         .machine = (uint32_t)table_get(tracks, TRACK_MACHINE_ID, track),
     };
+    uint32_t shared = row.source == ROW_SLICES && !census->jobs ? stack_lane(outline, track, &entry) : NO_ROW;
+    if (shared != NO_ROW)
+        return shared;
     return outline->track_rows[track] = outline_add_row(outline, row, entry);
 }
 
@@ -170,6 +201,7 @@ void outline_build(struct timeline *timeline)
     struct store *store = outline->store = timeline->store;
     outline->timeline = timeline;
     outline->track_rows = new_row_list(store_table(store, TABLE_TRACK));
+    outline->track_depths = NEW_ARRAY(uint32_t, store_table(store, TABLE_TRACK)->row_count);
     outline->thread_rows = new_row_list(store_table(store, TABLE_THREAD));
     outline->process_groups = NEW_ARRAY(uint32_t, store_table(store, TABLE_PROCESS)->row_count);
     census_take(&outline->census, timeline);
@@ -198,7 +230,9 @@ void outline_free(struct outline *outline)
     map_free(&outline->group_by_uri);
     map_free(&outline->row_by_uri);
     map_free(&outline->row_by_subject);
+    map_free(&outline->row_by_lane_name);
     free(outline->track_rows);
+    free(outline->track_depths);
     free(outline->thread_rows);
     free(outline->process_groups);
     free(outline);

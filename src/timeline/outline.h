@@ -67,9 +67,10 @@ struct outline {
     uint32_t listed_rows;
     VECTOR(uint32_t) row_order, group_order;
 
-    struct map group_by_uri, row_by_uri, row_by_subject;
+    struct map group_by_uri, row_by_uri, row_by_subject, row_by_lane_name;
     VECTOR(struct uri_of_row) uris; /* what `row_by_uri` points into */
     uint32_t *track_rows;           /* by track: the row that shows it, or NO_ROW */
+    uint32_t *track_depths;         /* by track: the depth in that row at which its slices begin */
     uint32_t *thread_rows;          /* by utid: the row for its arrows, or NO_ROW */
     uint32_t *process_groups;       /* by upid; ROOT_GROUP until it has one */
 };

@@ -132,7 +132,7 @@ static void label_with_files(struct outline *outline, struct map *files_by_look,
     }
 }
 
-/* One file can have several tracks of a name, such as the lanes of slices that overlap. */
+/* One file can have several tracks of a name, such as counters, or more lanes than one row stacks. */
 static void number_repeats(struct outline *outline, struct map *seen)
 {
     vector_each(row, &outline->row_order) {

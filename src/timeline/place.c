@@ -183,7 +183,7 @@ static struct place place_of_slice(struct timeline *timeline, uint32_t slice)
         return place_of_job(timeline, job);
     struct place place = place_of_span(timeline, ITEM_SLICE, slice);
     place.uri = uri_of(row);
-    place.depth = (uint32_t)store_cell(store, TABLE_SLICE, SLICE_DEPTH, slice);
+    place.depth = timeline->outline->track_depths[track] + (uint32_t)store_cell(store, TABLE_SLICE, SLICE_DEPTH, slice);
     place.name = store_cell_text(store, TABLE_SLICE, SLICE_NAME, slice);
     return place;
 }
