@@ -28,7 +28,7 @@ static void add_bound(struct grid *grid, const struct frame_series *series)
 static void add_series(struct grid *grid, const struct report *report, const struct frame_series *series)
 {
     bool is_marked = series->is_display && series->who.owner != NO_OWNER;
-    grid_text(grid, STYLE_PLAIN, "%s%s", is_marked ? "display: " : "", series_label_of(series).text);
+    grid_text(grid, STYLE_PLAIN, "%s%s", is_marked ? "display: " : "", series_label_of(&report->pacing, series).text);
     add_machine(grid, report, series->machine);
     grid_figure(grid, show_count(series->frames));
     add_rate(grid, STYLE_STRONG, series->fps);
@@ -59,12 +59,13 @@ static void write_markers(struct page *page, const marker_list *markers)
 }
 
 /* Of the first series. */
-static void write_notes(struct page *page, const struct frame_series *series)
+static void write_notes(struct page *page, const struct pacing *pacing)
 {
+    const struct frame_series *series = pacing->series.items;
     if (series->stuffed) {
         write_label(page, "stuffed");
-        page_write(page, STYLE_PLAIN, "%s of %.24s's frames queued behind earlier buffers",
-                   show_count(series->stuffed).text, series_label_of(series).text);
+        page_write(page, STYLE_PLAIN, "%s of the first row's frames queued behind earlier buffers",
+                   show_count(series->stuffed).text);
         page_end_line(page);
     }
     if (has_clock_story(series)) {
@@ -73,8 +74,8 @@ static void write_notes(struct page *page, const struct frame_series *series)
         page_end_line(page);
     } else if (series->gpu.count) {
         write_label(page, series->evidence == EVIDENCE_JOBS ? "GPU time" : "GPU wait");
-        page_write(page, STYLE_PLAIN, "%s a frame for %.24s, p99 %s", show_duration(series->gpu.p50).text,
-                   series_label_of(series).text, show_duration(series->gpu.p99).text);
+        page_write(page, STYLE_PLAIN, "%s a frame%s, p99 %s", show_duration(series->gpu.p50).text,
+                   pacing->series.count > 1 ? " in the first row" : "", show_duration(series->gpu.p99).text);
         page_end_line(page);
     }
 }
@@ -95,13 +96,18 @@ void text_write_frames(struct page *page, const struct report *report)
         return;
     struct grid grid = {columns, COUNT_OF(columns)};
     size_t shown = min_u64(pacing->series.count, page->is_terse ? 1 : page_rows(page, MAX_SERIES));
+    const struct frame_series *display = pacing->series.items;
+    while (display < vector_last(&pacing->series) && !display->is_display)
+        display++;
+    /* The display's own frames come last, but get a row if there are several. */
+    bool adds_display = display->is_display && shown > 2 && display >= pacing->series.items + shown;
     for (size_t i = 0; i < shown; i++)
-        add_series(&grid, report, &pacing->series.items[i]);
+        add_series(&grid, report, adds_display && i + 1 == shown ? display : &pacing->series.items[i]);
     page_end_line(page);
     page_grid(page, &grid);
     write_more(page, pacing->series.count, shown);
     if (!page->is_terse)
-        write_notes(page, pacing->series.items);
+        write_notes(page, pacing);
     write_markers(page, &pacing->series.items->markers);
 }
 

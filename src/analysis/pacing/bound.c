@@ -1,9 +1,10 @@
 /* Decides what bound each frame, from one pass each over the scheduler's, the GPUs' and the programs' records. */
+#include "analysis/frames/frames.h"
 #include "analysis/pacing/android.h"
 #include "analysis/pacing/pacer.h"
 #include "analysis/pacing/spans.h"
 
-/* Shares of a frame's time: that one side must fill alone, or both between them, and that a fence must hold it for. */
+/* Shares of a frame's time: that one side must fill alone, or both in turn, and that a fence must hold it for. */
 #define BINDING_SHARE 0.75
 #define JOINT_SHARE 0.85
 #define HELD_SHARE 0.1
@@ -129,8 +130,12 @@ static void index_gpus(struct binder *binder)
     for (uint32_t row = 0; row < holds->row_count; row++) {
         int64_t job = table_get(holds, HOLD_JOB_ID, row);
         if (is_row_of(binder->jobs, job)) {
-            int64_t *held = vector_at(&binder->held_ns, job);
-            *held = max_i64(*held, table_get(holds, HOLD_DUR, row));
+            /* Where the release is not logged, the job's submission is the first sign of it. */
+            int64_t *held = vector_at(&binder->held_ns, job), dur = table_get(holds, HOLD_DUR, row);
+            int64_t submit_ts = table_get(binder->jobs, JOB_SUBMIT_TS, (uint32_t)job);
+            if (dur == UNKNOWN && submit_ts != UNKNOWN)
+                dur = time_between(table_get(holds, HOLD_TS, row), submit_ts);
+            *held = max_i64(*held, dur);
         }
     }
     index_clocks(binder);
@@ -173,6 +178,7 @@ static int64_t measure_union(stretch_list *stretches, const span_union *busy)
 struct load {
     struct stretch span;
     int64_t cpu_ns, gpu_ns, held_ns;
+    int64_t both_ns; /* in which a thread was active while its jobs ran */
 };
 
 /* The GPU counts while it works, for anyone, with a job of the frame outstanding; and only if it was busy meanwhile. */
@@ -204,6 +210,10 @@ static void weigh_jobs(struct binder *binder, struct paced_frame *frame, struct 
     frame->gpu_ns = measure_union(&binder->runs, NULL);
     load->gpu_ns = min_i64(measure_union(&binder->outstanding, &gpu->busy),
                            span_union_within(&gpu->busy, load->span.start, load->span.end));
+    int64_t utid = table_get(binder->frames, FRAME_RENDER_UTID, frame->id);
+    utid = utid == UNKNOWN ? table_get(binder->frames, FRAME_UTID, frame->id) : utid;
+    if ((uint64_t)utid < binder->threads.count)
+        load->both_ns = measure_union(&binder->runs, &binder->threads.items[utid].active);
     if (series->evidence != EVIDENCE_JOBS) {
         series->evidence = EVIDENCE_JOBS;
         series->gpu_busy_ns = 0;
@@ -257,7 +267,7 @@ static struct stretch span_of(const struct binder *binder, const struct paced_fr
 /* Nothing paces a training step: while its GPU idles, it waits for the host. */
 static bool is_unpaced(const struct frame_series *series)
 {
-    return series->source && strcasestr(series->source, "step");
+    return series->source && strcmp(series->source, FRAME_SOURCE_STEP) == 0;
 }
 
 static enum frame_bound judge(const struct load *load, const struct paced_frame *frame,
@@ -273,7 +283,7 @@ static enum frame_bound judge(const struct load *load, const struct paced_frame 
         return BOUND_CPU;
     if (!knows_gpu)
         return BOUND_UNKNOWN;
-    if (knows_cpu && cpu + gpu >= JOINT_SHARE)
+    if (knows_cpu && cpu + gpu - (double)load->both_ns / whole >= JOINT_SHARE)
         return cpu > gpu ? BOUND_CPU : BOUND_GPU;
     if (is_unpaced(series))
         return gpu > 0.5 ? BOUND_GPU : BOUND_CPU;

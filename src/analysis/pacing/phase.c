@@ -1,6 +1,6 @@
 /* Where each process's GPU work falls between a CRTC's vblanks. Without page flips that is all a trace can say. */
-#include <inttypes.h>
-
+#include "analysis/frames/frames.h"
+#include "analysis/pacing/android.h"
 #include "analysis/pacing/pacer.h"
 #include "base/map.h"
 
@@ -56,15 +56,17 @@ static void gather_intervals(const struct pacer *pacer, crtc_records *records)
     map_free(&index_of);
 }
 
+/* A page flip's name ends in its CRTC's number. */
 static bool has_page_flips(const struct pacer *pacer, const struct crtc_pacing *crtc)
 {
-    char text[32];
-    snprintf(text, sizeof(text), "CRTC %" PRId64, crtc->crtc);
-    string_id name = string_pool_find(pacer->store->strings, str_from(text));
     const struct table *frames = store_table(pacer->store, TABLE_FRAME);
-    for (uint32_t row = 0; name != STRING_NONE && row < frames->row_count; row++) {
-        if (table_get(frames, FRAME_NAME, row) == name && table_get(frames, FRAME_MACHINE_ID, row) == crtc->machine &&
-            table_get(frames, FRAME_IS_DISPLAY, row) == 1)
+    string_id source = string_pool_find(pacer->store->strings, STR(FRAME_SOURCE_FLIP));
+    for (uint32_t row = 0; source != STRING_NONE && row < frames->row_count; row++) {
+        int64_t number;
+        if (table_get(frames, FRAME_SOURCE, row) == source &&
+            table_get(frames, FRAME_MACHINE_ID, row) == crtc->machine &&
+            str_to_int(last_word(store_text(pacer->store, table_get(frames, FRAME_NAME, row))), &number) &&
+            number == crtc->crtc)
             return true;
     }
     return false;

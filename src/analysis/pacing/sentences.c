@@ -19,9 +19,21 @@ static struct series_label label_of(const struct owner_label *who, const char *o
     return label;
 }
 
-struct series_label series_label_of(const struct frame_series *series)
+struct series_label series_label_of(const struct pacing *pacing, const struct frame_series *series)
 {
-    return label_of(&series->who, series->name);
+    struct series_label owner = label_of(&series->who, series->name), label = owner;
+    vector_each(other, &pacing->series) {
+        if (other != series && other->who.owner == series->who.owner && other->is_display == series->is_display &&
+            series->who.owner != NO_OWNER && series->name) {
+            /* Android's layers are called "TX - package/activity#number". */
+            struct str name = str_from(without_folders(series->name));
+            name = str_skip(name, str_starts_with(name, STR("TX - ")) ? 5 : 0);
+            const char *dot = memrchr(name.data, '.', name.size);
+            snprintf(label.text, sizeof(label.text), "%.40s (%.40s)", owner.text, dot && dot[1] ? dot + 1 : name.data);
+            break;
+        }
+    }
+    return label;
 }
 
 /* The frequencies at which frames took the most and the least GPU time. */
@@ -109,8 +121,8 @@ static void write_markers(struct page *page, const marker_list *markers, const c
 
 static void write_bounds(struct page *page, const int64_t *counts, const char *what)
 {
-    static const char *const phrases[] = {"bound by the CPU", "bound by the GPU", "paced by vsync, fences or sleep",
-                                          "unexplained"};
+    static const char *const phrases[] = {"bound by the CPU", "bound by the GPU",
+                                          "bound by neither (vsync, a fence or sleep)", "unexplained"};
     struct top top = {BOUND_COUNT};
     for (size_t bound = 0; bound < BOUND_COUNT; bound++) {
         if (counts[bound])
@@ -159,7 +171,7 @@ static void write_verdict(struct page *page, const struct frame_series *series)
 
 static void write_series(struct page *page, const struct pacing *pacing, const struct frame_series *series)
 {
-    page_write(page, STYLE_STRONG, "%s", series_label_of(series).text);
+    page_write(page, STYLE_STRONG, "%s", series_label_of(pacing, series).text);
     write_machine(page, pacing, series->machine);
     page_write(page, STYLE_PLAIN, " %s %s frame%s", series->is_display ? "showed" : "made",
                show_count(series->frames).text, plural(series->frames));
@@ -199,13 +211,33 @@ static void write_crtc(struct page *page, const struct pacing *pacing, const str
     page_end_line(page);
 }
 
+/* Unless one series has them all. */
+static void write_all_misses(struct page *page, const struct pacing *pacing)
+{
+    int64_t missed[2] = {0}, frames = 0; /* programs', then the display's */
+    vector_each(series, &pacing->series) {
+        missed[series->is_display] += max_i64(series->missed, 0);
+        frames += series->is_display || series->missed == UNKNOWN ? 0 : series->frames;
+    }
+    if (missed[0] == 0 || (missed[0] == pacing->series.items->missed && missed[1] == 0))
+        return;
+    page_write(page, STYLE_STRONG, "Programs missed %s deadline%s", show_count(missed[0]).text, plural(missed[0]));
+    page_write(page, STYLE_PLAIN, " in %s frames", show_count(frames).text);
+    if (missed[1])
+        page_write(page, STYLE_PLAIN, "; the display itself missed %s", show_count(missed[1]).text);
+    page_write(page, STYLE_PLAIN, ".");
+    page_end_line(page);
+}
+
 void pacing_write_sentences(struct page *page, const struct pacing *pacing)
 {
+    write_all_misses(page, pacing);
     size_t shown = 0;
     vector_each(series, &pacing->series) {
         const struct frame_series *first = pacing->series.items;
-        bool is_minor = series->is_display != first->is_display || series->frames < first->frames / 4;
-        if (shown < MAX_SERIES && (!is_minor || series->missed > 0)) {
+        bool is_main = series->frames * 4 >= first->frames && first->missed <= 0;
+        bool is_missing = series->missed > 0 && series->missed * 4 >= first->missed;
+        if (shown < MAX_SERIES && series->is_display == first->is_display && (is_main || is_missing)) {
             write_series(page, pacing, series);
             shown++;
         }

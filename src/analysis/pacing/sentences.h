@@ -3,12 +3,12 @@
 
 #include "analysis/pacing/pacing.h"
 
-/* The process's name without its folders, or else its number or the series' name. */
+/* The process's name without its folders, or else its number or the series' name; both if the process has several. */
 struct series_label {
-    char text[64];
+    char text[96];
 };
 
-struct series_label series_label_of(const struct frame_series *series);
+struct series_label series_label_of(const struct pacing *pacing, const struct frame_series *series);
 
 /* "GPU time per frame is 7.30 ms at 200 MHz (110 frames), 2.1 times ...", if frames ran at several frequencies. */
 bool has_clock_story(const struct frame_series *series);

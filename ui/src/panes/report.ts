@@ -5,6 +5,7 @@ import type { Range } from '../protocol';
 import type { Store } from '../state';
 import { formatDuration, formatTime } from '../units';
 import { messageOf, visible } from './figures';
+import { frames, phases } from './report_frames';
 import { gpus } from './report_gpu';
 import type { OnMachine, Report } from './report_json';
 import { type Section, note } from './report_parts';
@@ -12,7 +13,7 @@ import { cpus, displays, problems, processes, slices } from './report_system';
 import './report.css';
 
 /** What is shown for each machine, in order. */
-const SECTIONS: Section[] = [gpus, processes, slices, displays, cpus];
+const SECTIONS: Section[] = [gpus, frames, processes, slices, displays, phases, cpus];
 
 /** A range that is still being dragged changes faster than this. */
 const SETTLE_MS = 80;
@@ -26,7 +27,8 @@ function machineSections(report: Report, store: Store): (HTMLElement | null)[] {
     const own = <Item extends OnMachine>(items: Item[]) => items.filter((item) => item.machine_id === id);
     return [banner(name ?? `Machine ${id}`, window_ns), ...of({
       ...report, window_ns, gpus: own(report.gpus), cpus: own(report.cpus), processes: own(report.processes),
-      displays: own(report.displays), slices: [],
+      displays: own(report.displays), slices: [], frame_series: own(report.frame_series),
+      vblank_phases: own(report.vblank_phases),
     })];
   });
   if (report.slices) sections.push(banner('All machines', report.window_ns), ...slices({ report, store }));

@@ -66,6 +66,38 @@ export interface Process extends OnMachine {
   cpu_ns: Figure;
 }
 
+export interface Marker {
+  text: string;
+  found_in: number;
+  searched: number;
+  is_alarming: boolean;
+}
+
+export interface FrameSeries extends OnMachine {
+  pid: Figure;
+  process: string | null;
+  name: string | null;
+  is_display: boolean;
+  frames: number;
+  fps: Figure;
+  low_fps: Figure;
+  time_ns: { p50: Figure; p99: Figure };
+  missed: Figure;
+  stuffed: number;
+  bound: Record<'cpu' | 'gpu' | 'neither' | 'unknown', number>;
+  gpu_evidence: string | null;
+  gpu_ns: { p50: Figure };
+  gpu_by_frequency: { khz: Figure; frames: number; gpu_ns: number }[];
+  markers: Marker[];
+}
+
+export interface VblankPhases extends OnMachine {
+  crtc: number;
+  unknown_intervals: number;
+  processes: { pid: Figure; process: string | null; is_locked: boolean; lead_ns: number; gpu_ns: number }[];
+  markers: Marker[];
+}
+
 export interface Report {
   window_ns: number;
   machines?: { id: number; name: string | null; window_ns: number }[];
@@ -74,5 +106,7 @@ export interface Report {
   processes: Process[];
   slices?: Work[];
   displays: (OnMachine & { crtc: number; vblanks: number; period_ns: Figure })[];
+  frame_series: FrameSeries[];
+  vblank_phases: VblankPhases[];
   problems: { name: string; count: Figure; message: string; advice: string | null }[];
 }
