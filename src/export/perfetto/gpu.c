@@ -29,12 +29,14 @@ static uint32_t machine_of_gpu(const struct gpu_part *part, int64_t ugpu)
     return ugpu == CELL_NULL ? 0 : (uint32_t)cell_at(part, TABLE_GPU, GPU_MACHINE_ID, ugpu);
 }
 
-/* Every record names a GPU or a job. A vblank of no known GPU goes to the first machine. */
+/* Every record but a vblank names a GPU or a job. */
 static uint32_t machine_of(const struct gpu_part *part, enum record_kind kind, const int64_t *cells)
 {
     const struct record_type *type = &gpu_record_types[kind];
     if (kind == RECORD_JOB)
         return machine_of_gpu(part, cells[JOB_UGPU]);
+    if (kind == RECORD_VBLANK)
+        return (uint32_t)cells[VBLANK_MACHINE_ID];
     const struct record_field *field = type->fields;
     while (field->type != AS_GPU && field->type != AS_JOB)
         field++;

@@ -142,6 +142,8 @@ static bool take_record(struct reading *reading, enum record_kind kind, const st
         return false;
     if (kind == RECORD_GPU_PROPERTY)
         return add_property(self, machine->store, cells);
+    if (kind == RECORD_VBLANK)
+        cells[VBLANK_MACHINE_ID] = machine->id;
     struct table *table = &self->saved->tables[type->table];
     struct row row = table_append(table);
     for (unsigned column = 0; column < table->column_count; column++)
