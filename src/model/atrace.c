@@ -1,5 +1,5 @@
 /*
- * Writes to trace_marker in Android's convention. Any other text there stays a raw event.
+ * Writes to trace_marker in Android's convention. Any other text there goes to gpuvis_markers.c.
  *
  *   B|pid|name  E|pid               a slice on the writing thread      I|pid|name        an instant on it
  *   S|pid|name|id  F|pid|name|id    a slice of the process             C|pid|name|value  a counter
@@ -8,6 +8,7 @@
 #include "model/atrace.h"
 
 #include "model/cpu_models.h"
+#include "model/gpuvis_markers.h"
 #include "model/lanes.h"
 #include "model/thread_slices.h"
 #include "model/threads.h"
@@ -28,6 +29,7 @@ struct recent_counter {
 struct atrace {
     struct machine *machine;
     struct lanes lanes;
+    struct gpuvis_markers gpuvis;
     string_id cookie_key, empty_name;
     VECTOR(struct recent_counter) recent_counters;
 };
@@ -218,8 +220,10 @@ static void on_print(void *model, const struct kernel_event *event)
     struct str text = event_text(event, PRINT_BUF);
     while (text.size && (text.data[text.size - 1] == '\n' || text.data[text.size - 1] == '\0'))
         text.size--;
-    if (!(text.size > 1 ? text.data[1] == '|' : str_equal(text, STR("E"))))
+    if (!(text.size > 1 ? text.data[1] == '|' : str_equal(text, STR("E")))) {
+        gpuvis_take_marker(&atrace->gpuvis, atrace->machine, event, text);
         return;
+    }
     struct marker marker = {event, text.data[0], 0, str_skip(text, 2)};
     if (!apply(atrace, &marker))
         problems_add(atrace->machine->problems, PROBLEM_MARKER_MALFORMED, 1, event->ts);
@@ -259,6 +263,7 @@ static void release(void *model)
 {
     struct atrace *atrace = model;
     lanes_free(&atrace->lanes);
+    gpuvis_markers_free(&atrace->gpuvis);
     vector_free(&atrace->recent_counters);
 }
 

@@ -2,6 +2,7 @@ library_sources += files(
   'atrace.c',
   'cpu_power.c',
   'flows.c',
+  'gpuvis_markers.c',
   'lanes.c',
   'machine.c',
   'nesting.c',
