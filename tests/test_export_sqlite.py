@@ -11,7 +11,8 @@ US = f"(ts - {two_programs.START_NS}) / 1000"
 NAMED_BY = {"utid": "thread", "waker_utid": "thread", "upid": "process", "parent_upid": "process", "track_id": "track",
             "slice_id": "slice", "launch_slice_id": "slice", "slice_out": "slice", "slice_in": "slice",
             "job_id": "gpu_job", "needs_job_id": "gpu_job", "sched_id": "sched", "waker_id": "thread_state",
-            "ucpu": "cpu", "ugpu": "gpu", "engine_id": "gpu_engine"}
+            "ucpu": "cpu", "ugpu": "gpu", "engine_id": "gpu_engine", "frame_id": "frame",
+            "render_utid": "thread"}
 
 
 def rows(path, sql):

@@ -30,6 +30,8 @@ library_sources += files(
   'frames/choose.c',
   'frames/choreographer.c',
   'frames/finder.c',
+  'frames/flip_events.c',
+  'frames/flips.c',
   'frames/frames.c',
   'frames/jobs.c',
   'frames/kgsl.c',

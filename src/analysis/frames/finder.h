@@ -12,6 +12,7 @@ enum frame_rank {
     RANK_STEP,
     RANK_PRESENT,
     RANK_GPUVIS,
+    RANK_FRAME_SLICE,
     RANK_QUEUE_BUFFER,
     RANK_KGSL,
     RANK_FLIP,
@@ -51,7 +52,7 @@ enum slice_role {
     ROLE_STEP,
     ROLE_PRESENT,
     ROLE_QUEUE_BUFFER,
-    ROLE_GPUVIS,
+    ROLE_FRAME,
     ROLE_EXPECTED,
     ROLE_ACTUAL,
     ROLE_MARKER,
@@ -77,6 +78,12 @@ struct frame_finder {
     VECTOR(struct frame_mark) marks;
     VECTOR(struct found_frame) frames;
 };
+
+/* Whether the source's marks begin frames of a whole process, rather than end those of one thread. */
+static inline bool rank_marks_beginnings(enum frame_rank rank)
+{
+    return rank == RANK_MARKER || rank == RANK_GPUVIS || rank == RANK_FRAME_SLICE;
+}
 
 /* finder.c */
 struct frame_owner owner_of_thread(struct frame_finder *finder, int64_t utid);

@@ -9,6 +9,7 @@ static const char *const source_names[RANK_COUNT] = {
     [RANK_STEP] = FRAME_SOURCE_STEP,
     [RANK_PRESENT] = FRAME_SOURCE_PRESENT,
     [RANK_GPUVIS] = FRAME_SOURCE_GPUVIS,
+    [RANK_FRAME_SLICE] = FRAME_SOURCE_SLICE,
     [RANK_QUEUE_BUFFER] = FRAME_SOURCE_PRESENT,
     [RANK_KGSL] = FRAME_SOURCE_KGSL,
     [RANK_FLIP] = FRAME_SOURCE_FLIP,
@@ -65,6 +66,7 @@ static void derive_frames(struct store *store, struct table *table)
     markers_find_marks(&finder);
     kgsl_find_marks(&finder);
     marks_pair(&finder);
+    flips_find_frames(&finder);
     frames_choose(&finder);
 
     table_clear(&store->tables[TABLE_FRAME_JOB]);

@@ -10,6 +10,7 @@
 #define FRAME_SOURCE_STEP "profiler step"
 #define FRAME_SOURCE_PRESENT "present"
 #define FRAME_SOURCE_GPUVIS "gpuvis"
+#define FRAME_SOURCE_SLICE "frame slice"
 #define FRAME_SOURCE_KGSL "kgsl"
 #define FRAME_SOURCE_FLIP "page flip"
 

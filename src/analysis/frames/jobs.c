@@ -34,7 +34,7 @@ static void list_queueings(struct linker *linker)
             vector_push(&linker->queueings, {owner_key(owner), frame->jobs_from, frame->jobs_to, id});
 
         /* A frame that is its process's as a whole must not lose to an older one of the same thread. */
-        bool is_one_threads = frame->rank != RANK_MARKER && frame->rank != RANK_GPUVIS;
+        bool is_one_threads = !rank_marks_beginnings(frame->rank);
         if (owner.utid != CELL_NULL && (is_one_threads || owner.upid == CELL_NULL))
             vector_push(&linker->queueings, {thread_key(owner), frame->jobs_from, frame->jobs_to, id});
     }

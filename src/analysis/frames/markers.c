@@ -18,17 +18,22 @@ struct text_search {
     uint8_t *atrace_runs; /* by utid */
 };
 
-static void mark_slices(struct frame_finder *finder, enum slice_role role, enum frame_rank rank)
+static void mark_slice(struct frame_finder *finder, const struct found_slice *slice, string_id name,
+                       enum frame_rank rank)
+{
+    vector_push(&finder->marks, {slice->owner, slice->ts, slice->id, owner_key(slice->owner), name, rank});
+}
+
+/* Many programs call something else "Frame", but they do not number it. */
+static void mark_frame_slices(struct frame_finder *finder)
 {
     struct store *store = finder->store;
     const struct table *slices = store_table(store, TABLE_SLICE);
-    vector_each(slice, &finder->slices[role]) {
-        /* Many programs call something else "Frame". */
-        struct str category = store_text(store, table_get(slices, SLICE_CATEGORY, slice->id));
-        if (rank == RANK_GPUVIS && !str_equal(category, STR("gpuvis")))
-            continue;
-        string_id name = rank == RANK_MARKER ? store->frame_marker : slice->name;
-        vector_push(&finder->marks, {slice->owner, slice->ts, slice->id, owner_key(slice->owner), name, rank});
+    vector_each(slice, &finder->slices[ROLE_FRAME]) {
+        if (str_equal(store_text(store, table_get(slices, SLICE_CATEGORY, slice->id)), STR("gpuvis")))
+            mark_slice(finder, slice, slice->name, RANK_GPUVIS);
+        else if (slice->owner.utid != CELL_NULL && trailing_number(store_text(store, slice->name)) != CELL_NULL)
+            mark_slice(finder, slice, slice->name, RANK_FRAME_SLICE);
     }
 }
 
@@ -55,8 +60,8 @@ static bool look_at_text(void *context, const struct arg *arg)
     if (search->wanted.size && is_numbered(text, search->wanted))
         mark_text(search, search->wanted, RANK_MARKER);
     enum slice_role role = role_of_name(text);
-    if (role == ROLE_GPUVIS || role == ROLE_PRESENT)
-        mark_text(search, known_name(text), role == ROLE_GPUVIS ? RANK_GPUVIS : RANK_PRESENT);
+    if (role == ROLE_FRAME || role == ROLE_PRESENT)
+        mark_text(search, known_name(text), role == ROLE_FRAME ? RANK_GPUVIS : RANK_PRESENT);
     return false;
 }
 
@@ -125,9 +130,10 @@ void markers_find_marks(struct frame_finder *finder)
 {
     struct store *store = finder->store;
     size_t before = finder->marks.count;
-    mark_slices(finder, ROLE_MARKER, RANK_MARKER);
+    vector_each(slice, &finder->slices[ROLE_MARKER])
+        mark_slice(finder, slice, store->frame_marker, RANK_MARKER);
     if (store->frame_marker != STRING_NONE && finder->marks.count == before)
         mark_kernel_events(finder, store->frame_marker);
     search_texts(finder, store_text(store, finder->marks.count == before ? store->frame_marker : STRING_NONE));
-    mark_slices(finder, ROLE_GPUVIS, RANK_GPUVIS);
+    mark_frame_slices(finder);
 }

@@ -42,19 +42,28 @@ static string_id name_series(struct frame_finder *finder, struct map *taken, con
 static void add_frame(struct frame_finder *finder, const struct frame_mark *start, const struct frame_mark *end,
                       string_id name)
 {
-    int64_t dur;
-    if (start->ts == end->ts || __builtin_sub_overflow(end->ts, start->ts, &dur) || end->ts == INT64_MAX ||
-        breaks_between(finder, start->owner.machine, start->ts, end->ts))
-        return;
-    bool marks_begin = start->rank == RANK_MARKER || start->rank == RANK_GPUVIS;
-    const struct frame_mark *own = marks_begin ? start : end;
+    const struct frame_mark *own = rank_marks_beginnings(start->rank) ? start : end;
     struct found_frame *frame = frame_add(finder, own->rank, own->owner, start->ts, end->ts);
     frame->name = name;
     frame->slice = own->slice;
 
     /* A job that was queued at the very mark is that mark's. */
-    frame->jobs_from += !marks_begin;
-    frame->jobs_to += !marks_begin;
+    frame->jobs_from += !rank_marks_beginnings(start->rank);
+    frame->jobs_to += !rank_marks_beginnings(start->rank) && end->ts < INT64_MAX;
+}
+
+/* A slice that begins a frame shows that there was one, even if the next beginning is not in the trace. */
+static void add_unended(struct frame_finder *finder, const struct frame_mark *start, string_id name)
+{
+    if (!rank_marks_beginnings(start->rank) || start->slice == CELL_NULL)
+        return;
+    int64_t dur = table_get(store_table(finder->store, TABLE_SLICE), SLICE_DUR, (uint32_t)start->slice);
+    if (dur == 0)
+        return;
+    struct found_frame *frame = frame_add(finder, start->rank, start->owner, start->ts, CELL_NULL);
+    frame->name = name;
+    frame->slice = start->slice;
+    frame->jobs_to = start->ts + max_i64(dur, 0);
 }
 
 void marks_pair(struct frame_finder *finder)
@@ -62,15 +71,17 @@ void marks_pair(struct frame_finder *finder)
     vector_sort(&finder->marks, compare_marks);
     struct map taken = {0};
     string_id name = STRING_NONE;
-    for (size_t i = 1; i < finder->marks.count; i++) {
-        const struct frame_mark *start = &finder->marks.items[i - 1], *end = start + 1;
-        if (compare_series(start, end)) {
-            name = STRING_NONE;
-            continue;
-        }
+    vector_each(start, &finder->marks) {
+        const struct frame_mark *end = start + 1;
+        bool is_last = start == vector_last(&finder->marks) || compare_series(start, end);
         if (name == STRING_NONE)
             name = name_series(finder, &taken, start);
-        add_frame(finder, start, end, name);
+        if (is_last || breaks_between(finder, start->owner.machine, start->ts, end->ts))
+            add_unended(finder, start, name);
+        else if (start->ts < end->ts)
+            add_frame(finder, start, end, name);
+        if (is_last)
+            name = STRING_NONE;
     }
     map_free(&taken);
 }

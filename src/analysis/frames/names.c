@@ -27,9 +27,9 @@ static const struct {
     KNOWN("glXSwapBuffers", ROLE_PRESENT),
     KNOWN("SDL_GL_SwapWindow", ROLE_PRESENT),
     KNOWN("queueBuffer", ROLE_QUEUE_BUFFER),
-    KNOWN("[Compositor] NewFrame", ROLE_GPUVIS),
-    KNOWN("frame", ROLE_GPUVIS),
-    KNOWN("Frame", ROLE_GPUVIS),
+    KNOWN("[Compositor] NewFrame", ROLE_FRAME),
+    KNOWN("frame", ROLE_FRAME),
+    KNOWN("Frame", ROLE_FRAME),
 };
 
 static bool is_digit(char letter)
@@ -64,8 +64,15 @@ bool is_numbered(struct str text, struct str name)
     return !splits_number && is_number_suffix(str_skip(text, name.size));
 }
 
+/* Mesa's markers for GPUVis begin so. */
+static struct str without_mesa(struct str name)
+{
+    return str_starts_with(name, STR("mesa:")) ? str_skip(name, STR("mesa:").size) : name;
+}
+
 enum slice_role role_of_name(struct str name)
 {
+    name = without_mesa(name);
     for (size_t i = 0; name.size && i < COUNT_OF(known_names); i++) {
         if (name.data[0] == known_names[i].name.data[0] && is_numbered(name, known_names[i].name))
             return known_names[i].role;
@@ -76,7 +83,7 @@ enum slice_role role_of_name(struct str name)
 struct str known_name(struct str name)
 {
     for (size_t i = 0; i < COUNT_OF(known_names); i++) {
-        if (is_numbered(name, known_names[i].name))
+        if (is_numbered(without_mesa(name), known_names[i].name))
             return known_names[i].name;
     }
     return name;

@@ -14,7 +14,8 @@ static const struct reference {
     {"slice_id", TABLE_SLICE, true},  {"slice_out", TABLE_SLICE, true}, {"slice_in", TABLE_SLICE, true},
     {"job_id", TABLE_GPU_JOB, true},  {"sched_id", TABLE_SCHED, true},  {"needs_job_id", TABLE_GPU_JOB, true},
     {"parent_upid", TABLE_PROCESS},   {"waker_utid", TABLE_THREAD},     {"launch_slice_id", TABLE_SLICE},
-    {"waker_id", TABLE_THREAD_STATE}, {"parent_id", SAME_TABLE},
+    {"waker_id", TABLE_THREAD_STATE}, {"parent_id", SAME_TABLE},        {"frame_id", TABLE_FRAME, true},
+    {"render_utid", TABLE_THREAD},
 };
 
 enum table_id table_named_by(enum table_id table, const char *column)
@@ -80,6 +81,7 @@ static void cut_table(struct kept_rows *kept, const struct cut *cut, enum table_
         drop_by_time(kept, cut, id);
     for (size_t i = 0; i < COUNT_OF(references); i++) {
         bool only_mentions = references[i].table == TABLE_GPU_JOB && (id == TABLE_GPU_WAIT || id == TABLE_GPU_INCIDENT);
+        only_mentions |= references[i].table == TABLE_SLICE && id == TABLE_FRAME;
         if (references[i].is_owner && !only_mentions)
             drop_by_owner(kept, cut, id, &references[i]);
     }
@@ -111,7 +113,7 @@ void kept_rows_find(struct kept_rows *kept, const struct cut *cut)
         for (uint32_t row = 0; row < store_table(cut->store, owners[i])->row_count; row++)
             rows[row] = is_kept_owner(cut, owners[i], row);
     }
-    /* `sched` is declared before the table that its rows own. */
+    /* `sched` and `frame` are declared before the tables that their rows own. */
     for (enum table_id id = 0; id < TABLE_COUNT; id++) {
         if (!kept->of[id] && table_schemas[id].name[0] != '_')
             cut_table(kept, cut, id);
