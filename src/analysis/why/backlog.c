@@ -173,7 +173,7 @@ static void add_blockers(struct builder *builder)
     }
 }
 
-/* A hold explains a wait even where the job's ready time is not known. */
+/* A hold explains a wait even where the job's ready time is not known. One with no end lasts until the submission. */
 static void add_holds(struct builder *builder)
 {
     struct scan scan = {store_table(builder->store, TABLE_GPU_JOB_HOLD), 3, {HOLD_JOB_ID, HOLD_TS, HOLD_DUR}};
@@ -184,9 +184,10 @@ static void add_holds(struct builder *builder)
                 continue;
             map_put(&builder->backlogs->hold_of_job, (uint64_t)job, 0, scan.first + i);
             int64_t engine = cell_of(builder, JOB_ENGINE_ID, job);
-            if (dur > 0 && is_row_of(builder->engines, engine) && cell_of(builder, JOB_READY_TS, job) == CELL_NULL)
-                add_span(&backlog_of(builder, engine)->held, max_i64(ts, cell_of(builder, JOB_QUEUED_TS, job)),
-                         time_after(ts, dur), (uint32_t)job);
+            int64_t end = dur != CELL_NULL ? time_after(ts, dur) : cell_of(builder, JOB_SUBMIT_TS, job);
+            if (is_row_of(builder->engines, engine) && cell_of(builder, JOB_READY_TS, job) == CELL_NULL)
+                add_span(&backlog_of(builder, engine)->held, max_i64(ts, cell_of(builder, JOB_QUEUED_TS, job)), end,
+                         (uint32_t)job);
         }
     }
 }

@@ -11,8 +11,9 @@ struct walk {
     struct idle_gpu *gpu;
     struct map operator_of_name;
     struct idle_gap gap;
-    int64_t utid;  /* the thread that the gap waits for */
-    bool is_shown; /* when the next job was submitted */
+    int64_t free_since; /* when the GPU's last job ended, which may be before the window */
+    int64_t utid;       /* the thread that the gap waits for */
+    bool is_shown;      /* when the next job was submitted */
     const struct host_thread *thread;
 };
 
@@ -44,7 +45,7 @@ static void name_blocker(const struct walk *walk, struct part *part, int64_t job
         part->detail = text_or_null(store, table_get(store_table(store, TABLE_GPU_JOB_HOLD), HOLD_KIND, hold));
 }
 
-/* Each of these shortens the part to where its answer holds, and returns whether it found the cause. */
+/* Each find_ function shortens the part to where its answer holds, and returns whether it found the cause. */
 
 static bool find_in(const span_list *spans, enum cause cause, struct part *part)
 {
@@ -75,13 +76,62 @@ static bool find_blocking_launch(const struct walk *walk, struct part *part)
     return call && call->id == cell_of(walk, JOB_LAUNCH_SLICE_ID, walk->gap.next_job) && find_sync(walk, part);
 }
 
+/*
+ * A launched job starts within microseconds on a free GPU, or within milliseconds if the GPU must wake up first. After
+ * a longer wait the trace lacks something: another program's work, an event, or kernels that were dropped.
+ */
+static void check_launch(const struct walk *walk, struct part *part)
+{
+    enum { MAX_HANDOVER_NS = 100000, MAX_WAKE_UP_NS = 5000000 };
+    const struct table *slices = walk->backlogs->hosts.slices;
+    if (!walk->backlog->has_streams || part->slice == UNKNOWN)
+        return;
+    uint32_t call = (uint32_t)part->slice;
+    int64_t returned = time_after(table_get(slices, SLICE_TS, call), table_get(slices, SLICE_DUR, call));
+    int64_t wait = time_between(max_i64(returned, walk->free_since), cell_of(walk, JOB_TS, part->job));
+    if (wait <= (returned < walk->free_since ? MAX_HANDOVER_NS : MAX_WAKE_UP_NS))
+        return;
+    if (part->start < returned) {
+        part->end = min_i64(part->end, returned);
+    } else {
+        part->cause = CAUSE_UNKNOWN;
+        part->detail = "all work on the GPU, as launched jobs waited with none in sight";
+    }
+}
+
+static void wait_for_launch(const struct walk *walk, struct part *part)
+{
+    part->cause = CAUSE_LAUNCH_OVERHEAD;
+    part->slice = cell_of(walk, JOB_LAUNCH_SLICE_ID, part->job);
+    check_launch(walk, part);
+}
+
+/* Streams show no ready times, so the job that does start next is better evidence than one that might have. */
+static bool find_next_launch(const struct walk *walk, struct part *part)
+{
+    int64_t queued = cell_of(walk, JOB_QUEUED_TS, part->job);
+    if (cell_of(walk, JOB_LAUNCH_SLICE_ID, part->job) == CELL_NULL || !walk->backlog->has_streams ||
+        queued == CELL_NULL)
+        return false;
+    if (part->start < queued) {
+        part->end = min_i64(part->end, queued);
+        return false;
+    }
+    name_blocker(walk, part, part->job);
+    if (part->other_job == UNKNOWN)
+        wait_for_launch(walk, part);
+    else
+        part->cause = CAUSE_DEPENDENCY;
+    return true;
+}
+
 static bool find_waiting_job(const struct walk *walk, struct part *part)
 {
     const struct backlog *backlog = walk->backlog;
     if (find_in(&backlog->untimed, CAUSE_UNKNOWN, part)) {
         part->detail = "the events of a job that has no start or end in the trace";
     } else if (find_in(&backlog->ready, CAUSE_LAUNCH_OVERHEAD, part)) {
-        part->slice = cell_of(walk, JOB_LAUNCH_SLICE_ID, part->job);
+        wait_for_launch(walk, part);
     } else if (find_in(&backlog->held, CAUSE_DEPENDENCY, part)) {
         name_blocker(walk, part, part->job);
     } else if (find_in(&backlog->unclear, CAUSE_UNKNOWN, part)) {
@@ -102,7 +152,7 @@ static struct part part_at(const struct walk *walk, int64_t ts)
     if (other) {
         part.cause = CAUSE_ENGINE_BUSY;
         part.other_job = other->id;
-    } else if (find_blocking_launch(walk, &part) || find_waiting_job(walk, &part)) {
+    } else if (find_blocking_launch(walk, &part) || find_next_launch(walk, &part) || find_waiting_job(walk, &part)) {
         return part;
     } else if (!walk->is_shown) {
         part.cause = CAUSE_UNKNOWN;
@@ -212,6 +262,7 @@ static void walk_gaps(struct walk *walk, const struct window *window)
             const struct span *run = next < runs->count ? &runs->items[next] : NULL;
             if (!run || run->start > ts) {
                 int64_t end = run ? min_i64(run->start, part->end) : part->end;
+                walk->free_since = reach;
                 divide_gap(walk, ts, end, last_job, run ? run->id : UNKNOWN);
                 ts = end;
                 continue;
