@@ -179,6 +179,7 @@ struct load {
     struct stretch span;
     int64_t cpu_ns, gpu_ns, held_ns;
     int64_t both_ns; /* in which a thread was active while its jobs ran */
+    bool keeps_up;
 };
 
 /* The GPU counts while it works, for anyone, with a job of the frame outstanding; and only if it was busy meanwhile. */
@@ -270,6 +271,19 @@ static bool is_unpaced(const struct frame_series *series)
     return series->source && strcmp(series->source, FRAME_SOURCE_STEP) == 0;
 }
 
+/* A program that makes every vblank may spin until it, so that a full frame shows no limit. */
+static bool keeps_up_with_vblank(const struct pacing *pacing, const struct frame_series *series, struct stretch span)
+{
+    vector_each(crtc, &pacing->crtcs) {
+        double period = (double)crtc->period_ns;
+        if (crtc->machine == series->machine && crtc->period_ns > 0 &&
+            fabs((double)series->period_ns - period) < period * 0.01 &&
+            (double)time_between(span.start, span.end) < period * 1.1)
+            return true;
+    }
+    return false;
+}
+
 static enum frame_bound judge(const struct load *load, const struct paced_frame *frame,
                               const struct frame_series *series)
 {
@@ -283,12 +297,13 @@ static enum frame_bound judge(const struct load *load, const struct paced_frame 
         return BOUND_CPU;
     if (!knows_gpu)
         return BOUND_UNKNOWN;
-    if (knows_cpu && cpu + gpu - (double)load->both_ns / whole >= JOINT_SHARE)
+    if (knows_cpu && !load->keeps_up && cpu + gpu - (double)load->both_ns / whole >= JOINT_SHARE)
         return cpu > gpu ? BOUND_CPU : BOUND_GPU;
     if (is_unpaced(series))
         return gpu > 0.5 ? BOUND_GPU : BOUND_CPU;
     bool is_early = frame->overrun_ns != UNKNOWN && frame->overrun_ns < 0;
-    return knows_cpu || is_early || (double)load->held_ns >= HELD_SHARE * whole ? BOUND_NEITHER : BOUND_UNKNOWN;
+    return knows_cpu || is_early || load->keeps_up || (double)load->held_ns >= HELD_SHARE * whole ? BOUND_NEITHER
+                                                                                                  : BOUND_UNKNOWN;
 }
 
 static void binder_free(struct binder *binder)
@@ -325,6 +340,7 @@ void pacer_bind_frames(struct pacer *pacer)
         weigh_jobs(&binder, frame, series, &load);
         if (load.gpu_ns == UNKNOWN)
             weigh_completion_waits(&binder, frame, series, &load);
+        load.keeps_up = !frame->is_missed && keeps_up_with_vblank(pacer->pacing, series, load.span);
         frame->bound = judge(&load, frame, series);
         /* With the CPU's part unknown, a GPU that filled over half of the frame may still be the greater part. */
         frame->clears_gpu =

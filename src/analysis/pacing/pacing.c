@@ -254,12 +254,12 @@ void pacing_compute(struct pacing *pacing, struct store *store, const struct win
     struct pacer pacer = {pacing, store, owners, .all = window};
     for (uint32_t machine = 0; machine < store_table(store, TABLE_MACHINE)->row_count; machine++)
         window_init_machine(vector_at(&pacer.windows, machine), window, store, machine);
+    pacer_add_crtcs(&pacer);
     gather_frames(&pacer);
     if (pacing->frames.count) {
         order_series(pacing);
         measure_series(&pacer);
     }
-    pacer_add_crtcs(&pacer);
     vector_each(own, &pacer.windows)
         window_free(own);
     vector_free(&pacer.windows);

@@ -1,6 +1,5 @@
 /* Where each process's GPU work falls between a CRTC's vblanks. Without page flips that is all a trace can say. */
 #include "analysis/frames/frames.h"
-#include "analysis/pacing/android.h"
 #include "analysis/pacing/pacer.h"
 #include "base/map.h"
 
@@ -56,17 +55,17 @@ static void gather_intervals(const struct pacer *pacer, crtc_records *records)
     map_free(&index_of);
 }
 
-/* A page flip's name ends in its CRTC's number. */
+/* Page flips are named "crtc 0", or "crtc 0 (client 2)". */
 static bool has_page_flips(const struct pacer *pacer, const struct crtc_pacing *crtc)
 {
     const struct table *frames = store_table(pacer->store, TABLE_FRAME);
     string_id source = string_pool_find(pacer->store->strings, STR(FRAME_SOURCE_FLIP));
     for (uint32_t row = 0; source != STRING_NONE && row < frames->row_count; row++) {
+        if (table_get(frames, FRAME_SOURCE, row) != source || table_get(frames, FRAME_MACHINE_ID, row) != crtc->machine)
+            continue;
+        struct str name = str_skip(store_text(pacer->store, table_get(frames, FRAME_NAME, row)), strlen("crtc "));
         int64_t number;
-        if (table_get(frames, FRAME_SOURCE, row) == source &&
-            table_get(frames, FRAME_MACHINE_ID, row) == crtc->machine &&
-            str_to_int(last_word(store_text(pacer->store, table_get(frames, FRAME_NAME, row))), &number) &&
-            number == crtc->crtc)
+        if (str_to_int(str_split(&name, ' '), &number) && number == crtc->crtc)
             return true;
     }
     return false;

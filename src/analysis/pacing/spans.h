@@ -15,13 +15,16 @@ static inline void span_union_add(span_union *spans, int64_t start, int64_t end)
 {
     if (end <= start)
         return;
-    struct covered_span *last = spans->count ? vector_last(spans) : NULL;
-    if (last && start <= last->end)
-        last->end = max_i64(last->end, end);
-    else
-        vector_push(
-            spans, (struct covered_span){start, end,
-                                         last ? time_after(last->ns_before, time_between(last->start, last->end)) : 0});
+    int64_t ns_before = 0;
+    if (spans->count) {
+        struct covered_span *last = vector_last(spans);
+        if (start <= last->end) {
+            last->end = max_i64(last->end, end);
+            return;
+        }
+        ns_before = time_after(last->ns_before, time_between(last->start, last->end));
+    }
+    vector_push(spans, (struct covered_span){start, end, ns_before});
 }
 
 static inline int64_t span_union_before(const span_union *spans, int64_t ts)
