@@ -2,14 +2,7 @@
 #pragma once
 
 #include "store/store.h"
-
-enum state_change {
-    CHANGE_WOKEN,          /* value: the waker's utid; flag: whether in an interrupt */
-    CHANGE_LEFT_CPU,       /* at a switch that ends no row of `sched`; value: the state */
-    CHANGE_BLOCKED_REASON, /* value: the function; flag: whether waiting for I/O */
-    CHANGE_RECORD_RESUMED, /* after time that no file covers, on the thread's machine; value: when */
-    CHANGE_NONE,
-};
+#include "store/tables/state_change.h"
 
 static inline void thread_state_note(struct store *store, int64_t ts, enum state_change kind, uint32_t utid,
                                      int64_t value, int64_t flag)

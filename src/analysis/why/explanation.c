@@ -17,6 +17,13 @@ void explanation_add(struct explanation *explanation, struct part part)
         vector_push(&explanation->parts, part);
 }
 
+bool explanation_open(struct explanation *explanation, struct part part)
+{
+    if (part.end > part.start)
+        vector_push(&explanation->parts, part);
+    return part.end > part.start;
+}
+
 void explanation_free(struct explanation *explanation)
 {
     vector_free(&explanation->parts);

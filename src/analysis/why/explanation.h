@@ -48,6 +48,8 @@ static inline struct part part_of(enum cause cause, int64_t start, int64_t end, 
 
 /* Drops a part of no length, and joins one to the last if they differ only in time. */
 void explanation_add(struct explanation *explanation, struct part part);
+/* Adds a part that others will lie within, and so joins it to none. False if it has no length. */
+bool explanation_open(struct explanation *explanation, struct part part);
 void explanation_free(struct explanation *explanation);
 
 const char *cause_name(enum cause cause);
