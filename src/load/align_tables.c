@@ -44,7 +44,7 @@ static size_t gather_groups(const source_list *sources, struct group *groups, st
         group->start_ts = min_i64(group->start_ts, source_start_ts(source));
         group->end_ts = max_i64(group->end_ts, source_end_ts(source));
     }
-    qsort(list, count, sizeof(*list), compare_groups);
+    qsort(list, count, sizeof(struct group *), compare_groups);
     return count;
 }
 

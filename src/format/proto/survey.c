@@ -71,11 +71,14 @@ static void note_guest_packet(struct survey *survey, const char *start, struct s
     struct wire wire = wire_of(body);
     for (struct wire_field field; !run.guest_id && wire_next(&wire, &field);)
         run.guest_id = field.tag == PACKET_MACHINE_ID ? (uint32_t)field.value : 0;
-    struct guest_run *last = survey->guest_runs.count ? vector_last(&survey->guest_runs) : NULL;
-    if (last && last->guest_id == run.guest_id && last->start + last->size == run.start)
-        last->size += run.size;
-    else
-        vector_push(&survey->guest_runs, run);
+    if (survey->guest_runs.count) {
+        struct guest_run *last = vector_last(&survey->guest_runs);
+        if (last->guest_id == run.guest_id && last->start + last->size == run.start) {
+            last->size += run.size;
+            return;
+        }
+    }
+    vector_push(&survey->guest_runs, run);
 }
 
 /* All but the commonest case, which is a sound packet that holds only something else. */
