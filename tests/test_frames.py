@@ -76,12 +76,12 @@ def test_a_frame_without_an_expectation_has_no_verdict(save):
         (None, "App Deadline Missed")]
 
 
-def test_a_display_frame_is_missed_only_if_surfaceflinger_was_late(save):
+def test_a_display_frame_is_missed_only_if_it_was_presented_late(save):
     path = save(b"".join(
         frame(100 * n, 100 * n + 10, EXPECTED_DISPLAY, 2 * n, {2: n, 3: 500})
         + frame(100 * n, 100 * n + 15, ACTUAL_DISPLAY, 2 * n + 1, {2: n, 3: 500, 4: present, 5: on_time})
-        for n, present, on_time in [(1, ON_TIME, 1), (2, LATE, 1), (3, LATE, 0)]))
-    assert query(path, "SELECT name, is_display, missed FROM frame") == [("display", 1, m) for m in (0, 1, 1)]
+        for n, present, on_time in [(1, ON_TIME, 1), (2, LATE, 1), (3, LATE, 0), (4, ON_TIME, 0)]))
+    assert query(path, "SELECT name, is_display, missed FROM frame") == [("display", 1, m) for m in (0, 1, 1, 0)]
 
 
 def timeline_with_threads():
@@ -211,7 +211,8 @@ def test_intels_flips_count_at_their_vblanks(save, name, text, early):
 
 @pytest.mark.parametrize("write", [
     lambda us: marker(us, f"I|100|tick #{us}"), lambda us: marker(us, f"tick: {us}"), lambda us: marker(us, "tick"),
-    lambda us: marker(us, f"tick idx={us}"), lambda us: line(us, "tick", "a=1")])
+    lambda us: marker(us, f"tick idx={us}"), lambda us: marker(us, f"tick: 1.5({us})"),
+    lambda us: line(us, "tick", "a=1")])
 def test_the_users_marker_begins_frames_and_replaces_the_processs_others(save, write):
     path = save(in_order(*map(write, (100, 200, 350)), marker(120, "ticket 3"), marker(130, "I|100|tick tock"),
                          presents(*range(90, 400, 20))))

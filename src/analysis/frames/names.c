@@ -15,6 +15,7 @@ static const struct {
     KNOWN("DrawFrame", ROLE_DRAW_FRAME),
     KNOWN("DrawFrames", ROLE_DRAW_FRAME),
     KNOWN("commit", ROLE_COMMIT),
+    KNOWN("composite", ROLE_COMMIT),
     KNOWN("onMessageInvalidate", ROLE_COMMIT),
     KNOWN("ProfilerStep", ROLE_STEP),
     KNOWN("vkQueuePresentKHR", ROLE_PRESENT),
@@ -44,14 +45,14 @@ static struct str skip_any(struct str text, const char *letters)
     return text;
 }
 
-/* Such as "12", " #12", ": 12", " (12)" or " idx=12". */
+/* Such as "12", " #12", ": 12", " (12)", ": 1.5(12)" or " idx=12". */
 static bool is_number_suffix(struct str rest)
 {
     struct str number = skip_any(rest, " #=:_-(");
     struct str after_label = skip_any(number, "abcdefghijklmnopqrstuvwxyz_");
     if (rest.data[0] == ' ' && str_starts_with(after_label, STR("=")))
         number = str_skip(after_label, 1);
-    return number.size && is_digit(number.data[0]) && skip_any(skip_any(number, "0123456789"), ") ").size == 0;
+    return number.size && is_digit(number.data[0]) && skip_any(number, "0123456789.() ").size == 0;
 }
 
 bool is_numbered(struct str text, struct str name)

@@ -44,8 +44,11 @@ static int64_t judge(const struct found_frame *frame, struct str present, bool i
         return CELL_NULL;
     if (str_equal(present, STR("Dropped Frame")))
         return 1;
-    bool is_excused = frame->is_display ? !str_equal(present, STR("Late Present")) : frame->is_stuffed;
-    return frame->end_ts > frame->deadline_ts && !(is_on_time && is_excused);
+    if (frame->end_ts <= frame->deadline_ts)
+        return 0;
+    if (!frame->is_display)
+        return !(frame->is_stuffed && is_on_time);
+    return str_equal(present, STR("Late Present")) || (!is_on_time && !str_equal(present, STR("On-time Present")));
 }
 
 static struct found_frame *add_frame(struct frame_finder *finder, const struct found_slice *actual,
