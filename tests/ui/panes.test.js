@@ -94,6 +94,13 @@ test('the report sums up engines, frequency, processes, displays, CPUs and probl
   assert.match(await words(region(pane, 'Problems')), /lost events: 1.*larger buffer/);
 });
 
+test('the report has the frames, and the phase against vblank', async (t) => {
+  const pane = await report(await open(t, desktop, '--frame-marker', 'frame'));
+  assert.deepEqual(await rowsOf(pane, 'Series'), ['game frame 50.0 20 ms 20 ms']);
+  assert.match(await words(region(pane, 'Frames')), /Bound by neither 100%/);
+  assert.deepEqual(await rowsOf(pane, 'Submitter'), ['game 13 ms 6 ms', 'compositor 10 ms 2 ms']);
+});
+
 test("a process's swatch has the colour of its jobs", async (t) => {
   const page = await open(t, desktop);
   await report(page);
