@@ -121,6 +121,32 @@ struct fenceline_trace_pl_options {
 bool fenceline_write_trace_pl(const struct fenceline_trace *trace, const struct fenceline_trace_pl_options *options,
                               FILE *out, struct fenceline_error *error);
 
+/* Why */
+
+struct fenceline_why;
+
+enum fenceline_why_subject { FENCELINE_WHY_WORST, FENCELINE_WHY_JOB, FENCELINE_WHY_FRAME };
+
+struct fenceline_why_options {
+    size_t size;
+    enum fenceline_why_subject subject;
+    /* A row of `gpu_job` or `frame`. */
+    int64_t id;
+    /* The rest is for FENCELINE_WHY_WORST. With a count of 0 the text tells the trace's story, and lists a few. */
+    size_t worst_count;
+    /* As for the report. */
+    const char *from, *to, *process;
+};
+
+/* Divides the time of a job, a frame, or the worst few among its causes. Free the result before closing the trace. */
+struct fenceline_why *fenceline_why_new(const struct fenceline_trace *trace,
+                                        const struct fenceline_why_options *options, struct fenceline_error *error);
+
+/* Writes UTF-8. A failure to write shows in ferror(out). */
+void fenceline_why_write(const struct fenceline_why *why, FILE *out, enum fenceline_report_format format);
+
+void fenceline_why_free(struct fenceline_why *why);
+
 /* Comparing runs */
 
 struct fenceline_diff;

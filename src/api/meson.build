@@ -5,4 +5,5 @@ library_sources += files(
   'report.c',
   'trace.c',
   'view.c',
+  'why.c',
 )

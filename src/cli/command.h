@@ -40,7 +40,7 @@ struct command {
     const char *operands; /* for the usage line; NULL means "TRACE..." */
 };
 
-extern const struct command report_command, query_command, view_command, export_command, diff_command;
+extern const struct command report_command, why_command, query_command, view_command, export_command, diff_command;
 
 /* Loads the invocation's files, with progress on a terminal. Returns NULL after saying why not. */
 struct fenceline_trace *command_load(const struct invocation *invocation);

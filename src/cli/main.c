@@ -9,8 +9,8 @@
 
 #include "command.h"
 
-static const struct command *const commands[] = {&report_command, &diff_command, &query_command, &view_command,
-                                                 &export_command};
+static const struct command *const commands[] = {&report_command, &why_command,  &diff_command,
+                                                 &query_command,  &view_command, &export_command};
 enum { COMMAND_COUNT = sizeof(commands) / sizeof(commands[0]) };
 
 /* getopt's codes. A command's own option without a letter has FIRST_OWN_OPTION plus its index. */

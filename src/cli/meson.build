@@ -13,4 +13,5 @@ cli_sources = files(
   'shell.c',
   'shell_schema.c',
   'view.c',
+  'why.c',
 )

@@ -95,6 +95,25 @@ int vtab_take_argument(sqlite3_index_info *info, int column)
     return SQLITE_OK;
 }
 
+int vtab_take_id(sqlite3_index_info *info, int column)
+{
+    enum { USUAL_ROWS = 8 };
+    bool is_given = false;
+    for (int i = 0; i < info->nConstraint; i++) {
+        if (info->aConstraint[i].iColumn != column || info->aConstraint[i].op != SQLITE_INDEX_CONSTRAINT_EQ)
+            continue;
+        is_given = true;
+        if (info->aConstraint[i].usable) {
+            info->aConstraintUsage[i] = (struct sqlite3_index_constraint_usage){1, true};
+            info->estimatedCost = info->estimatedRows = USUAL_ROWS;
+            return SQLITE_OK;
+        }
+    }
+    /* SQLite also asks about each term of an OR alone, so a missing argument is no error until the plan is run. */
+    info->estimatedCost = 1e99;
+    return is_given ? SQLITE_CONSTRAINT : SQLITE_OK;
+}
+
 bool vtab_is_binary(sqlite3_index_info *info, int constraint)
 {
     return sqlite3_stricmp(sqlite3_vtab_collation(info, constraint), "BINARY") == 0;

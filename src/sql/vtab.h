@@ -34,6 +34,9 @@ int vtab_may_read(sqlite3_vtab *table);
 /* The body of the xBestIndex of a costly table function whose one argument is this hidden column. */
 int vtab_take_argument(sqlite3_index_info *info, int column);
 
+/* The same for a cheap one, which gives a few rows for an id. */
+int vtab_take_id(sqlite3_index_info *info, int column);
+
 /* Whether the constraint compares text byte by byte. */
 bool vtab_is_binary(sqlite3_index_info *info, int constraint);
 

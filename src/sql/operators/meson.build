@@ -11,5 +11,6 @@ library_sources += files(
   'span_reading.c',
   'span_sweep.c',
   'to_ftrace.c',
+  'why_functions.c',
   'why_idle.c',
 )

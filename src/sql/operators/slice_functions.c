@@ -81,22 +81,7 @@ static int function_best_index(sqlite3_vtab *table, sqlite3_index_info *info)
 {
     if (vtab_may_read(table) != SQLITE_OK)
         return SQLITE_ERROR;
-    enum { USUAL_ROWS = 8 };
-    const struct function_vtab *vtab = (struct function_vtab *)table;
-    bool is_given = false;
-    for (int i = 0; i < info->nConstraint; i++) {
-        if (info->aConstraint[i].iColumn != vtab->column_count || info->aConstraint[i].op != SQLITE_INDEX_CONSTRAINT_EQ)
-            continue;
-        is_given = true;
-        if (info->aConstraint[i].usable) {
-            info->aConstraintUsage[i] = (struct sqlite3_index_constraint_usage){1, true};
-            info->estimatedCost = info->estimatedRows = USUAL_ROWS;
-            return SQLITE_OK;
-        }
-    }
-    /* SQLite also asks about each term of an OR alone, so a missing argument is no error until the plan is run. */
-    info->estimatedCost = 1e99;
-    return is_given ? SQLITE_CONSTRAINT : SQLITE_OK;
+    return vtab_take_id(info, ((struct function_vtab *)table)->column_count);
 }
 
 static int function_open(sqlite3_vtab *table, sqlite3_vtab_cursor **cursor)

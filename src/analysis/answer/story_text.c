@@ -1,0 +1,186 @@
+/* The story as text: the findings, most important first, then the worst frames or jobs, and where to go next. */
+#include <inttypes.h>
+
+#include "analysis/answer/story.h"
+#include "analysis/answer/words.h"
+#include "analysis/report_text.h"
+
+enum { MAX_INCIDENT_KINDS = 5 };
+
+static void write_title(struct page *page, const struct story *story)
+{
+    if (story->window.ns)
+        page_write(page, STYLE_FAINT, "%s from %s", show_duration(story->window.ns).text,
+                   show_moment(story->window.start).text);
+    else
+        page_write(page, STYLE_FAINT, "No time was recorded");
+    if (story->process_filter)
+        page_write(page, STYLE_WARNING, " (process %.60s only)", story->process_filter);
+    page_end_line(page);
+}
+
+/* The first of each kind, and how many followed. */
+static void write_incidents(struct page *page, const struct story *story)
+{
+    const struct table *incidents = store_table(story->store, TABLE_GPU_INCIDENT);
+    struct {
+        int64_t kind, count;
+        uint32_t first;
+    } tallies[MAX_INCIDENT_KINDS] = {0};
+    vector_each(row, &story->incidents) {
+        int64_t kind = table_get(incidents, INCIDENT_KIND, *row);
+        size_t at = 0;
+        while (at + 1 < COUNT_OF(tallies) && tallies[at].count && tallies[at].kind != kind)
+            at++;
+        if (tallies[at].count++ == 0) {
+            tallies[at].kind = kind;
+            tallies[at].first = *row;
+        }
+    }
+    if (story->incidents.count)
+        page_end_line(page);
+    for (size_t at = 0; at < COUNT_OF(tallies) && tallies[at].count; at++) {
+        page_write(page, STYLE_WARNING, "%s", incident_words(story->store, tallies[at].first).text);
+        if (tallies[at].count > 1)
+            page_write(page, STYLE_PLAIN, " %s more followed.", show_count(tallies[at].count - 1).text);
+        page_end_line(page);
+    }
+}
+
+static void write_pacing(struct page *page, const struct story *story)
+{
+    struct page trial = {.max_rows = page->max_rows};
+    pacing_write_sentences(&trial, &story->pacing);
+    if (trial.lines)
+        page_end_line(page);
+    pacing_write_sentences(page, &story->pacing);
+}
+
+static void write_findings(struct page *page, const struct story *story)
+{
+    write_incidents(page, story);
+    write_pacing(page, story);
+    story_write_waits(page, story);
+    if (story->idle.gpus.count)
+        page_end_line(page);
+    idle_write_text(&story->idle, page);
+}
+
+static void add_worst_row(struct grid *grid, const struct answer *answer)
+{
+    const struct share *main = answer_share_at(answer, answer->first_share);
+    int64_t overrun = answer->subject.kind == SUBJECT_FRAME
+                          ? frame_overrun_ns(store_table(answer->store, TABLE_FRAME), answer->subject.id)
+                          : UNKNOWN;
+    struct owner_label who = owners_label(&answer->owners, subject_owner(answer));
+    grid_text(grid, STYLE_PLAIN, "%u", answer->subject.id);
+    grid_text(grid, STYLE_PLAIN, "%s",
+              who.name             ? without_folders(who.name)
+              : who.pid == UNKNOWN ? "-"
+                                   : words_of("%" PRId64, who.pid).text);
+    grid_figure(grid, show_duration(answer->latency_ns));
+    grid_figure(grid, show_duration(overrun > 0 ? overrun : UNKNOWN));
+    grid_text(grid, STYLE_PLAIN, "%s", main ? cause_label(main->cause) : "-");
+    grid_figure(grid, show_duration(main ? main->ns : UNKNOWN));
+    grid_text(grid, STYLE_PLAIN, "%s", show_moment(answer->explanation.start).text);
+}
+
+static void write_worst(struct page *page, const struct story *story)
+{
+    const char *noun = subject_noun(story->answers.items->subject.kind);
+    const struct grid_column columns[] = {
+        {noun},  {"process", GRID_NAME}, {"took"}, {"late by"}, {"main cause", GRID_NAME},
+        {"for"}, {"from", GRID_SPARE}};
+    struct grid grid = {columns, COUNT_OF(columns)};
+    for (size_t i = 0; i < min_u64(story->answers.count, GRID_MAX_ROWS); i++)
+        add_worst_row(&grid, &story->answers.items[i]);
+    page_end_line(page);
+    page_write(page, STYLE_STRONG, "The worst %ss", noun);
+    page_end_line(page);
+    page_grid(page, &grid);
+    write_more(page, story->answers.count, GRID_MAX_ROWS);
+}
+
+static void write_answer(struct page *page, const struct answer *answer)
+{
+    if (page->lines)
+        page_end_line(page);
+    answer_write_sentences(page, answer);
+    if (answer->shares.count > 1) {
+        page_end_line(page);
+        answer_write_table(page, answer);
+    }
+}
+
+/* The job to ask about next: the first other one that is to blame. */
+static int64_t next_job(const struct answer *answer)
+{
+    answer_each_share(share, answer, answer->first_share)
+    {
+        int64_t job = part_blamed_job(answer_main_culprit(answer, share)->longest);
+        if (job != UNKNOWN && (answer->subject.kind != SUBJECT_JOB || job != answer->subject.id))
+            return job;
+    }
+    return UNKNOWN;
+}
+
+static void write_command(struct page *page, const char *label, struct words command, const char *purpose)
+{
+    page_write(page, STYLE_FAINT, "%-6s", label);
+    page_write(page, STYLE_PLAIN, "fenceline %-30s ", command.text);
+    page_hang(page);
+    page_write(page, STYLE_FAINT, "%s", purpose);
+    page_end_line(page);
+}
+
+static void write_next(struct page *page, const struct story *story)
+{
+    const struct answer *first = story->answers.items;
+    int64_t job = next_job(first);
+    page_end_line(page);
+    if (job != UNKNOWN)
+        write_command(page, "Next:", words_of("why TRACE --job %" PRId64, job), "follows the job to blame");
+    else if (!story->details_all && story->answers.count > 1)
+        write_command(page,
+                      "Next:", words_of("why TRACE --%s %u", subject_noun(first->subject.kind), first[1].subject.id),
+                      "explains the next worst");
+    else
+        write_command(page, "Next:", words_of("view TRACE"), "shows it on the timeline");
+}
+
+static void write_advice(struct page *page, const struct story *story)
+{
+    bool has_frames = store_table(story->store, TABLE_FRAME)->row_count;
+    struct report report = {.store = story->store,
+                            .owners = story->owners,
+                            .has_jobs = store_table(story->store, TABLE_GPU_JOB)->row_count};
+    if (story->answers.count == 0) {
+        page_end_line(page);
+        page_write(page, STYLE_STRONG, "There is no frame or GPU job to explain%s.",
+                   has_frames || report.has_jobs ? " in this part of the trace" : "");
+        if (!has_frames)
+            page_write(page, STYLE_PLAIN, " If a slice or marker shows frames, name it with --frame-marker.");
+        page_end_line(page);
+    }
+    if (store_table(story->store, TABLE_GPU_JOB_RUN)->row_count == 0)
+        text_write_advice(page, &report);
+}
+
+void story_write_text(const struct story *story, FILE *out, bool colour)
+{
+    struct page page = {.out = out, .colour = colour, .max_rows = GRID_MAX_ROWS};
+    if (!story->has_subject)
+        write_title(&page, story);
+    if (!story->details_all)
+        write_findings(&page, story);
+    if (story->answers.count > 1)
+        write_worst(&page, story);
+    vector_each(answer, &story->answers) {
+        if (story->details_all || answer == story->answers.items)
+            write_answer(&page, answer);
+    }
+    if (!story->has_subject)
+        write_advice(&page, story);
+    if (story->answers.count)
+        write_next(&page, story);
+}
