@@ -24,6 +24,7 @@ static const struct {
     enum table_id table;
 } detailed[] = {
     {"gpu_job", ITEM_JOB, TABLE_GPU_JOB},
+    {"frame", ITEM_FRAME, TABLE_FRAME},
     {"vblank", ITEM_VBLANK, TABLE_VBLANK},
     {"slice", ITEM_SLICE, TABLE_SLICE},
     {"sched", ITEM_SCHED, TABLE_SCHED},

@@ -113,7 +113,6 @@ static void count_state_changes(struct census *census, struct store *store)
 static void sum_tracks(struct census *census, struct store *store)
 {
     const struct table *tracks = store_table(store, TABLE_TRACK);
-    string_id frames = store_intern(store, "android_actual_frame_timeline");
     string_id gpu_memory = store_intern(store, "process_gpu_memory");
     for (uint32_t id = 0; id < tracks->row_count; id++) {
         const struct track_census *track = &census->tracks[id];
@@ -125,8 +124,20 @@ static void sum_tracks(struct census *census, struct store *store)
             continue;
         string_id type = cell_string(table_get(tracks, TRACK_TYPE, id));
         owner->slices += track->depth ? track->items : 0;
-        owner->frames += type == frames ? track->items : 0;
         owner->uses_gpu |= type == gpu_memory && track->items;
+    }
+}
+
+static void count_frames(struct census *census, struct store *store)
+{
+    struct scan scan = {store_table(store, TABLE_FRAME), 2, {FRAME_UPID, FRAME_UTID}};
+    while (scan_next(&scan)) {
+        for (uint32_t i = 0; i < scan.count; i++) {
+            if (scan.cells[0][i] != CELL_NULL)
+                census->processes[scan.cells[0][i]].frames++;
+            else if (scan.cells[1][i] != CELL_NULL)
+                census->threads[scan.cells[1][i]].frames++;
+        }
     }
 }
 
@@ -164,6 +175,7 @@ void census_take(struct census *census, struct timeline *timeline)
     count_sched(census, store);
     count_state_changes(census, store);
     sum_tracks(census, store);
+    count_frames(census, store);
     sum_threads(census, store);
 }
 

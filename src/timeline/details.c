@@ -66,6 +66,8 @@ static void describe_slice(struct sheet *sheet, uint32_t slice)
     sheet_text(sheet, "Track", store_cell_text(sheet->store, TABLE_TRACK, TRACK_NAME, track));
     add_track_owner(sheet, track);
     sheet_link_to(sheet, "Within", ITEM_SLICE, table_get(slices, SLICE_PARENT_ID, slice));
+    each_row_with(frame, store_table(sheet->store, TABLE_FRAME), FRAME_SLICE_ID, slice)
+        sheet_link_to(sheet, "Frame", ITEM_FRAME, frame);
     add_jobs_of_slice(sheet, slice);
     add_flows(sheet, slice);
     sheet_args(sheet, table_get(slices, SLICE_ARG_SET_ID, slice));
@@ -166,6 +168,9 @@ static bool describe(void *context, struct error *error)
         break;
     case ITEM_VBLANK:
         describe_vblank(sheet, (uint32_t)item.id);
+        break;
+    case ITEM_FRAME:
+        sheet_describe_frame(sheet, (uint32_t)item.id);
         break;
     default:
         describe_query_item(sheet, item.id);

@@ -221,6 +221,7 @@ void sheet_describe_job(struct sheet *sheet, uint32_t id)
         .last_run = place_at(sheet->place, place_end(&sheet->place)),
     };
     find_life(sheet, &job);
+    sheet_explain(sheet, (struct subject){SUBJECT_JOB, id});
 
     sheet_begin(sheet, "GPU job");
     add_identity(sheet, id);

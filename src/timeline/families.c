@@ -78,7 +78,7 @@ static void build_jobs(struct builder *builder)
                 continue;
             uint8_t depth =
                 row_lanes_stack(&family->rows.items[engine], ts, lane_end(ts, scan->cells[1][i]), job, false);
-            uint8_t *known = vector_at(&family->job_depths, job);
+            uint8_t *known = vector_at(&family->depths, job);
             *known = *known ? *known : depth + 1;
         }
     }
@@ -162,6 +162,21 @@ static void build_vblanks(struct builder *builder)
             }
             int64_t ts = lane_time(scan->cells[0][i], builder->origin);
             lane_add_span(lane_of(builder, row, 0), ts, ts, scan->first + i, false);
+        }
+    }
+}
+
+static void build_frames(struct builder *builder)
+{
+    struct family *family = builder->family;
+    struct scan *scan = SCAN(builder, TABLE_FRAME, FRAME_TS, FRAME_DUR);
+    while (scan_next(scan)) {
+        for (uint32_t i = 0; i < scan->count; i++) {
+            uint32_t frame = scan->first + i;
+            int64_t ts = lane_time(scan->cells[0][i], builder->origin), dur = scan->cells[1][i];
+            struct row_lanes *lanes = vector_at(&family->rows, builder->timeline->outline->frame_series[frame]);
+            uint8_t depth = row_lanes_stack(lanes, ts, lane_end(ts, dur), frame, dur < 0);
+            *vector_at(&family->depths, frame) = depth + 1;
         }
     }
 }
@@ -295,6 +310,7 @@ void family_build(struct family *family, const struct timeline *timeline, enum r
                                                        [ROW_QUEUE_DEPTH] = build_queue_depths,
                                                        [ROW_GPU_LOAD] = build_gpu_loads,
                                                        [ROW_VBLANKS] = build_vblanks,
+                                                       [ROW_FRAMES] = build_frames,
                                                        [ROW_SCHED] = build_sched,
                                                        [ROW_THREAD_STATES] = build_thread_states,
                                                        [ROW_TRACK_STATES] = build_track_states,
@@ -315,6 +331,6 @@ void family_free(struct family *family)
         row_lanes_free(row);
     vector_free(&family->rows);
     map_free(&family->crtcs);
-    vector_free(&family->job_depths);
+    vector_free(&family->depths);
     free_scratch(family);
 }

@@ -7,7 +7,7 @@
 struct family {
     VECTOR(struct row_lanes) rows; /* by subject */
     struct map crtcs;              /* for vblanks, from a machine and a CRTC to a place in `rows` */
-    VECTOR(uint8_t) job_depths;    /* for jobs, by job: 1 more than its depth, or 0 */
+    VECTOR(uint8_t) depths;        /* by job or frame: 1 more than its depth, or 0 */
     VECTOR(int64_t) scratch;
     uint32_t *order;
 };

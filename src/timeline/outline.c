@@ -210,6 +210,7 @@ void outline_build(struct timeline *timeline)
     add_machine_groups(outline);
     outline_add_gpus(outline);
     outline_add_processes(outline);
+    outline_add_frames(outline);
     outline_add_system(outline);
     outline->listed_rows = (uint32_t)outline->entries.count;
     add_overview(outline);
@@ -227,6 +228,8 @@ void outline_free(struct outline *outline)
     vector_free(&outline->row_order);
     vector_free(&outline->group_order);
     vector_free(&outline->uris);
+    free(outline->frame_series);
+    map_free(&outline->series_by_key);
     map_free(&outline->group_by_uri);
     map_free(&outline->row_by_uri);
     map_free(&outline->row_by_subject);

@@ -73,6 +73,8 @@ struct outline {
     uint32_t *track_depths;         /* by track: the depth in that row at which its slices begin */
     uint32_t *thread_rows;          /* by utid: the row for its arrows, or NO_ROW */
     uint32_t *process_groups;       /* by upid; ROOT_GROUP until it has one */
+    uint32_t *frame_series;         /* by frame */
+    struct map series_by_key;
 };
 
 /* Fills `timeline->rows`, and sets `timeline->outline`, which must be freed even if this raises. */
@@ -104,6 +106,11 @@ uint32_t outline_subgroup(struct outline *outline, const char *key, struct outli
 /* The root, unless there are several machines. */
 uint32_t outline_machine_group(struct outline *outline, uint32_t machine);
 
+uint32_t outline_displays_group(struct outline *outline, uint32_t machine);
+
+/* That of the process, or else of the thread. The root if both are NULL. */
+uint32_t outline_owner_group(struct outline *outline, int64_t upid, int64_t utid);
+
 uint32_t outline_add_row(struct outline *outline, struct timeline_row row, struct outline_entry entry);
 
 /* Adds the row of a track. What `entry` leaves out is taken from the track. */
@@ -121,6 +128,7 @@ static inline bool outline_lacks(const struct outline *outline, uint32_t track)
 /* In this order; each takes the tracks that are its own. */
 void outline_add_gpus(struct outline *outline);
 void outline_add_processes(struct outline *outline);
+void outline_add_frames(struct outline *outline);
 void outline_add_system(struct outline *outline);
 
 void outline_arrange(struct outline *outline);

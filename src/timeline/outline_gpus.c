@@ -189,14 +189,18 @@ static void add_gpu_track(struct outline *outline, uint32_t track, uint32_t ugpu
     outline_add_track(outline, track, entry);
 }
 
+uint32_t outline_displays_group(struct outline *outline, uint32_t machine)
+{
+    return outline_subgroup(outline, "displays",
+                            (struct outline_group){.name = "Displays",
+                                                   .kind = "other",
+                                                   .parent = outline_machine_group(outline, machine),
+                                                   .rank = {{SECTION_DISPLAYS}}});
+}
+
 static void add_vblank_row(struct outline *outline, uint32_t machine, uint32_t crtc, int64_t ugpu)
 {
-    struct outline_group displays = {.name = "Displays",
-                                     .kind = "other",
-                                     .parent = outline_machine_group(outline, machine),
-                                     .rank = {{SECTION_DISPLAYS}}};
-    uint32_t group =
-        ugpu == CELL_NULL ? outline_subgroup(outline, "displays", displays) : gpu_group(outline, (uint32_t)ugpu);
+    uint32_t group = ugpu == CELL_NULL ? outline_displays_group(outline, machine) : gpu_group(outline, (uint32_t)ugpu);
     const char *uri = outline_text(outline, "/vblank_%u_%u", machine, crtc);
     outline_add_row(outline, (struct timeline_row){uri, ROW_VBLANKS, crtc, machine},
                     (struct outline_entry){.name = "Vblanks",

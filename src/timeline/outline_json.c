@@ -29,6 +29,7 @@ static void write_row(struct writer *writer, uint32_t id)
         [ROW_QUEUE_DEPTH] = {"counter"},
         [ROW_GPU_LOAD] = {"load"},
         [ROW_VBLANKS] = {"marks", "vblank"},
+        [ROW_FRAMES] = {"slices", "frame"},
         [ROW_SCHED] = {"sched", "sched"},
         [ROW_THREAD_STATES] = {"states", "thread_state"},
         [ROW_SLICES] = {"slices", "slice"},
@@ -51,8 +52,9 @@ static void write_row(struct writer *writer, uint32_t id)
     if (entry->cpu_plus_1)
         json_figure(json, "cpu", entry->cpu_plus_1 - 1);
     json_figure(json, "depth",
-                row->source == ROW_JOBS ? summaries_engine_depth(writer->timeline->summaries, row->subject)
-                                        : max_i64(entry->depth, 1));
+                row->source == ROW_JOBS || row->source == ROW_FRAMES
+                    ? summaries_row_depth(writer->timeline->summaries, row->source, row->subject)
+                    : max_i64(entry->depth, 1));
     write_optional(json, "unit", entry->unit);
     write_optional(json, "table", sources[row->source].table);
     json_end(json);

@@ -122,6 +122,15 @@ static struct outline_entry thread_entry(struct outline *outline, uint32_t utid,
     return entry;
 }
 
+uint32_t outline_owner_group(struct outline *outline, int64_t upid, int64_t utid)
+{
+    if (upid == CELL_NULL && utid != CELL_NULL)
+        upid = store_cell(outline->store, TABLE_THREAD, THREAD_UPID, (uint32_t)utid);
+    if (upid != CELL_NULL)
+        return process_group(outline, (uint32_t)upid);
+    return utid == CELL_NULL ? ROOT_GROUP : thread_entry(outline, (uint32_t)utid, THREAD_OTHER).group;
+}
+
 static void add_thread_track(struct outline *outline, uint32_t track, uint32_t utid)
 {
     const char *name = store_cell_text(outline->store, TABLE_TRACK, TRACK_NAME, track);

@@ -14,6 +14,7 @@ static const struct {
     [ITEM_COUNTER] = {"counter", TABLE_COUNTER},
     [ITEM_VBLANK] = {"vblank", TABLE_VBLANK},
     [ITEM_TRACK_STATE] = {"state", TABLE_TRACK_STATE},
+    [ITEM_FRAME] = {"frame", TABLE_FRAME},
     [ITEM_QUERY] = {"query", TABLE_COUNT},
 };
 
@@ -120,7 +121,7 @@ static struct place place_of_job(struct timeline *timeline, uint32_t job)
                           uri_of(timeline_row_of(timeline, ROW_JOBS, (uint32_t)engine)),
                           job_shown_ts(timeline, job),
                           max_i64(store_cell(store, TABLE_GPU_JOB, JOB_DUR, job), 0),
-                          summaries_job_depth(timeline->summaries, job),
+                          summaries_item_depth(timeline->summaries, ROW_JOBS, job),
                           job_name(store, job)};
 }
 
@@ -243,6 +244,17 @@ static struct place place_of_vblank(const struct timeline *timeline, uint32_t id
                           .name = "Vblank"};
 }
 
+static struct place place_of_frame(struct timeline *timeline, uint32_t id)
+{
+    const char *name = store_cell_text(timeline->store, TABLE_FRAME, FRAME_NAME, id);
+    return (struct place){{ITEM_FRAME, id},
+                          uri_of(timeline_row_of(timeline, ROW_FRAMES, timeline->outline->frame_series[id])),
+                          store_cell(timeline->store, TABLE_FRAME, FRAME_TS, id),
+                          max_i64(store_cell(timeline->store, TABLE_FRAME, FRAME_DUR, id), 0),
+                          summaries_item_depth(timeline->summaries, ROW_FRAMES, id),
+                          name ? name : "Frame"};
+}
+
 static struct place place_of_query_item(struct timeline *timeline, int64_t id)
 {
     struct query_item item = {0};
@@ -270,6 +282,8 @@ struct place place_of(struct timeline *timeline, enum item_table table, int64_t 
         return place_of_counter(timeline, (uint32_t)id);
     case ITEM_VBLANK:
         return place_of_vblank(timeline, (uint32_t)id);
+    case ITEM_FRAME:
+        return place_of_frame(timeline, (uint32_t)id);
     default:
         return place_of_query_item(timeline, id);
     }

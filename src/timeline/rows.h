@@ -1,6 +1,7 @@
 /* The timeline's rows: which there are, in the page's order, and what each one shows. */
 #pragma once
 
+#include "analysis/why/explainer.h"
 #include "base/map.h"
 #include "store/store.h"
 
@@ -10,6 +11,7 @@ enum row_source {
     ROW_QUEUE_DEPTH,    /* a gpu_engine: how many jobs are queued and have not begun */
     ROW_GPU_LOAD,       /* a gpu: the share of time in which any engine is busy */
     ROW_VBLANKS,        /* a CRTC of the row's machine */
+    ROW_FRAMES,         /* a series, as the outline numbers them */
     ROW_SCHED,          /* a ucpu */
     ROW_THREAD_STATES,  /* a utid */
     ROW_SLICES,         /* a track */
@@ -27,7 +29,7 @@ struct timeline_row {
     bool without_jobs; /* ROW_SLICES: leaves out the slices of jobs, which their engine's row shows */
 };
 
-/* Complete once timeline_new() returns, except for what `summaries`, `search` and `query_tracks` guard themselves. */
+/* Complete once timeline_new() returns, except for `summaries` and what follows it, which have locks. */
 struct timeline {
     struct store *store;
     int64_t origin, duration;
@@ -37,6 +39,8 @@ struct timeline {
     struct summaries *summaries;
     struct search *search;
     struct query_tracks *query_tracks;
+    pthread_mutex_t explainer_lock;
+    struct explainer explainer; /* shared, so that its indexes are made once */
 };
 
 /* NULL if there is none. */

@@ -63,6 +63,7 @@ void sheet_end(struct sheet *sheet)
     struct json_writer *json = &sheet->json;
     sheet_section(sheet, NULL);
     json_end(json);
+    sheet_write_why(sheet);
     json_array(json, "life");
     vector_each(phase, &sheet->life) {
         json_record(json, NULL);
@@ -88,6 +89,7 @@ void sheet_end(struct sheet *sheet)
 void sheet_free(struct sheet *sheet)
 {
     arg_reader_free(&sheet->args);
+    answer_free(&sheet->answer);
     arena_free(&sheet->texts);
     vector_free(&sheet->life);
     vector_free(&sheet->arrows);

@@ -1,6 +1,7 @@
 /* Writes an item's details: fields in titled sections, then a job's life and the arrows. */
 #pragma once
 
+#include "analysis/answer/answer.h"
 #include "store/args.h"
 #include "timeline/cells.h"
 #include "timeline/place.h"
@@ -33,6 +34,7 @@ struct sheet {
     size_t link_count;
     VECTOR(struct phase) life;
     VECTOR(struct arrow) arrows;
+    struct answer answer;
 };
 
 void sheet_begin(struct sheet *sheet, const char *kind);
@@ -84,6 +86,11 @@ static inline int64_t place_end(const struct place *place)
     return time_after(place->ts, place->dur);
 }
 
+/* Works out why the item took so long. sheet_end() writes that with sheet_write_why(). */
+void sheet_explain(struct sheet *sheet, struct subject subject);
+void sheet_write_why(struct sheet *sheet);
+
+void sheet_describe_frame(struct sheet *sheet, uint32_t id);
 void sheet_describe_job(struct sheet *sheet, uint32_t job);
 void sheet_describe_sched(struct sheet *sheet, uint32_t id);
 void sheet_describe_thread_state(struct sheet *sheet, uint32_t id);

@@ -88,16 +88,16 @@ const struct family *summaries_family(struct summaries *summaries, enum row_sour
     return &shelf->family;
 }
 
-uint32_t summaries_engine_depth(struct summaries *summaries, uint32_t engine)
+uint32_t summaries_row_depth(struct summaries *summaries, enum row_source source, uint32_t subject)
 {
-    const struct family *jobs = summaries_family(summaries, ROW_JOBS);
-    return engine < jobs->rows.count ? (uint32_t)max_u64(jobs->rows.items[engine].count, 1) : 1;
+    const struct family *family = summaries_family(summaries, source);
+    return subject < family->rows.count ? (uint32_t)max_u64(family->rows.items[subject].count, 1) : 1;
 }
 
-uint32_t summaries_job_depth(struct summaries *summaries, uint32_t job)
+uint32_t summaries_item_depth(struct summaries *summaries, enum row_source source, uint32_t id)
 {
-    const struct family *jobs = summaries_family(summaries, ROW_JOBS);
-    return job < jobs->job_depths.count && jobs->job_depths.items[job] ? jobs->job_depths.items[job] - 1U : 0;
+    const struct family *family = summaries_family(summaries, source);
+    return id < family->depths.count && family->depths.items[id] ? family->depths.items[id] - 1U : 0;
 }
 
 void timeline_warm(struct timeline *timeline, const _Atomic bool *stop)

@@ -13,11 +13,11 @@ void summaries_free(struct summaries *summaries);
 struct query_tracks *query_tracks_new(void);
 void query_tracks_free(struct query_tracks *tracks);
 
-/* Runs that overlap on an engine are stacked. At least 1. */
-uint32_t summaries_engine_depth(struct summaries *summaries, uint32_t engine);
+/* ROW_JOBS and ROW_FRAMES stack what overlaps. At least 1. */
+uint32_t summaries_row_depth(struct summaries *summaries, enum row_source source, uint32_t subject);
 
-/* The depth of the job's first run; 0 if it has none. */
-uint32_t summaries_job_depth(struct summaries *summaries, uint32_t job);
+/* The depth of a frame, or of a job's first run; 0 if it has none. */
+uint32_t summaries_item_depth(struct summaries *summaries, enum row_source source, uint32_t id);
 
 /* An ITEM_QUERY. Its texts live as long as the timeline. */
 struct query_item {

@@ -21,9 +21,13 @@ static const struct row_lanes *lanes_of(const struct family *family, const struc
 /* Returns whether it is a tile of values. */
 static bool fill_row(struct tile *tile, const struct timeline_row *row)
 {
-    static const enum item_table tables[] = {[ROW_JOBS] = ITEM_JOB,     [ROW_VBLANKS] = ITEM_VBLANK,
-                                             [ROW_SCHED] = ITEM_SCHED,  [ROW_THREAD_STATES] = ITEM_THREAD_STATE,
-                                             [ROW_SLICES] = ITEM_SLICE, [ROW_TRACK_STATES] = ITEM_TRACK_STATE};
+    static const enum item_table tables[] = {[ROW_JOBS] = ITEM_JOB,
+                                             [ROW_VBLANKS] = ITEM_VBLANK,
+                                             [ROW_SCHED] = ITEM_SCHED,
+                                             [ROW_THREAD_STATES] = ITEM_THREAD_STATE,
+                                             [ROW_SLICES] = ITEM_SLICE,
+                                             [ROW_FRAMES] = ITEM_FRAME,
+                                             [ROW_TRACK_STATES] = ITEM_TRACK_STATE};
     enum row_source source = row->source == ROW_ALL_GPUS_LOAD   ? ROW_GPU_LOAD
                              : row->source == ROW_ALL_CPUS_LOAD ? ROW_SCHED
                                                                 : row->source;

@@ -142,6 +142,16 @@ static void name_vblanks(struct tile *tile)
         span->name = span->hue = place_text(tile, (struct tile_text){STRING_NONE, "vblank", CELL_NULL});
 }
 
+static void name_frames(struct tile *tile)
+{
+    fetch_cells(tile, TABLE_FRAME, FRAME_MISSED);
+    vector_each(span, &tile->spans) {
+        const char *word = span->name == 1 ? "Missed frame" : "Frame";
+        span->hue = place_text(tile, (struct tile_text){STRING_NONE, word, CELL_NULL});
+        span->name = place_text(tile, (struct tile_text){STRING_NONE, word, span->id});
+    }
+}
+
 static void fetch_query_names(struct tile *tile)
 {
     struct query_item item;
@@ -160,6 +170,8 @@ void tile_fill_spans(struct tile *tile, const struct row_lanes *lanes, enum item
         name_jobs(tile);
     } else if (table == ITEM_SCHED) {
         name_sched(tile);
+    } else if (table == ITEM_FRAME) {
+        name_frames(tile);
     } else if (table == ITEM_VBLANK) {
         name_vblanks(tile);
     } else {

@@ -24,7 +24,8 @@ static bool fill(void *context, struct error *error)
 struct timeline *timeline_new(struct store *store)
 {
     struct timeline *timeline = NEW(struct timeline);
-    timeline->store = store;
+    timeline->store = timeline->explainer.store = store;
+    pthread_mutex_init(&timeline->explainer_lock, NULL);
     struct error error;
     if (!error_guard(fill, timeline, &error)) {
         timeline_free(timeline);
@@ -37,6 +38,8 @@ void timeline_free(struct timeline *timeline)
 {
     if (!timeline)
         return;
+    explainer_free(&timeline->explainer);
+    pthread_mutex_destroy(&timeline->explainer_lock);
     search_free(timeline->search);
     query_tracks_free(timeline->query_tracks);
     summaries_free(timeline->summaries);

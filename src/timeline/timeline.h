@@ -39,6 +39,7 @@ enum item_table {
     ITEM_COUNTER,
     ITEM_VBLANK,
     ITEM_TRACK_STATE,
+    ITEM_FRAME,
     ITEM_QUERY
 };
 

@@ -28,6 +28,7 @@ interface Sighting {
 const SEARCHED: ItemTable[] = ['gpu_job', 'slice', 'sched'];
 const KIND_NAMES: Record<ItemTable, string> = {
   gpu_job: 'GPU job',
+  frame: 'Frame',
   slice: 'Slice',
   sched: 'On CPU',
   thread_state: 'Thread state',

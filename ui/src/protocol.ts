@@ -59,7 +59,8 @@ export interface Track {
   table?: ItemTable;
 }
 
-export type ItemTable = 'gpu_job' | 'slice' | 'sched' | 'thread_state' | 'counter' | 'vblank' | 'state' | 'query';
+export type ItemTable =
+  'gpu_job' | 'frame' | 'slice' | 'sched' | 'thread_state' | 'counter' | 'vblank' | 'state' | 'query';
 
 export interface ItemRef {
   table: ItemTable;
@@ -95,7 +96,8 @@ export interface SpanTile {
   dur: Time[];
   depth: number[];
   id: number[];
-  /** Indexes into `texts`. `hue` is what to colour by: a job's or thread's process, a slice's name, a state. */
+  /** Indexes into `texts`. `hue` is what to colour by: a job's or thread's process, a slice's name, a state.
+   * A frame's is "Frame" or "Missed frame". */
   name: number[];
   hue: number[];
   flags: number[];
@@ -162,6 +164,24 @@ export interface Phase extends Range {
   inferred: boolean;
 }
 
+/** All the time that one cause took. The range is its longest stretch. */
+export interface Cause extends Range {
+  label: string;
+  /** Those at 0 add up to the latency. Any other lies within the last one before it that is less deep. */
+  depth: number;
+  duration: Time;
+  blame: string;
+  link?: Place;
+}
+
+export interface Why {
+  latency: Time;
+  sentences: string[];
+  causes: Cause[];
+  /** What the item was waiting for at each moment, in order, and where that is drawn. */
+  chain: (Range & { uri: string; depth: number })[];
+}
+
 /** GET api/details?table=&id= */
 export interface Details {
   place: Place;
@@ -171,6 +191,8 @@ export interface Details {
   /** A job's life, in order; otherwise empty. */
   life: Phase[];
   arrows: Arrow[];
+  /** For a job or a frame that took any time. */
+  why?: Why;
 }
 
 /** GET api/search?text=&step=next|previous, with &table=&id= to go on from a match, or else &ts= to start there. */

@@ -29,6 +29,10 @@ export function stateColour(state: string): number {
   return theme === 'dark' ? 0x20242c : 0xeef0f3;
 }
 
+export function frameColour(hue: string): number {
+  return hue === 'Missed frame' ? (STRONG[theme][1] ?? 0) : UNKNOWN[theme];
+}
+
 export const graphColour = (): number => GRAPH[theme];
 
 function publish(): void {

@@ -1,5 +1,5 @@
-/* Draws the selected item: its frame, a job's life under it, and the arrows to and from it. */
-import type { Anchor, Arrow, Details, Phase } from '../protocol';
+/* Draws the selected item: its frame, a job's life under it, the chain that held it up, and the arrows to and from it. */
+import type { Anchor, Arrow, Details, Phase, Why } from '../protocol';
 import { formatDuration } from '../units';
 import { INSTANT_RADIUS } from './spans';
 import type { Item } from './items';
@@ -11,6 +11,8 @@ const LIFE_HEIGHT = 16;
 const LIFE_GAP = 4;
 export const LIFE_ROOM = LIFE_GAP + LIFE_HEIGHT;
 const ARROWHEAD = 7;
+
+const CHAIN_OPACITY = 0.2;
 
 type Rows = Pick<Box, 'top' | 'bottom'> | undefined;
 
@@ -41,6 +43,7 @@ export function paintSelection(pen: Pen, surface: Surface, details: Details): vo
     return home && pen.row(home, anchor.depth);
   };
 
+  paintChain(pen, surface, details.why?.chain ?? []);
   if (band) pen.frame(itemBox(pen, band, place), pen.theme.text, pen.px(2));
   paintLife(pen, phases);
   for (const arrow of details.arrows) {
@@ -49,6 +52,16 @@ export function paintSelection(pen: Pen, surface: Surface, details: Details): vo
     const born = arrow.kind === 'submit' ? details.life[0]?.start : undefined;
     const to = born === undefined ? arrow.to : { ...arrow.to, ts: Math.max(born, arrow.from.ts) };
     paintArrow(pen, { ...arrow, to }, rowsOf(arrow.from, leaves), rowsOf(to, arrow.kind === 'submit'));
+  }
+}
+
+function paintChain(pen: Pen, surface: Surface, chain: Why['chain']): void {
+  for (const { uri, depth, start, end } of chain) {
+    const band = surface.bandOf(uri);
+    if (!band) continue;
+    const box = pen.box(band, depth, start, end);
+    pen.fill(box, pen.theme.accent, CHAIN_OPACITY);
+    pen.frame(box, pen.theme.accent, pen.px(2));
   }
 }
 

@@ -2,7 +2,7 @@
 import { ownerName, SpanFlag, type Track } from '../protocol';
 import { css, isDark } from './colours';
 import { eachSpan, type Span } from './items';
-import { nameColour, processColour, stateColour, thinNameColour } from './palette';
+import { frameColour, nameColour, processColour, stateColour, thinNameColour } from './palette';
 import { rowCount, rowHeight, type Box, type Pen } from './pen';
 import { stateInWords } from './states';
 import { Strip } from './strip';
@@ -19,6 +19,7 @@ const OPACITY_AT_UNKNOWN_END = 0.1;
 
 function hueColour(track: Track, hue: string): number {
   if (track.kind === 'states') return stateColour(hue);
+  if (track.table === 'frame') return frameColour(hue);
   return track.kind === 'slices' ? nameColour(hue) : processColour(hue);
 }
 
@@ -48,7 +49,7 @@ export class SpanPainter {
     const endRow = Math.min(rowCount(track), Math.ceil((pen.height / pen.ratio - band.top) / rowHeight(track)));
     if (endRow <= firstRow) return;
     const colourOf = remembered((hue) => hueColour(track, hue));
-    const thinColourOf = track.kind === 'slices' ? remembered(thinNameColour) : colourOf;
+    const thinColourOf = track.kind === 'slices' && track.table !== 'frame' ? remembered(thinNameColour) : colourOf;
     const sought = search.trim().toLowerCase();
     const matches = remembered((text) => text.toLowerCase().includes(sought));
     const ownerMatches = remembered((hue) => matches(ownerName(hue)));

@@ -4,7 +4,7 @@ import type { State } from '../state';
 import { clamp, confine } from '../view/camera';
 
 const TABLES: readonly ItemTable[] = [
-  'gpu_job', 'slice', 'sched', 'thread_state', 'counter', 'vblank', 'state', 'query',
+  'gpu_job', 'frame', 'slice', 'sched', 'thread_state', 'counter', 'vblank', 'state', 'query',
 ];
 
 export interface Bookmark {

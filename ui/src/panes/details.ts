@@ -6,6 +6,7 @@ import type { Store } from '../state';
 import { formatDuration, formatTime } from '../units';
 import { count, visible } from './figures';
 import { lifeBar } from './life';
+import { whySection } from './why';
 import './details.css';
 
 const FIRST_FIELDS = 12;
@@ -70,13 +71,14 @@ function fieldSection({ title, fields }: Details['sections'][number], store: Sto
   return element('section', { 'aria-label': title }, element('h3', {}, title), list, first < fields.length && more);
 }
 
-function content({ place, kind, sections, life }: Details, store: Store): (HTMLElement | null)[] {
+function content({ place, kind, sections, life, why }: Details, store: Store): (HTMLElement | null)[] {
   const name = visible(place.name);
   return [
     element('header', {}, element('span', { class: 'kind' }, kind), element('h2', { title: name }, name),
       place.dur > 0 && element('span', { class: 'aside' }, formatDuration(place.dur)),
       button('Show in timeline', () => store.goTo(place), { class: 'link' })),
     lifeBar(life),
+    whySection(why, store),
     element('div', { class: 'sections' },
       ...sections.filter(({ fields }) => fields.length).map((section) => fieldSection(section, store))),
   ];

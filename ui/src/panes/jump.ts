@@ -6,10 +6,12 @@ import type { Store } from '../state';
 type Row = Rows['rows'][number];
 
 /** Columns that name a row of a table. */
-const REFERENCES: [string, ItemTable][] = [['job_id', 'gpu_job'], ['slice_id', 'slice'], ['sched_id', 'sched']];
+const REFERENCES: [string, ItemTable][] = [
+  ['job_id', 'gpu_job'], ['frame_id', 'frame'], ['slice_id', 'slice'], ['sched_id', 'sched'],
+];
 
 /** The tables that `id` may be of. */
-const TABLES: ItemTable[] = ['gpu_job', 'slice', 'sched', 'thread_state', 'counter'];
+const TABLES: ItemTable[] = ['gpu_job', 'slice', 'sched', 'thread_state', 'counter', 'frame'];
 
 export interface Source {
   sql: string;
