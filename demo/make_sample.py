@@ -164,7 +164,7 @@ def game(machine: Machine) -> Actor:
         yield ts
         cycles = 13e6 + 3.5e6 * math.sin((ts - START) / 500_000)
         frame = machine.submit(ts, GAME, "gfx_0.0.0", GAME_CONTEXT, machine.about(cycles / machine.gpu_mhz))
-        ts = machine.work(machine.wait(ts + 20, GAME, frame), GAME, "Present", machine.about(90))
+        ts = machine.work(machine.wait(ts + 20, GAME, frame), GAME, "vkQueuePresentKHR", machine.about(90))
         machine.sleep(ts, GAME)
 
 

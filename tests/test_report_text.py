@@ -131,7 +131,7 @@ def test_the_demos_sample_is_clean_and_has_one_stutter(tmp_path):
     assert result["problems"] == [] and "misplaced_end_event" not in problems(path)
     assert {row["name"] for row in result["processes"] if row["gpu_cycles"]} == {"game", "compositor", "encoder"}
     assert query(path, """SELECT count(*) FROM (SELECT ts - lag(ts) OVER (ORDER BY ts) AS gap FROM slice
-                          WHERE name = 'Present') WHERE gap > 40e6""") == [(1,)]
+                          WHERE name = 'vkQueuePresentKHR') WHERE gap > 40e6""") == [(1,)]
     assert_fits_a_screen(run("report", path).stdout)
 
 
