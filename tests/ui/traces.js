@@ -40,6 +40,12 @@ export const clocks = join(folder, 'clocks.txt');
  */
 export const adreno = join(folder, 'adreno.pftrace');
 
+/**
+ * Android's frame timeline alone. game's (pid 100) frames on the layer "Board" are due at 0, 20, 60 and 84, each to end
+ * 16 later. They last 10 from then, except the second, which runs in 22..50.
+ */
+export const stutter = join(folder, 'stutter.pftrace');
+
 export const hostileNames = [
   '<img/src="x"/onerror="document.title=1">',
   '</script><script>document.title=2</script><!--',

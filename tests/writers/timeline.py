@@ -7,7 +7,7 @@ from writers import kgsl
 from writers.ftrace import line, marker, switch, trace
 from writers.gpu import INTERRUPT, NewJob, fence, filler, lost
 from writers.gpu_data import counter_descriptor, interned, samples, stage
-from writers.proto import bundle, generic, process_tree
+from writers.proto import bundle, generic, packet, process_tree
 from writers.proto import marker as proto_marker
 from writers.proto import switch as proto_switch
 
@@ -112,9 +112,23 @@ def hostile():
             + interned({1: markup, 2: script}, {1: 100}, sequence=2) + stage(ns(3), 4_000_000, 1, 2, sequence=2))
 
 
+def stutter():
+    expected, actual, end = 3, 4, 5
+    packets = process_tree(ns(0), [(100, 1, ["game"])])
+    for token, (due, start, finish) in enumerate([(0, 0, 10), (20, 22, 50), (60, 60, 70), (84, 84, 94)], 1):
+        on_time = finish <= due + 16
+        verdict = {6: 1 if on_time else 2, 7: int(on_time), 9: 1 if on_time else 64, 10: 1}
+        for kind, times, more in ((expected, (due, due + 16), {}), (actual, (start, finish), verdict)):
+            cookie = 10 * token + kind
+            packets += packet({76: {kind: {1: cookie, 2: token, 3: 100 + token, 4: 100, 5: "Board", **more}}},
+                              ns(times[0]))
+            packets += packet({76: {end: {1: cookie}}}, ns(times[1]))
+    return packets
+
+
 def main(folder):
     for name, content in {"desktop.txt": desktop(), "clocks.txt": second_frequency(), "adreno.pftrace": adreno(),
-                          "hostile.pftrace": hostile()}.items():
+                          "hostile.pftrace": hostile(), "stutter.pftrace": stutter()}.items():
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
