@@ -7,6 +7,9 @@
 /* A cause gets a sentence if it has this fraction of the whole. */
 enum { SAID_FRACTION = 10, MAX_SAID_CAUSES = 3, MAX_SAID_DEPTH = 3, MAX_SAID_INCIDENTS = 3 };
 
+/* The sentence for a cause leaves out its lesser culprits if they have no more than this fraction of it. */
+enum { NEGLIGIBLE_FRACTION = 200 };
+
 static void say(struct answer *answer, bool is_warning, struct words words)
 {
     vector_push(&answer->sentences,
@@ -72,14 +75,12 @@ static void say_frame(struct answer *answer)
 static struct words spent_on(enum cause cause)
 {
     static const char *const phrases[CAUSE_COUNT] = {
-        [CAUSE_THREAD_BLOCKED] = "was spent blocked",
-        [CAUSE_DEPENDENCY] = "went on waiting for fences",
-        [CAUSE_ENGINE_BUSY] = "was spent behind other jobs",
-        [CAUSE_SCHEDULER_LATE] = "went on the scheduler being late",
-        [CAUSE_PREEMPTED] = "was spent preempted",
-        [CAUSE_UNKNOWN] = "is unexplained",
+        [CAUSE_DEPENDENCY] = "waiting for fences",
+        [CAUSE_SCHEDULER_LATE] = "waiting for the scheduler",
+        [CAUSE_SIGNAL] = "on signals and wake-ups",
+        [CAUSE_LAUNCH_OVERHEAD] = "on launches",
     };
-    return phrases[cause] ? words_of("%s", phrases[cause]) : words_of("went on %s", cause_label(cause));
+    return words_of("was spent %s", phrases[cause] ? phrases[cause] : cause_label(cause));
 }
 
 static void say_share(struct answer *answer, const struct share *share)
@@ -90,7 +91,7 @@ static void say_share(struct answer *answer, const struct share *share)
     struct words size =
         words_of("%s%s", show_duration(share->ns).text,
                  is_within ? "" : words_of(" (%s)", show_share(share->ns, answer->latency_ns).text).text);
-    if (share->culprit_count == 1)
+    if (share->cause == CAUSE_UNKNOWN || share->ns - culprit->ns <= share->ns / NEGLIGIBLE_FRACTION)
         say(answer, false, words_of("%s %s, %s.", is_within ? "Within that, for" : "For", size.text, clause.text));
     else
         say(answer, false,

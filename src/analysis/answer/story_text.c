@@ -124,12 +124,9 @@ static int64_t next_job(const struct answer *answer)
     return UNKNOWN;
 }
 
-static void write_command(struct page *page, const char *label, struct words command, const char *purpose)
+static void write_command(struct page *page, struct words command, const char *purpose)
 {
-    page_write(page, STYLE_FAINT, "%-6s", label);
-    page_write(page, STYLE_PLAIN, "fenceline %-30s ", command.text);
-    page_hang(page);
-    page_write(page, STYLE_FAINT, "%s", purpose);
+    page_write(page, STYLE_FAINT, "Next, `fenceline %s` %s.", command.text, purpose);
     page_end_line(page);
 }
 
@@ -139,13 +136,12 @@ static void write_next(struct page *page, const struct story *story)
     int64_t job = next_job(first);
     page_end_line(page);
     if (job != UNKNOWN)
-        write_command(page, "Next:", words_of("why TRACE --job %" PRId64, job), "follows the job to blame");
+        write_command(page, words_of("why TRACE --job %" PRId64, job), "follows the job to blame");
     else if (!story->details_all && story->answers.count > 1)
-        write_command(page,
-                      "Next:", words_of("why TRACE --%s %u", subject_noun(first->subject.kind), first[1].subject.id),
+        write_command(page, words_of("why TRACE --%s %u", subject_noun(first->subject.kind), first[1].subject.id),
                       "explains the next worst");
     else
-        write_command(page, "Next:", words_of("view TRACE"), "shows it on the timeline");
+        write_command(page, words_of("view TRACE"), "shows it on the timeline");
 }
 
 static void write_advice(struct page *page, const struct story *story)

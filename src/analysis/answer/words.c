@@ -196,7 +196,7 @@ struct words answer_clause(const struct answer *answer, const struct part *part,
         return clause;
     if (part->cause == CAUSE_UNKNOWN)
         return words_of("%s; it would take %.300s to explain it", clause.text, part->detail);
-    return words_of("%s (%s)", clause.text, short_name(part->detail).text);
+    return words_of("%s (%.200s)", clause.text, part->detail);
 }
 
 struct words answer_blame(const struct answer *answer, const struct culprit *culprit)
@@ -213,12 +213,13 @@ struct words answer_blame(const struct answer *answer, const struct culprit *cul
         return words_of(part->cause == CAUSE_CPU_WAIT ? "an idle CPU" : "an interrupt");
     if (part->other_utid != UNKNOWN)
         return thread_words(&answer->owners, part->other_utid);
-    if (part->detail && part->cause != CAUSE_THREAD_RUNNING)
+    if (part->detail && part->cause != CAUSE_THREAD_RUNNING && part->cause != CAUSE_THREAD_BLOCKED)
         return words_of("%s%s", part->cause == CAUSE_UNKNOWN ? "needs " : "", part->detail);
     if (part->utid == UNKNOWN)
         return words_of("%s", "");
-    return words_of("%s%s", thread_words(&answer->owners, part->utid).text,
-                    optional(", ", slice_name(answer, part->slice)).text);
+    const char *doing = slice_name(answer, part->slice);
+    struct words thread = thread_words(&answer->owners, part->utid);
+    return doing ? words_of("%s, %s", short_name(doing).text, thread.text) : thread;
 }
 
 struct words incident_words(struct store *store, uint32_t row)
