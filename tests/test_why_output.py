@@ -41,7 +41,7 @@ def demo(tmp_path_factory):
 
 
 def test_a_jobs_causes_are_ranked_and_blame_the_fence_that_it_needed(save):
-    path = save(desktop())
+    path = save(desktop("comp"))
     render, compose = job_queued_at(path, 43), job_queued_at(path, 46)
     [answer] = why(path, "--job", compose)["subjects"]
     first = answer["causes"][0]
@@ -54,7 +54,7 @@ def test_a_jobs_causes_are_ranked_and_blame_the_fence_that_it_needed(save):
 
 
 def test_the_text_has_the_sentences_a_table_and_the_next_command(save):
-    path = save(desktop())
+    path = save(desktop("comp"))
     render, compose = job_queued_at(path, 43), job_queued_at(path, 46)
     text = prose(path, "--job", compose)
     assert text.startswith(" ".join(why(path, "--job", compose)["subjects"][0]["sentences"]))
@@ -63,7 +63,7 @@ def test_the_text_has_the_sentences_a_table_and_the_next_command(save):
 
 
 def test_a_low_frequency_is_named_with_the_most_that_it_cost(save):
-    path = save(desktop())
+    path = save(desktop("comp"))
     assert "ran at 400 MHz, below its top of 800 MHz, which could have cost up to 3.00 ms" in prose(
         path, "--job", job_queued_at(path, 3))
     assert "MHz" not in prose(path, "--job", job_queued_at(path, 63))
@@ -79,7 +79,7 @@ def test_a_missed_frame_says_by_how_much_and_what_is_unknown(save):
 
 
 def test_the_story_says_who_waits_and_lists_the_worst_jobs_without_frames(save):
-    path = save(desktop())
+    path = save(desktop("comp"))
     story = why(path)
     [group] = [group for group in story["waits"] if group["process"] == "compositor"]
     assert (group["jobs"], group["latency_ns"], by_cause(group["causes"])["dependency"]) == (5, 35 * MS, 20 * MS)
@@ -88,7 +88,7 @@ def test_the_story_says_who_waits_and_lists_the_worst_jobs_without_frames(save):
 
 
 def test_the_range_and_the_process_narrow_the_worst(save):
-    path = save(desktop())
+    path = save(desktop("comp"))
     answers = why(path, "--worst", 10**12, "--process", "compositor", "--from", "40ms", "--to", "80ms")["subjects"]
     assert sorted(answer["id"] for answer in answers) == [job_queued_at(path, 46), job_queued_at(path, 66)]
 
@@ -126,7 +126,7 @@ def test_sql_gives_the_same_parts_and_joins_over_all_ids(demo, kind, table):
 
 
 def test_sql_takes_null_and_refuses_other_ids(save):
-    path = save(desktop())
+    path = save(desktop("comp"))
     assert query(path, "SELECT * FROM why_job(NULL)") == []
     for call, message in [("why_job(11)", "gpu_job.id runs from 0 to 10"), ("why_job('x')", "must be a job's id"),
                           ("why_job", "must be a job's id"), ("why_frame(0)", "the trace has no frames")]:
@@ -146,7 +146,7 @@ def test_sql_takes_null_and_refuses_other_ids(save):
     ("--format xml", 2, "text or json"),
 ])
 def test_a_bad_request_is_a_clear_error(save, arguments, status, message):
-    done = run("why", save(desktop()), *arguments.split(), status=status)
+    done = run("why", save(desktop("comp")), *arguments.split(), status=status)
     assert message in done.stderr and done.stdout == ""
 
 

@@ -28,6 +28,9 @@ export const MS = 1e6;
  */
 export const desktop = join(folder, 'desktop.txt');
 
+/** The same, but compositor's jobs have the engine comp to themselves. */
+export const apart = join(folder, 'apart.txt');
+
 /** To open with `desktop`: another frequency track of the same GPU, at 300 MHz, and at 600 from 60. */
 export const clocks = join(folder, 'clocks.txt');
 

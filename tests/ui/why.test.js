@@ -5,7 +5,7 @@ import { after, before, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { binary, launchBrowser, openPage, serve } from './browser.js';
 import { openEasel } from './easel.js';
-import { MS, desktop, hostile, hostileNames, stutter } from './traces.js';
+import { MS, apart, hostile, hostileNames, stutter } from './traces.js';
 
 let browser;
 before(async () => (browser = await launchBrowser()));
@@ -33,7 +33,7 @@ function addressHas(page, name, value) {
 
 for (const open of [served, exported]) {
   test(`a job's causes lead to the job to blame, when ${open.name}`, async (t) => {
-    const page = await openPage(t, browser, `${await open(t, desktop)}#selected=gpu_job.1`);
+    const page = await openPage(t, browser, `${await open(t, apart)}#selected=gpu_job.1`);
     assert.match(await why(page).locator('p').innerText(), /it waited for the fence of job 0 of game \(100\)/);
     const [fence, within] = await causes(page);
     assert.match(fence, /^waiting for a fence 4 ms [\d.]+% job 0, game \(100\)$/);

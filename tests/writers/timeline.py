@@ -47,9 +47,9 @@ def work(task, cpu, name, start, end):
     return [at(start, marker, f"B|{task[1]}|{name}", **by(task, cpu)), at(end, marker, f"E|{task[1]}", **by(task, cpu))]
 
 
-def frame(number):
+def frame(number, compose_ring):
     t = 20 * number
-    render, compose = NewJob(number + 1, 11, tid=100), NewJob(number + 1, 21, tid=200)
+    render, compose = NewJob(number + 1, 11, tid=100), NewJob(number + 1, 21, compose_ring, 200)
     return [
         *on_cpu(GAME, 0, t + 1, t + 5, *work(GAME, 0, "frame", t + 1, t + 5), *work(GAME, 0, "draw", t + 2, t + 4),
                 at(t + 3, render.queue, comm="game", tgid=100),
@@ -73,12 +73,12 @@ def cpu_frequency(ms, cpu, mhz):
     return at(ms, line, "cpu_frequency", f"state={mhz * 1000} cpu_id={cpu}", **INTERRUPT, cpu=cpu)
 
 
-def desktop():
+def desktop(compose_ring="gfx"):
     copy = NewJob(1, 31, "sdma0", 100)
     return in_order([
         cpu_frequency(0, 0, 1000), cpu_frequency(0, 1, 1000), cpu_frequency(50, 0, 2000),
         gpu_frequency(0, 400), gpu_frequency(40, 800),
-        *(event for number in range(5) for event in frame(number)),
+        *(event for number in range(5) for event in frame(number, compose_ring)),
         at(44.5, copy.queue, comm="game", tgid=100), at(54, copy.run), at(56, copy.end),
         at(94, filler, 1), (98, lost(1)), at(98, filler, 1), at(100, filler, 0), at(100, filler, 1)])
 
@@ -128,7 +128,8 @@ def stutter():
 
 def main(folder):
     for name, content in {"desktop.txt": desktop(), "clocks.txt": second_frequency(), "adreno.pftrace": adreno(),
-                          "hostile.pftrace": hostile(), "stutter.pftrace": stutter()}.items():
+                          "hostile.pftrace": hostile(), "stutter.pftrace": stutter(),
+                          "apart.txt": desktop("comp")}.items():
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
