@@ -1,4 +1,4 @@
-/* Draws the selected item: its frame, a job's life under it, the chain that held it up, and the arrows to and from it. */
+/* Draws the selected item: its frame, a job's life under it, the chain that held it up, and its arrows. */
 import type { Anchor, Arrow, Details, Phase, Why } from '../protocol';
 import { formatDuration } from '../units';
 import { INSTANT_RADIUS } from './spans';
