@@ -23,6 +23,15 @@ struct matcher {
     bool is_point_to_point;
 };
 
+static uint32_t count_ties(struct store *store, struct str tie)
+{
+    const struct table *files = store_table(store, TABLE_TRACE_FILE);
+    uint32_t count = 0;
+    for (uint32_t file = 0; file < files->row_count; file++)
+        count += str_equal(store_text(store, table_get(files, FILE_CLOCK_TIE, file)), tie);
+    return count;
+}
+
 static void find_ranks(struct matcher *matcher, const struct window *all_machines)
 {
     struct collectives *all = matcher->all;
@@ -37,12 +46,15 @@ static void find_ranks(struct matcher *matcher, const struct window *all_machine
         vector_push(&all->ranks, {number, machine, true, all_machines->trace_end, INT64_MIN});
     }
     const struct table *files = store_table(matcher->store, TABLE_TRACE_FILE);
+    /* If all files but one were given an offset, that one is their reference. */
+    bool all_tied = count_ties(matcher->store, STR("none")) == 1 && count_ties(matcher->store, STR("reference")) == 0;
     for (uint32_t file = 0; file < files->row_count; file++) {
         uint32_t index = map_get(&matcher->rank_of_machine, (uint64_t)table_get(files, FILE_MACHINE_ID, file), 0);
         if (index == MAP_MISSING || table_get(files, FILE_PROFILED_START_TS, file) == CELL_NULL)
             continue;
         struct rank *rank = &all->ranks.items[index];
-        rank->is_tied &= !str_equal(store_text(matcher->store, table_get(files, FILE_CLOCK_TIE, file)), STR("none"));
+        rank->is_tied &=
+            all_tied || !str_equal(store_text(matcher->store, table_get(files, FILE_CLOCK_TIE, file)), STR("none"));
         rank->start = min_i64(rank->start, table_get(files, FILE_PROFILED_START_TS, file));
         rank->end = max_i64(rank->end, table_get(files, FILE_PROFILED_END_TS, file));
     }
