@@ -1,11 +1,13 @@
 """What bounds frames, and the report on them, in planted traces. Times are microseconds."""
 
+import json
 import random
 
 import pytest
-from harness import report, run
-from test_report import BASE, GAME, IDLE, SHELL, at, by, gpu_clock, job, recording, runs, wait
+from harness import query, report, run
+from test_report import BASE, GAME, IDLE, SHELL, at, by, gpu_clock, job, recording, runs
 from test_report_text import assert_fits_a_screen
+from writers import proto
 from writers.ftrace import marker
 
 PERIOD = 16_000
@@ -120,3 +122,97 @@ def test_submissions_on_both_sides_of_the_vblank_are_in_step(save):
         events += job(n + 1, queued, queued + 10, queued + 2_000)
     (phase,) = report(save(recording(events, end=230_000)))["vblank_phases"][0]["processes"]
     assert (phase["is_locked"], phase["spread_ns"]) == (True, 200_000)
+
+
+def test_a_full_frame_that_makes_every_vblank_is_paced_by_it(save):
+    vblanks = [event for n in range(11) for event in vblank(1_500 + n * PERIOD, 0, n)]
+    assert only_series(save(game([(PERIOD, 10_000, 5_000)] * 10, vblanks)))["bound"]["neither"] == 10
+
+
+def explained(path, *arguments):
+    return json.loads(run("why", path, "--format", "json", *arguments).stdout)["subjects"]
+
+
+def causes_in_us(subject):
+    return [(cause["cause"], cause["ns"] / 1000) for cause in subject["causes"]]
+
+
+@pytest.mark.parametrize("cpu, gpu, cause, us", [
+    (38_000, 1_000, "thread_running", 38_000), (1_000, 38_000, "gpu_running", 38_000),
+    (1_000, 1_000, "thread_blocked", 38_000)])
+def test_the_slowest_frame_is_explained_by_what_was_planted_in_it(save, cpu, gpu, cause, us):
+    usual = [(PERIOD, 3_000, 4_000)] * 3
+    (subject,) = explained(save(game(usual + [(40_000, cpu, gpu)] + usual)), "--worst", 1)
+    assert (subject["id"], subject["latency_ns"]) == (3, 40_000_000)
+    assert causes_in_us(subject)[0] == (cause, pytest.approx(us, rel=0.01))
+
+
+def test_a_series_too_short_for_a_median_ranks_last(save):
+    rare = [event for us in (500, 2_000, 90_000) for event in
+            mark(us, "B|200|eglSwapBuffers", SHELL) + mark(us, "E|200", SHELL)]
+    subjects = explained(save(game([(PERIOD, 3_000, 0)] * 5, rare)), "--worst", 7)
+    assert [subject["pid"] for subject in subjects] == [100] * 5 + [200] * 2
+
+
+def android(frames, events=()):
+    """Each frame is (expected start, deadline, start, end, jank type), of process 100."""
+    def span(kind, cookie, start, end, fields):
+        return (proto.packet({76: {kind: {1: cookie, 4: 100, 5: "layer", **fields}}}, start * 1000) +
+                proto.packet({76: {5: {1: cookie}}}, end * 1000))
+
+    data = proto.process_tree(0, [(100, 1, ["game"])], [(101, 100, "RenderThread"), (102, 100, "GPU completion")])
+    for token, (expected, deadline, start, end, jank) in enumerate(frames, 1):
+        data += span(3, 2 * token, expected, deadline, {2: token, 3: token})
+        data += span(4, 2 * token + 1, start, end, {2: token, 3: token, 6: 1, 7: int(end <= deadline), 9: jank})
+    return data + (proto.bundle(0, events) if events else b"")
+
+
+NO_JANK, DEADLINE_MISSED, STUFFED = 1, 64, 128
+
+
+def test_frames_rank_by_overrun_however_short_and_stuffed_ones_are_kept_apart(save):
+    path = save(android([(10_000, 20_000, 19_000, 25_000, DEADLINE_MISSED),
+                         (30_000, 50_000, 30_000, 51_000, DEADLINE_MISSED),
+                         (60_000, 95_000, 60_000, 94_000, STUFFED), (100_000, 110_000, 100_000, 102_000, NO_JANK)]))
+    series = only_series(path)
+    assert (series["frames"], series["missed"], series["stuffed"], series["missed_bound"]["unknown"]) == (4, 2, 1, 2)
+    subjects = explained(path, "--worst", 9)
+    assert [(subject["id"], subject["overrun_ns"]) for subject in subjects[:2]] == [(0, 5_000_000), (1, 1_000_000)]
+    assert [subject["id"] for subject in subjects[2:]] == [3]
+    assert causes_in_us(subjects[0]) == [("late_start", 9_000), ("unknown", 6_000)]
+    assert "GPU" in subjects[0]["parts"][-1]["detail"]
+
+
+def test_a_frame_goes_from_a_late_start_through_both_threads_to_the_completion_wait(save):
+    main, render, idle = ("game", 100), ("RenderThread", 101), ("swapper", 0)
+
+    def sliced(name, start, end, tid):
+        return [(start, proto.marker(start * 1000, f"B|100|{name}", tid)),
+                (end, proto.marker(end * 1000, "E|100", tid))]
+
+    switches = [(us, proto.switch(us * 1000, before, after)) for us, before, after in
+                [(5_000, idle, main), (18_100, main, render), (21_100, render, idle), (40_000, idle, main)]]
+    events = (sliced("inflate", 6_000, 15_900, 100) + sliced("Choreographer#doFrame 1", 16_000, 18_100, 100) +
+              sliced("DrawFrames 1", 18_100, 21_100, 101) + sliced("waiting for GPU completion 7", 21_100, 30_000, 102))
+    ordered = [event for _, event in sorted(switches + events, key=lambda pair: pair[0])]
+    (subject,) = explained(save(android([(10_000, 26_000, 16_000, 30_000, DEADLINE_MISSED)], ordered)), "--frame", 0)
+    assert dict(causes_in_us(subject)) == {"late_start": 6_000, "thread_running": 5_100, "gpu_running": 8_900}
+    late = next(cause for cause in subject["causes"] if cause["cause"] == "late_start")["within"][0]
+    assert (late["cause"], late["blame"][0]["slice"]) == ("thread_running", "inflate")
+    assert [part["tid"] for part in subject["parts"] if part["depth"] == 0][-2:] == [101, None]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_frames_parts_add_up_and_its_series_bounds_do(save, seed):
+    chance = random.Random(seed)
+    periods = [chance.randrange(2_000, 30_000) for _ in range(12)]
+    frames = [(period, chance.randrange(100, period), chance.choice([0, chance.randrange(40_000)]))
+              for period in periods]
+    path = save(game(frames, sched=seed % 3 > 0))
+    assert sum(only_series(path)["bound"].values()) == 12
+    subjects = explained(path, "--worst", 12)
+    assert sorted((s["start_ts"], s["latency_ns"]) for s in subjects) == query(path, "SELECT ts, dur FROM frame")
+    for subject in subjects:
+        own = [part for part in subject["parts"] if part["depth"] == 0]
+        assert [part["ts"] for part in own] + [subject["end_ts"]] == (
+            [subject["start_ts"]] + [part["ts"] + part["dur"] for part in own])

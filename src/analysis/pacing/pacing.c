@@ -4,7 +4,7 @@
 #include "base/sort.h"
 
 /* With nothing drawn for longer than this, a program is taken to have had nothing to draw. */
-enum { PAUSE_NS = 100000000, MAX_SERIES_WITH_MARKERS = 8 };
+enum { PAUSE_NS = 100000000, MAX_SERIES_WITH_MARKERS = 8, MIN_FRAMES_FOR_MEDIAN = 5 };
 
 const char *frame_bound_name(enum frame_bound bound)
 {
@@ -314,7 +314,8 @@ size_t pacing_worst(const struct pacing *pacing, uint32_t *frames, size_t limit)
         if (is_apart || (frame->is_stuffed && !frame->is_missed))
             continue;
         bool has_deadline = frame->overrun_ns != UNKNOWN;
-        int tier = frame->is_missed ? 0 : has_deadline ? 2 : 1;
+        bool has_median = pacing->series.items[frame->series].frames >= MIN_FRAMES_FOR_MEDIAN;
+        int tier = frame->is_missed ? 0 : has_deadline ? 2 : has_median ? 1 : 3;
         vector_push(&ranks, (struct frame_rank){tier, frame->id, has_deadline ? frame->overrun_ns : frame->excess_ns});
     }
     vector_sort(&ranks, compare_ranks);

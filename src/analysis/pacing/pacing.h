@@ -100,8 +100,8 @@ const struct paced_frame *pacing_find(const struct pacing *pacing, uint32_t fram
 
 /*
  * Writes up to `limit` rows of `frame`, worst first, and returns how many: missed frames by their overrun, then frames
- * without a deadline by their excess, then the rest by how near they came. Stuffed frames that met their deadline are
- * left out, and so are the display's own unless there are no others.
+ * without a deadline by their excess, then the rest by how near they came; a series too short for a median comes last.
+ * Stuffed frames that met their deadline are left out, and so are the display's own unless there are no others.
  */
 size_t pacing_worst(const struct pacing *pacing, uint32_t *frames, size_t limit);
 

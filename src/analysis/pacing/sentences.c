@@ -5,7 +5,7 @@
 
 #include "analysis/report_text.h"
 
-enum { MAX_SERIES = 3, MAX_CRTCS = 3, MAX_PHASES = 3, MAX_MARKERS = 2, MIN_FRAMES_AT_CLOCK = 3 };
+enum { MAX_SERIES = 3, MAX_CRTCS = 3, MAX_PHASES = 3, MAX_MARKERS = 1, MIN_FRAMES_AT_CLOCK = 3 };
 
 static struct series_label label_of(const struct owner_label *who, const char *otherwise)
 {
@@ -128,7 +128,12 @@ static void write_bounds(struct page *page, const int64_t *counts, const char *w
         if (counts[bound])
             top_offer(&top, bound, counts[bound]);
     }
-    page_write(page, STYLE_PLAIN, " Of %s,", what);
+    if (top.count == 1) {
+        page_write(page, STYLE_PLAIN, top.sizes[0] == 1 ? " The %sframe was %s." : " All %sframes were %s.", what,
+                   phrases[top.indexes[0]]);
+        return;
+    }
+    page_write(page, STYLE_PLAIN, " Of the %sframes,", what);
     for (size_t i = 0; i < top.count; i++) {
         const char *joint = i == 0 ? "" : i + 1 == top.count ? " and" : ",";
         const char *verb = top.sizes[i] == 1 ? " was" : " were";
@@ -141,9 +146,9 @@ static void write_bounds(struct page *page, const int64_t *counts, const char *w
 static void write_verdict(struct page *page, const struct frame_series *series)
 {
     if (series->missed > 0 && series->missed_bound[BOUND_UNKNOWN] < series->missed)
-        write_bounds(page, series->missed_bound, "the missed");
+        write_bounds(page, series->missed_bound, "missed ");
     else if (series->bound[BOUND_UNKNOWN] < series->frames)
-        write_bounds(page, series->bound, "the frames");
+        write_bounds(page, series->bound, "");
     if (series->evidence == EVIDENCE_NONE) {
         page_write(
             page, STYLE_PLAIN,
@@ -204,7 +209,9 @@ static void write_crtc(struct page *page, const struct pacing *pacing, const str
             page_write(page, STYLE_PLAIN, ".");
         }
     }
-    write_markers(page, &crtc->markers, "vblank interval");
+    const marker_list *told = pacing->series.count ? &pacing->series.items->markers : NULL;
+    if (!told || !told->count || !crtc->markers.count || told->items->text != crtc->markers.items->text)
+        write_markers(page, &crtc->markers, "vblank interval");
     if (crtc->unknown_intervals)
         page_write(page, STYLE_PLAIN, " Another %s of its intervals went unlogged.",
                    show_count(crtc->unknown_intervals).text);
