@@ -153,21 +153,42 @@ static enum diff_outcome outcome_of(struct diff *diff)
     return diff->failed_count ? DIFF_REGRESSED : diff->guarded_count ? DIFF_PASSED : DIFF_UNDECIDED;
 }
 
-/* Bonferroni's rule, with the risk shared out by size, so that many small items do not blunt the test of a large one.
- */
+static double size_of(const struct diff *diff, const struct diff_figure *figure)
+{
+    return item_of(diff, figure)->share *
+           fmax(part_felt(diff, figure, SIDE_BEFORE), part_felt(diff, figure, SIDE_AFTER));
+}
+
+/* Returns the sum of their sizes. An engine that one process has to itself repeats its test, which counts once. */
+static double choose_guarded(struct diff *diff)
+{
+    struct map tests = {0};
+    double sizes = 0;
+    vector_each(figure, &diff->figures) {
+        figure->is_guarded = is_cost(diff, figure) && figure->verdict != VERDICT_TOO_FEW &&
+                             item_of(diff, figure)->share >= DIFF_MIN_SHARE;
+        if (!figure->is_guarded)
+            continue;
+        diff->guarded_count++;
+        uint64_t before = load_u64((const char *)&figure->sides[SIDE_BEFORE].mean);
+        uint64_t after = load_u64((const char *)&figure->sides[SIDE_AFTER].mean);
+        sizes += map_get(&tests, before, after) == MAP_MISSING ? size_of(diff, figure) : 0;
+        map_put(&tests, before, after, 0);
+    }
+    map_free(&tests);
+    return sizes;
+}
+
+/* Bonferroni's rule, with the risk shared out by size, so that many small items do not blunt a large one's test. */
 static void guard(struct diff *diff)
 {
-    double shares = 0;
-    vector_each(figure, &diff->figures) {
-        double share = item_of(diff, figure)->share;
-        figure->is_guarded = is_cost(diff, figure) && figure->verdict != VERDICT_TOO_FEW && share >= DIFF_MIN_SHARE;
-        diff->guarded_count += figure->is_guarded;
-        shares += figure->is_guarded ? share : 0;
-    }
+    double sizes = choose_guarded(diff);
     vector_each(figure, &diff->figures) {
         if (!figure->is_guarded)
             continue;
-        figure->at_least = ratio_bound(figure->ratio, DIFF_RISK / 2 * item_of(diff, figure)->share / shares);
+        /* At most half, so that a figure fails only if its interval lies above the threshold too. */
+        double risk = DIFF_RISK * fmin(size_of(diff, figure) / sizes, 0.5);
+        figure->at_least = ratio_bound(figure->ratio, risk);
         figure->fails = figure->at_least * part_felt(diff, figure, SIDE_BEFORE) > diff->request.fail_above + 1e-9;
         figure->verdict = figure->fails ? VERDICT_HIGHER : figure->verdict;
         diff->failed_count += figure->fails;

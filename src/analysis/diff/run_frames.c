@@ -3,15 +3,39 @@
 
 #include "analysis/diff/run.h"
 
-/* Android numbers a layer anew each time that it is made: "Splash#412". */
-static const char *without_serial(struct diff *diff, struct str name)
+/* Whether a word is an address, a hash or a long number. */
+static bool is_handle(struct str word)
+{
+    enum { MIN_DIGITS = 5 };
+    word = str_skip(word, str_starts_with(word, STR("0x")) ? 2 : 0);
+    for (size_t i = 0; i < word.size; i++) {
+        if (!isxdigit((unsigned char)word.data[i]))
+            return false;
+    }
+    return word.size >= MIN_DIGITS;
+}
+
+/* Android names a layer anew each time that it is made: "Surface(8d1f382 Splash)#412" becomes "Surface(* Splash)". */
+static const char *lasting_name(struct diff *diff, struct str name)
 {
     size_t size = name.size;
     while (size && isdigit((unsigned char)name.data[size - 1]))
         size--;
     if (size > 1 && size < name.size && name.data[size - 1] == '#')
         name.size = size - 1;
-    return string_pool_get(diff->names, string_pool_intern(diff->names, name)).data;
+    char *text = memory_copy_text(name), *out = text;
+    for (size_t start = 0, end = 0; start < name.size; start = end) {
+        while (end < name.size && isalnum((unsigned char)name.data[end]))
+            end++;
+        end += end == start;
+        struct str word = {name.data + start, end - start};
+        word = is_handle(word) ? STR("*") : word;
+        out = mempcpy(out, word.data, word.size);
+    }
+    *out = '\0';
+    const char *kept = diff_keep(diff, text);
+    free(text);
+    return kept;
 }
 
 static struct series *series_of(struct run *run, const struct table *frames, uint32_t frame, uint32_t owner)
@@ -21,9 +45,9 @@ static struct series *series_of(struct run *run, const struct table *frames, uin
     uint64_t what = (uint64_t)name << 32 | source;
     uint32_t index = map_get(&run->series_of, owner, what);
     if (index == MAP_MISSING) {
-        struct diff_item like = {ITEM_FRAMES, without_serial(run->diff, store_text(run->store, name)),
+        struct diff_item like = {ITEM_FRAMES, lasting_name(run->diff, store_text(run->store, name)),
                                  .source = store_text(run->store, source).data};
-        if (owner != NO_OWNER)
+        if (owners_label(&run->owners, owner).name)
             like.process = string_pool_get(run->diff->names, run_owner(run, owner)->name).data;
         index = (uint32_t)run->series.count;
         vector_push(&run->series, (struct series){owner, diff_item_like(run->diff, like)});

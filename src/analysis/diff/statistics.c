@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { MIN_BATCHES = 5, MAX_BATCHES = 30, MEMORIES_PER_BATCH = 5, MAX_FREEDOM = 100, MAX_FREEDOM_OF_TWO_RUNS = 3 };
+enum { MIN_BATCHES = 4, MAX_BATCHES = 12, MEMORIES_PER_BATCH = 15, MAX_FREEDOM = 100, MAX_FREEDOM_OF_TWO_RUNS = 3 };
 
 /* What each bin holds beyond its due, as a share of the whole amount. They add up to 0. */
 struct residuals {
@@ -47,6 +47,7 @@ static double batch_variance(const struct residuals *residuals, unsigned length)
     return squares * count * count / (length * (count - length) * (count - length + 1));
 }
 
+/* Batches are few and long, since noise can hide a slow drift from memory_of(). */
 struct estimate estimate_from_bins(const struct bins *bins, int64_t samples)
 {
     struct bin all = {0};
@@ -69,7 +70,8 @@ struct estimate estimate_from_bins(const struct bins *bins, int64_t samples)
     /* Batches that are short beside the memory understate the variance. */
     if (memory > 1)
         estimate.variance = fmax(estimate.variance, lagged_product(&residuals, 0) * memory * count / (count - memory));
-    estimate.freedom = batches - 1;
+    /* Overlapping batches have half as many degrees again as separate ones, but the memory of few bins is a guess. */
+    estimate.freedom = fmin(1.5 * (batches - 1), count / MIN_SAMPLES);
     return estimate;
 }
 
