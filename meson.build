@@ -44,6 +44,7 @@ subdir('src/sql')
 subdir('src/export')
 subdir('src/timeline')
 subdir('src/server')
+subdir('src/record')
 subdir('src/api')
 
 libfenceline = static_library('fenceline', library_sources,
