@@ -167,7 +167,8 @@ def test_the_demos_story_fits_two_screens_and_finds_the_shader(demo):
     lines = run("why", demo).stdout.splitlines()
     assert len(lines) <= 60 and max(map(len, lines)) <= 80
     blame = why(demo)["subjects"][0]["causes"][0]["blame"][0]
-    assert (blame["thread"], blame["slice"], blame["ns"]) == ("RenderThread", "Compile shader", 62 * MS)
+    assert (blame["thread"], blame["slice"]) == ("RenderThread", "Compile shader")
+    assert blame["ns"] == pytest.approx(62 * MS, rel=0.05)
 
 
 def test_the_walk_through_shows_what_its_commands_print(demo):

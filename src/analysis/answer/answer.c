@@ -63,7 +63,7 @@ static uint64_t hash_of_text(const char *text)
 static uint64_t blame_key(const struct answer *answer, const struct part *part)
 {
     if (part->cause == CAUSE_UNKNOWN)
-        return hash_of_text(part->detail);
+        return hash_pair(hash_of_text(part->detail), hash_of_text(slice_name(answer, part->slice)));
     int64_t job = part_blamed_job(part);
     uint64_t who = job != UNKNOWN ? job_owner(&answer->owners, job) : hash_pair(part->utid, part->other_utid);
     bool goes_by_slice = job == UNKNOWN && part->other_utid == UNKNOWN;

@@ -99,6 +99,21 @@ static void say_share(struct answer *answer, const struct share *share)
                      show_duration(culprit->ns).text, clause.text));
 }
 
+/* Slices show where a thread was, even if nothing shows whether it ran. */
+static void say_whereabouts(struct answer *answer, const struct share *share)
+{
+    const struct culprit *first = answer_main_culprit(answer, share);
+    for (const struct culprit *culprit = first; culprit < first + share->culprit_count; culprit++) {
+        const char *name = slice_name(answer, culprit->longest->slice);
+        if (name && culprit->longest->utid != UNKNOWN) {
+            say(answer, false,
+                words_of("For %s of that, %s was in %s.", show_duration(culprit->ns).text,
+                         thread_words(&answer->owners, culprit->longest->utid).text, short_name(name).text));
+            return;
+        }
+    }
+}
+
 static void say_causes(struct answer *answer)
 {
     int64_t least = answer->latency_ns / SAID_FRACTION;
@@ -112,6 +127,8 @@ static void say_causes(struct answer *answer)
         const struct share *link = share;
         for (unsigned depth = 0; link && depth <= MAX_SAID_DEPTH && (depth == 0 || link->ns >= least); depth++) {
             say_share(answer, link);
+            if (link->cause == CAUSE_UNKNOWN)
+                say_whereabouts(answer, link);
             link = answer_share_at(answer, link->first_child);
         }
     }

@@ -82,15 +82,16 @@ static void add_worst_row(struct grid *grid, const struct answer *answer)
     grid_figure(grid, show_duration(overrun > 0 ? overrun : UNKNOWN));
     grid_text(grid, STYLE_PLAIN, "%s", main ? cause_label(main->cause) : "-");
     grid_figure(grid, show_duration(main ? main->ns : UNKNOWN));
-    grid_text(grid, STYLE_PLAIN, "%s", show_moment(answer->explanation.start).text);
+    int64_t origin = table_get(store_table(answer->store, TABLE_TRACE_BOUNDS), BOUNDS_START_TS, 0);
+    grid_figure(grid, show_duration(answer->latency_ns ? max_i64(time_between(origin, answer->explanation.start), 0)
+                                                       : UNKNOWN));
 }
 
 static void write_worst(struct page *page, const struct story *story)
 {
     const char *noun = subject_noun(story->answers.items->subject.kind);
     const struct grid_column columns[] = {
-        {noun},  {"process", GRID_NAME}, {"took"}, {"late by"}, {"main cause", GRID_NAME},
-        {"for"}, {"from", GRID_SPARE}};
+        {noun}, {"process", GRID_NAME}, {"took"}, {"late by"}, {"main cause", GRID_NAME}, {"for"}, {"at"}};
     struct grid grid = {columns, COUNT_OF(columns)};
     for (size_t i = 0; i < min_u64(story->answers.count, GRID_MAX_ROWS); i++)
         add_worst_row(&grid, &story->answers.items[i]);
@@ -112,13 +113,14 @@ static void write_answer(struct page *page, const struct answer *answer)
     }
 }
 
-/* The job to ask about next: the first other one that is to blame. */
+/* The job to ask about next: the first other one that has much of the blame. */
 static int64_t next_job(const struct answer *answer)
 {
     answer_each_share(share, answer, answer->first_share)
     {
         int64_t job = part_blamed_job(answer_main_culprit(answer, share)->longest);
-        if (job != UNKNOWN && (answer->subject.kind != SUBJECT_JOB || job != answer->subject.id))
+        if (job != UNKNOWN && is_worth_saying(share->ns, answer->latency_ns) &&
+            (answer->subject.kind != SUBJECT_JOB || job != answer->subject.id))
             return job;
     }
     return UNKNOWN;

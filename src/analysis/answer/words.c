@@ -135,11 +135,24 @@ static struct words actor_of(const struct answer *answer, const struct part *par
     return part->utid != UNKNOWN ? thread_words(&answer->owners, part->utid) : words_of("it");
 }
 
+/* A part's slice need hold only most of it. */
+static struct words doing_words(const struct answer *answer, const struct part *part)
+{
+    const char *name = slice_name(answer, part->slice);
+    if (!name)
+        return words_of("%s", "");
+    const struct table *slices = store_table(answer->store, TABLE_SLICE);
+    int64_t ts = table_get(slices, SLICE_TS, (uint32_t)part->slice),
+            dur = table_get(slices, SLICE_DUR, (uint32_t)part->slice);
+    bool holds_all = ts <= part->start && (dur < 0 || time_after(ts, dur) >= part->end);
+    return optional(holds_all ? " in " : " mostly in ", name);
+}
+
 static struct words thread_clause(const struct answer *answer, const struct part *part)
 {
     struct words thread = thread_words(&answer->owners, part->utid);
     struct words other = thread_words(&answer->owners, part->other_utid);
-    struct words doing = optional(" in ", slice_name(answer, part->slice));
+    struct words doing = doing_words(answer, part);
     bool has_other = part->other_utid != UNKNOWN, is_idle = store_is_idle(answer->store, part->other_utid);
     if (part->cause == CAUSE_THREAD_RUNNING)
         return words_of("%s was running%s", thread.text, doing.text);
@@ -212,8 +225,9 @@ struct words answer_blame(const struct answer *answer, const struct culprit *cul
     if (part->other_utid != UNKNOWN && store_is_idle(answer->store, part->other_utid))
         return words_of(part->cause == CAUSE_CPU_WAIT ? "an idle CPU" : "an interrupt");
     if (part->other_utid != UNKNOWN)
-        return thread_words(&answer->owners, part->other_utid);
-    if (part->detail && part->cause != CAUSE_THREAD_RUNNING && part->cause != CAUSE_THREAD_BLOCKED)
+        return words_of("%s%s", part->cause == CAUSE_THREAD_BLOCKED ? "woken by " : "",
+                        thread_words(&answer->owners, part->other_utid).text);
+    if (part->detail && part->cause != CAUSE_THREAD_RUNNING)
         return words_of("%s%s", part->cause == CAUSE_UNKNOWN ? "needs " : "", part->detail);
     if (part->utid == UNKNOWN)
         return words_of("%s", "");
