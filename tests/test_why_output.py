@@ -78,6 +78,13 @@ def test_a_missed_frame_says_by_how_much_and_what_is_unknown(save):
     assert answer["causes"][0]["blame"][0]["detail"] in " ".join(answer["sentences"])
 
 
+def test_a_long_unexplained_frame_without_a_deadline_may_be_a_pause(save):
+    path = save(trace(*(marker(ms * 1000, "tick") for ms in (1, 17, 900, 916))))
+    first, second = why(path, "--frame-marker", "tick", "--worst", 2)["subjects"]
+    assert (first["latency_ns"], second["latency_ns"]) == (883 * MS, 16 * MS)
+    assert ["pause" in " ".join(answer["sentences"]) for answer in (first, second)] == [True, False]
+
+
 def test_the_story_says_who_waits_and_lists_the_worst_jobs_without_frames(save):
     path = save(desktop("comp"))
     story = why(path)

@@ -10,6 +10,8 @@ enum { SAID_FRACTION = 10, MAX_SAID_CAUSES = 3, MAX_SAID_DEPTH = 3, MAX_SAID_INC
 /* The sentence for a cause leaves out its lesser culprits if they have no more than this fraction of it. */
 enum { NEGLIGIBLE_FRACTION = 200 };
 
+enum { PAUSE_NS = 250 * 1000 * 1000 };
+
 static void say(struct answer *answer, bool is_warning, struct words words)
 {
     vector_push(&answer->sentences,
@@ -134,6 +136,18 @@ static void say_causes(struct answer *answer)
     }
 }
 
+/* A frame that runs from one mark to the next also holds any time in which the program had nothing to draw. */
+static void say_if_pause(struct answer *answer)
+{
+    const struct share *main = answer_share_at(answer, answer->first_share);
+    if (answer->subject.kind != SUBJECT_FRAME || !main || main->ns < PAUSE_NS ||
+        (main->cause != CAUSE_UNKNOWN && main->cause != CAUSE_THREAD_BLOCKED))
+        return;
+    if (answer_main_culprit(answer, main)->longest->slice == UNKNOWN &&
+        table_get(store_table(answer->store, TABLE_FRAME), FRAME_MISSED, answer->subject.id) == UNKNOWN)
+        say(answer, false, words_of("It has no deadline, so this may be a pause with nothing to draw."));
+}
+
 static void say_incidents(struct answer *answer)
 {
     int64_t count = 0;
@@ -181,6 +195,7 @@ void answer_add_sentences(struct answer *answer)
     else
         say_frame(answer);
     say_causes(answer);
+    say_if_pause(answer);
     say_incidents(answer);
     say_frequency(answer);
     say_inference(answer);

@@ -38,7 +38,9 @@ static struct words numbered(const struct owners *owners, const char *noun, stru
     if (!label.name || !*label.name)
         return label.pid == UNKNOWN ? words_of("an unnamed %s", noun) : words_of("%s %s", noun, number.text);
     struct words name = short_name(*label.name == '/' ? without_folders(label.name) : label.name);
-    return label.pid == UNKNOWN ? name : words_of("%s (%s)", name.text, number.text);
+    /* PyTorch calls a thread "thread 1234 (python)". */
+    bool has_number = str_starts_with(str_from(name.text), str_from(words_of("thread %s ", number.text).text));
+    return label.pid == UNKNOWN || has_number ? name : words_of("%s (%s)", name.text, number.text);
 }
 
 struct words owner_words(const struct owners *owners, uint32_t owner)
