@@ -8,7 +8,6 @@ import sys
 import textwrap
 
 import pytest
-
 from harness import ROOT, query, run
 from writers.ftrace import marker, trace
 from writers.timeline import HOSTILE, ORIGIN_MS, desktop, hostile, stutter
@@ -179,7 +178,8 @@ def test_the_demos_story_fits_two_screens_and_finds_the_shader(demo):
 
 
 def test_the_walk_through_shows_what_its_commands_print(demo):
-    steps = re.findall(r"^    \$ fenceline (.*)\n((?:    (?!\$).*\n|\n)*)", (ROOT / "docs/stutter.md").read_text(), re.M)
+    page = (ROOT / "docs/stutter.md").read_text()
+    steps = re.findall(r"^    \$ fenceline (.*)\n((?:    (?!\$).*\n|\n)*)", page, re.M)
     assert len(steps) >= 3
     for command, shown in steps:
         printed = run(*shlex.split(command), cwd=demo.parent).stdout
