@@ -12,7 +12,8 @@ const LIFE_GAP = 4;
 export const LIFE_ROOM = LIFE_GAP + LIFE_HEIGHT;
 const ARROWHEAD = 7;
 
-const CHAIN_OPACITY = 0.2;
+/* Faint, so that a job keeps the colour of its process. */
+const CHAIN_OPACITY = 0.06;
 
 type Rows = Pick<Box, 'top' | 'bottom'> | undefined;
 
