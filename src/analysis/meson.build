@@ -75,5 +75,6 @@ library_sources += files(
   'why/job_waits.c',
   'why/kernels.c',
   'why/row_groups.c',
+  'why/stream_waits.c',
   'why/thread_states.c',
 )

@@ -15,7 +15,7 @@ static const char *advice_for(struct str driver, bool is_stream)
     static const char *const scheduled[] = {"amdgpu",  "xe",      "msm",     "v3d",      "lima",
                                             "panthor", "nouveau", "etnaviv", "panfrost", "drm_sched"};
     if (is_stream)
-        return "the stream's waits for events (enable_cuda_sync_events)";
+        return "what held the launched job: an event, a full GPU, or another program's work";
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         if (str_equal(driver, str_from(known[i].driver)))
             return known[i].events;
@@ -90,6 +90,7 @@ void job_index_free(struct job_index *index)
         row_groups_free(groups[i]);
     for (size_t i = 0; i < COUNT_OF(index->lives); i++)
         vector_free(&index->lives[i].stages);
+    hosts_free(&index->hosts);
     all_turns_free(&index->turns);
     vector_free(&index->blind_spots);
     free(index->held_ahead);

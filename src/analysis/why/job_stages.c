@@ -3,7 +3,7 @@
 #include "analysis/owners.h"
 
 /* A launch takes some microseconds to reach a free stream. Much more than that, and something held it back. */
-enum { MAX_LAUNCH_NS = 30000 };
+enum { MAX_LAUNCH_NS = 100000, USUAL_LAUNCH_NS = 20000 };
 
 const char end_is_missing[] = "the event that ends the job on the engine";
 
@@ -158,6 +158,11 @@ static void add_stream_queue(struct stager *stager)
     const char *advice = index->advice[stager->life->engine];
     add_wait(stager, next_in_line_ts(engine, stager->job, stager->ts), CAUSE_UNKNOWN, advice);
     add_dependencies(stager, stager->ts);
+    if (time_between(stager->life->end, stager->ts) > USUAL_LAUNCH_NS) {
+        const struct turn *awaited = stream_awaited_turn(index, stager->job, stager->life->end, stager->ts);
+        if (awaited)
+            add_dependency(stager, awaited->end, awaited->job, NULL);
+    }
 
     const struct table *slices = store_table(index->store, TABLE_SLICE);
     int64_t call = table_get(index->jobs, JOB_LAUNCH_SLICE_ID, stager->job), launched_ts = stager->life->end;

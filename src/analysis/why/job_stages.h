@@ -4,6 +4,7 @@
 #include "analysis/why/blind_spots.h"
 #include "analysis/why/engine_turns.h"
 #include "analysis/why/explainer.h"
+#include "analysis/why/hosts.h"
 #include "analysis/why/row_groups.h"
 
 /* Chains of dependencies are followed to this depth. */
@@ -34,6 +35,7 @@ struct job_index {
     const struct table *jobs;
     struct all_turns turns;
     blind_spots blind_spots;
+    struct hosts hosts;
     struct row_groups runs, deps, holds, waits, of_thread, frequencies;
     uint32_t *held_ahead; /* by job: the one before it in its context that was held longest, or NO_GROUP */
     int64_t *top_khz;     /* by ugpu */
@@ -56,3 +58,6 @@ int64_t job_done_ts(const struct table *jobs, uint32_t job);
 
 /* Whether a part at this depth may have the job's parts within it: not too deep, and not round in a circle. */
 bool may_follow(struct explainer *explainer, unsigned depth, int64_t job);
+
+/* The work on another stream that held the job, whose own stream was free from `free_ts`; or NULL. */
+const struct turn *stream_awaited_turn(struct job_index *index, uint32_t job, int64_t free_ts, int64_t start_ts);
