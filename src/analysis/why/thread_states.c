@@ -95,6 +95,8 @@ static int64_t slice_end(const struct table *slices, uint32_t slice)
 int64_t thread_slice_around(struct thread_index *index, uint32_t utid, int64_t start, int64_t end)
 {
     struct rows slices = slices_of(index, utid);
+    if (slices.count == 0)
+        return UNKNOWN;
     uint32_t begun = rows_up_to(slices, SLICE_TS, start);
     int64_t slice = begun ? slices.ids[begun - 1] : UNKNOWN;
     while (slice != UNKNOWN && slice_end(slices.table, (uint32_t)slice) < end)
