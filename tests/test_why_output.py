@@ -9,7 +9,8 @@ import textwrap
 
 import pytest
 from harness import ROOT, query, run
-from writers.ftrace import marker, trace
+from writers.ftrace import line, marker, trace
+from writers.gpu import AmdJob, filler
 from writers.timeline import HOSTILE, ORIGIN_MS, desktop, hostile, stutter
 
 MS = 10**6
@@ -66,6 +67,16 @@ def test_a_low_frequency_is_named_with_the_most_that_it_cost(save):
     assert "ran at 400 MHz, below its top of 800 MHz, which could have cost up to 3.00 ms" in prose(
         path, "--job", job_queued_at(path, 3))
     assert "MHz" not in prose(path, "--job", job_queued_at(path, 63))
+
+
+def test_a_reset_is_named_in_the_story_and_in_the_job_that_it_fell_in(save):
+    job = AmdJob(1)
+    reset = line(5000, "amdgpu_reset_reg_dumps", "amdgpu register dump 0x2004: 0xa0003028")
+    path = save(trace(filler(500), job.queue(1000), job.run(1100), reset, job.end(9000), filler(10000)))
+    story = why(path)
+    assert [(each["ts"], each["incident"]) for each in story["incidents"]] == [(5 * MS, "reset")]
+    assert [each["ts"] for each in story["subjects"][0]["remarks"] if each["kind"] == "incident"] == [5 * MS]
+    assert prose(path).count("The driver logged a reset at @0.005s") == 2
 
 
 def test_a_missed_frame_says_by_how_much_and_what_is_unknown(save):

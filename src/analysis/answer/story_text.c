@@ -5,7 +5,7 @@
 #include "analysis/answer/words.h"
 #include "analysis/report_text.h"
 
-enum { MAX_INCIDENT_KINDS = 5 };
+enum { MAX_INCIDENT_KINDS = 5, TWO_SCREENS = 60, MAX_ROWS = 5, MIN_ROWS = 2 };
 
 static void write_title(struct page *page, const struct story *story)
 {
@@ -164,21 +164,35 @@ static void write_advice(struct page *page, const struct story *story)
         text_write_advice(page, &report);
 }
 
-void story_write_text(const struct story *story, FILE *out, bool colour)
+static void write_sections(struct page *page, const struct story *story)
 {
-    struct page page = {.out = out, .colour = colour, .max_rows = GRID_MAX_ROWS};
     if (!story->has_subject)
-        write_title(&page, story);
+        write_title(page, story);
     if (!story->details_all)
-        write_findings(&page, story);
+        write_findings(page, story);
     if (story->answers.count > 1)
-        write_worst(&page, story);
+        write_worst(page, story);
     vector_each(answer, &story->answers) {
         if (story->details_all || answer == story->answers.items)
-            write_answer(&page, answer);
+            write_answer(page, answer);
     }
     if (!story->has_subject)
-        write_advice(&page, story);
+        write_advice(page, story);
     if (story->answers.count)
-        write_next(&page, story);
+        write_next(page, story);
+}
+
+static bool fits(const struct story *story, size_t max_rows)
+{
+    struct page trial = {.max_rows = max_rows};
+    write_sections(&trial, story);
+    return trial.lines <= TWO_SCREENS;
+}
+
+void story_write_text(const struct story *story, FILE *out, bool colour)
+{
+    struct page page = {.out = out, .colour = colour, .max_rows = MAX_ROWS};
+    while (!story->details_all && page.max_rows > MIN_ROWS && !fits(story, page.max_rows))
+        page.max_rows--;
+    write_sections(&page, story);
 }
