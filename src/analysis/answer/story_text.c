@@ -154,8 +154,9 @@ static void write_advice(struct page *page, const struct story *story)
                             .has_jobs = store_table(story->store, TABLE_GPU_JOB)->row_count};
     if (story->answers.count == 0) {
         page_end_line(page);
-        page_write(page, STYLE_STRONG, "There is no frame or GPU job to explain%s.",
-                   has_frames || report.has_jobs ? " in this part of the trace" : "");
+        page_write(page, STYLE_STRONG, "%s",
+                   has_frames || report.has_jobs ? "No whole frame or GPU job begins in this selection."
+                                                 : "There is no frame or GPU job to explain.");
         if (!has_frames)
             page_write(page, STYLE_PLAIN, " If a slice or marker shows frames, name it with --frame-marker.");
         page_end_line(page);
