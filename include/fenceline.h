@@ -262,6 +262,65 @@ bool fenceline_check_html(const char *const *paths, size_t path_count, const cha
 bool fenceline_write_html(struct fenceline_trace *trace, const char *path, const struct fenceline_html_options *options,
                           struct fenceline_error *error);
 
+/* Recording */
+
+enum { FENCELINE_SAMPLE_HZ = 100, FENCELINE_MAX_SAMPLE_HZ = 10000 };
+
+/* What it points to must outlive the recording. */
+struct fenceline_record_options {
+    size_t size;
+    /* The program to run and its arguments, ending in NULL; or NULL. */
+    const char *const *command;
+    /* When to stop, and how much of the end to keep. 0 means no limit. */
+    int64_t duration_ns, ring_ns;
+    bool no_kernel, no_counters, no_vulkan;
+    /* More kernel events, each "system:name", "system" or "name". */
+    const char *const *events;
+    size_t event_count;
+    /* The counters' rate, and the kernel's buffer for each CPU. 0 means the default. */
+    unsigned sample_hz, buffer_kb;
+    /* The folder whose sys and proc describe the GPUs; or NULL for "/". */
+    const char *root;
+    /* For root: the user who runs the command, and with whose rights the file is written. */
+    bool has_user;
+    unsigned uid, gid;
+    /* The command's soft limit on open files, if the caller has raised its own; or 0. */
+    uint64_t open_file_limit;
+    /* Either may be NULL. `detail`, which may be NULL too, says how to get what is not available. */
+    void (*on_warning)(void *context, const char *message);
+    void (*on_offer)(void *context, bool is_available, const char *what, const char *detail);
+    void *context;
+};
+
+/* Calls `on_offer` for each thing that this machine can record, or lacks. Changes nothing. */
+bool fenceline_record_list(const struct fenceline_record_options *options, struct fenceline_error *error);
+
+struct fenceline_recording;
+
+/* Starts the sources, and then the command. If it fails, any older file at `path` is as it was. */
+struct fenceline_recording *fenceline_record_start(const char *path, const struct fenceline_record_options *options,
+                                                   struct fenceline_error *error);
+
+enum fenceline_record_end {
+    FENCELINE_RECORD_FAILED = -1, /* as on a full disk; what was written loads */
+    FENCELINE_RECORD_COMMAND_ENDED,
+    FENCELINE_RECORD_TIME_UP,
+    FENCELINE_RECORD_STOPPED
+};
+
+/* Records until the end, or until `stop_fd` (which may be -1) is readable, and completes the file. Call it once. */
+enum fenceline_record_end fenceline_record_run(struct fenceline_recording *recording, int stop_fd,
+                                               struct fenceline_error *error);
+
+/* The command's process id, or 0. */
+int fenceline_record_pid(const struct fenceline_recording *recording);
+
+/* Sends a command that still runs `signal`, unless that is 0. Returns its waitpid() status, or -1 if it runs on. */
+int fenceline_record_end_command(struct fenceline_recording *recording, int signal, int patience_ms);
+
+/* Stops the recording if need be, but not the command. */
+void fenceline_record_free(struct fenceline_recording *recording);
+
 /* SQL */
 
 /*

@@ -23,6 +23,7 @@ struct invocation {
     unsigned threads;
     const char *descriptors_path, *frame_marker;
     bool allow_empty;
+    uint64_t open_file_limit; /* as it was before main.c raised it */
     /* For each of the command's options its last value, "" if it takes none, or NULL if it was not given. */
     const char *values[MAX_COMMAND_OPTIONS];
     /* All of them in their order, for an option that may be repeated. */
@@ -38,9 +39,11 @@ struct command {
     const struct command_option *options;
     enum status (*run)(const struct invocation *invocation);
     const char *operands; /* for the usage line; NULL means "TRACE..." */
+    bool takes_command;   /* in `paths`, ending in NULL, in place of traces */
 };
 
-extern const struct command report_command, why_command, query_command, view_command, export_command, diff_command;
+extern const struct command report_command, why_command, query_command, view_command, export_command, diff_command,
+    record_command;
 
 /* Loads the invocation's files, with progress on a terminal. Returns NULL after saying why not. */
 struct fenceline_trace *command_load(const struct invocation *invocation);

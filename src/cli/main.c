@@ -9,8 +9,8 @@
 
 #include "command.h"
 
-static const struct command *const commands[] = {&report_command, &why_command,  &diff_command,
-                                                 &query_command,  &view_command, &export_command};
+static const struct command *const commands[] = {&report_command, &why_command,    &diff_command,  &query_command,
+                                                 &view_command,   &export_command, &record_command};
 enum { COMMAND_COUNT = sizeof(commands) / sizeof(commands[0]) };
 
 /* getopt's codes. A command's own option without a letter has FIRST_OWN_OPTION plus its index. */
@@ -30,7 +30,8 @@ enum { SHARED_OPTION_COUNT = 7 };
 static void print_overview(FILE *out)
 {
     fputs("Fenceline reads GPU and kernel traces, and says what the GPU did, for whom, and why it waited.\n\n"
-          "usage: fenceline [COMMAND] TRACE... [OPTIONS]\n\n",
+          "usage: fenceline [COMMAND] TRACE... [OPTIONS]\n"
+          "       fenceline record -o FILE [OPTIONS] [-- PROGRAM...]\n\n",
           out);
     for (size_t i = 0; i < COMMAND_COUNT; i++)
         fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
@@ -51,16 +52,20 @@ static void print_option(const struct command_option *option)
 
 static void print_help(const struct command *command)
 {
-    printf("usage: fenceline %s %s [OPTIONS]\n\n  %s\n\n", command->name,
-           command->operands ? command->operands : "TRACE...", command->summary);
+    printf("usage: fenceline %s %s [OPTIONS]%s\n\n  %s\n\n", command->name,
+           command->operands ? command->operands : "TRACE...", command->takes_command ? " [-- COMMAND...]" : "",
+           command->summary);
     for (const struct command_option *option = command->options; option->name; option++)
         print_option(option);
-    print_option(&(struct command_option){"machine", 0, "NAME", "say which machine the files after it are from"});
-    print_option(&(struct command_option){"offset", 0, "T", "add T (1.5s, -200ms) to every time in the next file"});
+    if (!command->takes_command) {
+        print_option(&(struct command_option){"machine", 0, "NAME", "say which machine the files after it are from"});
+        print_option(&(struct command_option){"offset", 0, "T", "add T (1.5s, -200ms) to every time in the next file"});
+    }
     print_option(&(struct command_option){"frame-marker", 0, "NAME", "begin a frame at each slice or event so named"});
     print_option(&(struct command_option){"threads", 0, "N", "load on N threads (default: one for each core)"});
-    print_option(&(struct command_option){"descriptors", 0, "FILE",
-                                          "name a Perfetto trace's kernel events from protoc's output"});
+    if (!command->takes_command)
+        print_option(&(struct command_option){"descriptors", 0, "FILE",
+                                              "name a Perfetto trace's kernel events from protoc's output"});
     print_option(&(struct command_option){"help", 'h', NULL, "show this"});
 }
 
@@ -140,6 +145,18 @@ static void add_path(struct invocation *invocation, struct next_path *next, char
     *next = (struct next_path){.options.machine = next->options.machine};
 }
 
+/*
+ * Every trace stays open for its arguments, and a job of a thousand ranks passes the usual soft limit. Returns that
+ * limit, or 0.
+ */
+static uint64_t allow_many_files(void)
+{
+    struct rlimit files = {0};
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    return files.rlim_cur;
+}
+
 /* `words` begins with one that is no argument. The paths are gathered at its front. */
 static enum status parse_and_run(const struct command *command, int count, char **words, bool is_named,
                                  struct fenceline_path_options *path_options)
@@ -147,9 +164,17 @@ static enum status parse_and_run(const struct command *command, int count, char 
     struct next_path next = {0};
     struct grammar grammar;
     describe_options(command, &grammar);
-    struct invocation invocation = {
-        .command = command, .paths = (const char *const *)words, .path_options = path_options};
+    struct invocation invocation = {.command = command,
+                                    .paths = (const char *const *)words,
+                                    .path_options = path_options,
+                                    .open_file_limit = allow_many_files()};
     for (int code; (code = getopt_long(count, words, grammar.shorts, grammar.longs, NULL)) != -1;) {
+        if (code == OPTION_PATH && command->takes_command) {
+            optind--; /* The words from here on are the command's, options too. */
+            break;
+        }
+        if (command->takes_command && (code == OPTION_MACHINE || code == OPTION_OFFSET || code == OPTION_DESCRIPTORS))
+            return command_misused(command, "--machine, --offset and --descriptors are for reading traces");
         if (code == OPTION_PATH) {
             add_path(&invocation, &next, words, optarg);
         } else if (code == OPTION_MACHINE || code == OPTION_OFFSET) {
@@ -187,7 +212,8 @@ static enum status parse_and_run(const struct command *command, int count, char 
     if (next.has_new_machine || next.options.has_offset)
         return command_misused(command, "--%s goes before the file that it is about, and none follows",
                                next.has_new_machine ? "machine" : "offset");
-    if (invocation.path_count == 0)
+    words[invocation.path_count] = NULL;
+    if (invocation.path_count == 0 && !command->takes_command)
         return command_misused(command, "no trace was named");
     return command->run(&invocation);
 }
@@ -236,17 +262,8 @@ static enum status run(int count, char **words)
     return run_command(&report_command, count, words, false);
 }
 
-/* Every trace stays open for its arguments, and a job of a thousand ranks passes the usual soft limit. */
-static void allow_many_files(void)
-{
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-}
-
 int main(int count, char **words)
 {
-    allow_many_files();
     /* Output is UTF-8 whatever the user's locale, and this tells how wide its characters are. */
     setlocale(LC_CTYPE, "C.UTF-8");
     enum status status = run(count, words);

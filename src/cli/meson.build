@@ -8,6 +8,7 @@ cli_sources = files(
   'line_editor.c',
   'main.c',
   'query.c',
+  'record.c',
   'report.c',
   'runner.c',
   'shell.c',

@@ -2,6 +2,13 @@ configure_file(output: 'install_paths.h',
   configuration: {'FENCELINE_DATADIR': '"@0@"'.format(get_option('prefix') / get_option('datadir'))})
 
 library_sources += files(
+  'child.c',
+  'offspring.c',
+  'recording.c',
+  'sink.c',
+  'system_packets.c',
+  'trace_writer.c',
+  'user.c',
   'vulkan.c',
   'vulkan_listener.c',
 )
