@@ -59,3 +59,4 @@ executable('fenceline', cli_sources,
   install: true)
 
 subdir('tests/unit')
+subdir('tests/vulkan')

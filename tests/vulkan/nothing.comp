@@ -1,0 +1,3 @@
+#version 450
+// A compute shader that does nothing.
+void main() {}
