@@ -58,5 +58,19 @@ executable('fenceline', cli_sources,
   dependencies: [library_needs, dependency('libedit', include_type: 'system')],
   install: true)
 
+# The Vulkan layer runs within other programs, so it shares only headers with the rest. Its exit handler and its
+# thread may outlive the loader's dlclose().
+if cc.has_header_symbol('vulkan/vk_layer.h', 'VK_VERSION_1_3')
+  subdir('src/layer')
+  shared_library('VkLayer_fenceline', layer_sources,
+    include_directories: private_headers,
+    dependencies: dependency('threads'),
+    gnu_symbol_visibility: 'hidden',
+    link_args: '-Wl,-z,nodelete',
+    install: true)
+  configure_file(input: layer_manifest, output: 'VkLayer_fenceline.json',
+    configuration: {'library': './libVkLayer_fenceline.so'})
+endif
+
 subdir('tests/unit')
 subdir('tests/vulkan')

@@ -1,0 +1,245 @@
+/* What the layer makes for a queue: a mapped ring for results, command buffers that fill it, and fences. */
+#include "layer/queue.h"
+
+enum { WAKE_EVERY_BATCHES = MAX_BATCHES / 16 };
+
+static void add_queue(struct device *device, VkQueue handle, uint32_t family, uint32_t index)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* two threads may ask for one queue */
+    if (!device->tracking || !handle)
+        return;
+    pthread_mutex_lock(&lock);
+    struct queue *queue =
+        queue_find(device, handle) ? NULL : handles_add(&device->tracking->queues, (uintptr_t)handle, sizeof(*queue));
+    if (queue) {
+        queue->device = device;
+        queue->handle = handle;
+        queue->family = family;
+        queue->index = index;
+        queue->next = device->tracking->first_queue;
+        device->tracking->first_queue = queue;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void layer_GetDeviceQueue(VkDevice handle, uint32_t family, uint32_t index, VkQueue *queue)
+{
+    struct device *device = device_of(handle);
+    device->next.GetDeviceQueue(handle, family, index, queue);
+    add_queue(device, *queue, family, index);
+}
+
+void layer_GetDeviceQueue2(VkDevice handle, const VkDeviceQueueInfo2 *info, VkQueue *queue)
+{
+    struct device *device = device_of(handle);
+    device->next.GetDeviceQueue2(handle, info, queue);
+    add_queue(device, *queue, info->queueFamilyIndex, info->queueIndex);
+}
+
+/* Vulkan promises a coherent type for every plain buffer. A cached one is faster to read. */
+static uint32_t find_memory_type(const struct device *device, uint32_t allowed)
+{
+    const VkMemoryPropertyFlags needed = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+    uint32_t found = UINT32_MAX;
+    for (uint32_t i = 0; i < device->memory.memoryTypeCount; i++) {
+        VkMemoryPropertyFlags flags = device->memory.memoryTypes[i].propertyFlags;
+        if (!(allowed >> i & 1) || (flags & needed) != needed || flags & VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD)
+            continue;
+        if (flags & VK_MEMORY_PROPERTY_HOST_CACHED_BIT)
+            return i;
+        found = found == UINT32_MAX ? i : found;
+    }
+    return found;
+}
+
+static bool make_ring(struct queue *queue)
+{
+    const struct device_functions *next = &queue->device->next;
+    VkDevice device = queue->device->handle;
+    VkBufferCreateInfo info = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = RING_STAMPS * sizeof(uint64_t),
+                               .usage = VK_BUFFER_USAGE_TRANSFER_DST_BIT};
+    VkBuffer buffer;
+    if (next->CreateBuffer(device, &info, NULL, &buffer) != VK_SUCCESS)
+        return false;
+    queue->buffer = buffer;
+    VkMemoryRequirements needs;
+    next->GetBufferMemoryRequirements(device, buffer, &needs);
+    VkMemoryAllocateInfo allocation = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, .allocationSize = needs.size,
+                                       .memoryTypeIndex = find_memory_type(queue->device, needs.memoryTypeBits)};
+    VkDeviceMemory memory;
+    if (allocation.memoryTypeIndex == UINT32_MAX ||
+        next->AllocateMemory(device, &allocation, NULL, &memory) != VK_SUCCESS)
+        return false;
+    queue->memory = memory;
+    void *mapped;
+    if (next->BindBufferMemory(device, buffer, memory, 0) != VK_SUCCESS ||
+        next->MapMemory(device, memory, 0, VK_WHOLE_SIZE, 0, &mapped) != VK_SUCCESS)
+        return false;
+    queue->results = mapped;
+    return true;
+}
+
+/* Tries once, at the first submit. */
+static bool prepare(struct queue *queue)
+{
+    if (likely(queue->batches))
+        return queue->results != NULL;
+    queue->batches = calloc(MAX_BATCHES, sizeof(struct batch *));
+    VkCommandPoolCreateInfo info = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                    .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                    .queueFamilyIndex = queue->family};
+    VkCommandPool pool;
+    if (!queue->batches ||
+        queue->device->next.CreateCommandPool(queue->device->handle, &info, NULL, &pool) != VK_SUCCESS)
+        return false;
+    queue->pool = pool;
+    return make_ring(queue);
+}
+
+static void make_batch(struct queue *queue)
+{
+    struct batch *batch = calloc(1, sizeof(*batch));
+    VkFenceCreateInfo info = {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
+    if (!batch || queue->device->next.CreateFence(queue->device->handle, &info, NULL, &batch->fence) != VK_SUCCESS) {
+        free(batch);
+        return;
+    }
+    batch->next_made = queue->made_batches;
+    queue->made_batches = queue->free_batches = batch;
+}
+
+static void keep_for_reuse(struct queue *queue, struct batch *batch)
+{
+    batch->next_free = queue->free_batches;
+    queue->free_batches = batch;
+}
+
+struct batch *queue_begin_batch(struct queue *queue)
+{
+    if (!prepare(queue))
+        return NULL;
+    for (uint64_t collected = queue->collected; queue->reclaimed < collected; queue->reclaimed++) {
+        struct batch *done = queue->batches[queue->reclaimed % MAX_BATCHES];
+        queue->ring_begin = done->ring_end;
+        if (!done->is_stranded)
+            keep_for_reuse(queue, done);
+    }
+    if (queue->submitted - queue->reclaimed == MAX_BATCHES)
+        return NULL;
+    if (!queue->free_batches)
+        make_batch(queue);
+    struct batch *batch = queue->free_batches;
+    if (!batch)
+        return NULL;
+    queue->free_batches = batch->next_free;
+    batch->copiers_used = 0;
+    batch->ring_end = queue->ring_end;
+    batch->follows_gap = queue->has_gap;
+    return batch;
+}
+
+void queue_publish(struct queue *queue, struct batch *batch)
+{
+    bool passes_quarter = batch->ring_end / (RING_STAMPS / 4) != queue->ring_end / (RING_STAMPS / 4);
+    queue->ring_end = batch->ring_end;
+    queue->batches[queue->submitted % MAX_BATCHES] = batch;
+    if (++queue->submitted % WAKE_EVERY_BATCHES == 0 || passes_quarter)
+        device_wake_collector(queue->device);
+}
+
+void batch_drop_executions(struct batch *batch, size_t first)
+{
+    while (batch->executions.count > first)
+        recording_release(batch->executions.items[--batch->executions.count].recording);
+}
+
+void queue_abandon(struct queue *queue, struct batch *batch)
+{
+    batch_drop_executions(batch, 0);
+    keep_for_reuse(queue, batch);
+}
+
+bool batch_add(struct queue *queue, struct batch *batch, struct execution execution)
+{
+    uint64_t count = execution.recording->stamp_count, begin = batch->ring_end;
+    if (begin % RING_STAMPS + count > RING_STAMPS)
+        begin += RING_STAMPS - begin % RING_STAMPS;
+    if (begin + count - queue->ring_begin > RING_STAMPS || !array_reserve(&batch->executions, 1))
+        return false;
+    batch->ring_end = begin + count;
+    execution.place = begin % RING_STAMPS;
+    execution.recording->references++;
+    array_next(&batch->executions) = execution;
+    return true;
+}
+
+static VkCommandBuffer take_copier(struct queue *queue, struct batch *batch)
+{
+    if (batch->copiers_used == batch->copiers.count) {
+        VkCommandBuffer made =
+            array_reserve(&batch->copiers, 1) ? device_new_command_buffer(queue->device, queue->pool) : NULL;
+        if (!made)
+            return NULL;
+        array_next(&batch->copiers) = made;
+    }
+    return batch->copiers.items[batch->copiers_used++];
+}
+
+VkCommandBuffer batch_record_copier(struct queue *queue, struct batch *batch, size_t first)
+{
+    const struct device_functions *next = &queue->device->next;
+    VkCommandBufferBeginInfo info = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                     .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+    VkMemoryBarrier to_host = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, .srcAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
+                               .dstAccessMask = VK_ACCESS_HOST_READ_BIT};
+    VkCommandBuffer copier = take_copier(queue, batch);
+    if (copier && next->BeginCommandBuffer(copier, &info) == VK_SUCCESS) {
+        for (size_t i = first; i < batch->executions.count; i++) {
+            const struct execution *execution = &batch->executions.items[i];
+            recording_copy_results(execution->recording, copier, queue->buffer, execution->place);
+        }
+        next->CmdPipelineBarrier(copier, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &to_host, 0,
+                                 NULL, 0, NULL);
+        if (next->EndCommandBuffer(copier) == VK_SUCCESS)
+            return copier;
+    }
+    queue->device->counts.no_room += batch->executions.count - first;
+    batch_drop_executions(batch, first);
+    return NULL;
+}
+
+static void free_queue(struct queue *queue)
+{
+    const struct device_functions *next = &queue->device->next;
+    VkDevice device = queue->device->handle;
+    /* The application's work is done, but a fence of the layer's comes after the last that it could wait for. */
+    if (queue->collected < queue->submitted) {
+        struct batch *last = queue->batches[(queue->submitted - 1) % MAX_BATCHES];
+        if (!last->is_stranded)
+            next->WaitForFences(device, 1, &last->fence, VK_TRUE, NS_PER_SECOND);
+    }
+    while (queue->made_batches) {
+        struct batch *batch = queue->made_batches;
+        queue->made_batches = batch->next_made;
+        batch_drop_executions(batch, 0);
+        next->DestroyFence(device, batch->fence, NULL);
+        free(batch->copiers.items);
+        free(batch->executions.items);
+        free(batch);
+    }
+    if (queue->pool)
+        next->DestroyCommandPool(device, queue->pool, NULL);
+    if (queue->buffer)
+        next->DestroyBuffer(device, queue->buffer, NULL);
+    if (queue->memory)
+        next->FreeMemory(device, queue->memory, NULL);
+    free(queue->batches);
+    submit_scratch_free(queue->scratch);
+}
+
+void queues_free(struct device *device)
+{
+    for (struct queue *queue = device->tracking->first_queue; queue; queue = queue->next)
+        free_queue(queue);
+    handles_free(&device->tracking->queues);
+}

@@ -1,0 +1,77 @@
+/*
+ * A queue, and the submits whose results are due. The application submits to a queue from one thread at a time, so
+ * that thread and the collector share its rings without a lock.
+ */
+#pragma once
+
+#include "layer/recording.h"
+
+enum { MAX_BATCHES = 2048, RING_STAMPS = 1 << 18 };
+
+/* One run of a primary command buffer. */
+struct execution {
+    struct recording *recording;
+    VkCommandBuffer handle;
+    size_t place;   /* of its results in the ring */
+    bool continues; /* a render pass that the execution before it suspended */
+};
+
+/* What the layer added to one call of vkQueueSubmit. */
+struct batch {
+    struct batch *next_free, *next_made;
+    VkFence fence;
+    bool is_stranded; /* its fence could not be submitted, or reset */
+    bool follows_gap; /* in what was measured on its queue */
+    ARRAY(VkCommandBuffer) copiers;
+    size_t copiers_used;
+    ARRAY(struct execution) executions;
+    uint64_t ring_end;
+    uint32_t submission;
+    int64_t submit_ts;
+};
+
+struct queue {
+    struct handle_entry entry;
+    struct device *device;
+    struct queue *next;
+    VkQueue handle;
+    uint32_t family, index;
+
+    /* The submitting thread's. */
+    VkCommandPool pool;
+    VkBuffer buffer;
+    VkDeviceMemory memory;
+    struct batch *free_batches, *made_batches;
+    uint64_t reclaimed, ring_begin, ring_end;
+    bool has_gap;
+    struct submit_scratch *scratch;
+
+    /* Batches from `collected` to `submitted` are the collector's. */
+    const uint64_t *results;
+    struct batch **batches;
+    _Atomic uint64_t submitted, collected;
+
+    struct queue_reader *reader; /* the collector's */
+};
+
+static inline struct queue *queue_find(struct device *device, VkQueue handle)
+{
+    return device->tracking ? handles_find(&device->tracking->queues, (uintptr_t)handle) : NULL;
+}
+
+/* An empty batch, or NULL if there is no room. It must be published or abandoned before the next. */
+struct batch *queue_begin_batch(struct queue *queue);
+void queue_publish(struct queue *queue, struct batch *batch);
+void queue_abandon(struct queue *queue, struct batch *batch);
+
+/* Gives the execution its place in the ring, and holds its recording. Returns false if there is no room. */
+bool batch_add(struct queue *queue, struct batch *batch, struct execution execution);
+
+/* A command buffer that copies the results of the executions from `first` on. On failure it drops those: NULL. */
+VkCommandBuffer batch_record_copier(struct queue *queue, struct batch *batch, size_t first);
+
+/* Lets go of the executions from `first` on. */
+void batch_drop_executions(struct batch *batch, size_t first);
+
+void submit_scratch_free(struct submit_scratch *scratch);
+void queues_free(struct device *device);
