@@ -9,7 +9,7 @@ static bool fits_kind(const struct dat_field *field, enum field_kind kind)
     return kind == FIELD_UNUSED || !field->is_array;
 }
 
-static const struct dat_field *find_declared(const struct dat_layout *layout, const struct event_field *declared)
+const struct dat_field *dat_find_declared(const struct dat_layout *layout, const struct event_field *declared)
 {
     const struct dat_field *field = declared->name ? dat_layout_find(layout, str_from(declared->name)) : NULL;
     if ((!field || !fits_kind(field, declared->kind)) && declared->other_name)
@@ -17,8 +17,7 @@ static const struct dat_field *find_declared(const struct dat_layout *layout, co
     return field && fits_kind(field, declared->kind) ? field : NULL;
 }
 
-/* Events move between systems. One in another system is taken if it has most of the declared fields. */
-static uint16_t find_type(const struct event_catalog *catalog, struct str system, const struct dat_layout *layout)
+uint16_t dat_find_type(const struct event_catalog *catalog, struct str system, const struct dat_layout *layout)
 {
     uint16_t best = EVENT_UNDECLARED;
     size_t most_found = 0;
@@ -30,7 +29,7 @@ static uint16_t find_type(const struct event_catalog *catalog, struct str system
             return number;
         size_t found = 0;
         for (size_t i = 0; i < type->field_count; i++)
-            found += find_declared(layout, &type->fields[i]) != NULL;
+            found += dat_find_declared(layout, &type->fields[i]) != NULL;
         if (found > most_found && 2 * found > type->field_count) {
             best = number;
             most_found = found;
@@ -89,7 +88,7 @@ void dat_plan_make(struct dat_plan *plan, const struct dat_container *dat, struc
     if (str_equal(file.system, STR("ftrace")))
         find_shape(plan, dat->long_size);
     plan->name = string_pool_intern(dat->file->strings, plan->layout.name);
-    plan->type = find_type(dat->file->catalog, file.system, &plan->layout);
+    plan->type = dat_find_type(dat->file->catalog, file.system, &plan->layout);
     plan->min_size = RECORD_COMMON_BYTES;
     if (!plan->type && (plan->shape == SHAPE_BPRINT || plan->shape == SHAPE_BPUTS))
         plan->marker_type = printk_marker_type(dat->file->catalog);
@@ -97,7 +96,7 @@ void dat_plan_make(struct dat_plan *plan, const struct dat_container *dat, struc
     const struct event_type *type = dat->file->catalog->types[plan->type];
     plan->field_count = (uint8_t)type->field_count;
     for (unsigned index = 0; index < type->field_count; index++) {
-        const struct dat_field *field = find_declared(&plan->layout, &type->fields[index]);
+        const struct dat_field *field = dat_find_declared(&plan->layout, &type->fields[index]);
         if (field && type->fields[index].kind != FIELD_UNUSED)
             add_step(plan, field, type->fields[index].kind, index);
     }

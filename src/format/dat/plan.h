@@ -37,6 +37,12 @@ struct dat_plan {
     enum { SHAPE_PLAIN, SHAPE_BPRINT, SHAPE_BPUTS, SHAPE_KERNEL_STACK } shape;
 };
 
+/* Events move between systems. One in another system is taken if it has most of the declared fields. */
+uint16_t dat_find_type(const struct event_catalog *catalog, struct str system, const struct dat_layout *layout);
+
+/* NULL if this kernel lacks the field, or has it in a form that does not fit the declaration. */
+const struct dat_field *dat_find_declared(const struct dat_layout *layout, const struct event_field *declared);
+
 /* Fills a zeroed plan. */
 void dat_plan_make(struct dat_plan *plan, const struct dat_container *dat, struct dat_format_file file);
 void dat_plan_free(struct dat_plan *plan);

@@ -55,15 +55,10 @@ static int compare_symbols(const void *left, const void *right)
     return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(b->offset, a->offset);
 }
 
-static bool load(void *context, struct error *error)
+void dat_symbols_parse(struct dat_symbols *symbols, struct str lines)
 {
-    (void)error;
-    struct dat_symbols *symbols = context;
-    const struct dat_container *dat = symbols->dat;
-    struct dat_cursor cursor =
-        dat_section_load(dat, dat->sections[symbols->section], &symbols->inflater, &symbols->text);
     symbols->all.count = 0;
-    for (struct str lines = cursor_counted(&cursor, 4); lines.size;) {
+    while (lines.size) {
         struct str line = str_split(&lines, '\n');
         line = str_skip(line, str_starts_with(line, STR("0x")) ? 2 : 0);
         uint64_t address = dat_take_digits(&line, 16);
@@ -74,6 +69,16 @@ static bool load(void *context, struct error *error)
     }
     vector_sort(&symbols->all, compare_symbols);
     atomic_store(&symbols->loaded, true);
+}
+
+static bool load(void *context, struct error *error)
+{
+    (void)error;
+    struct dat_symbols *symbols = context;
+    const struct dat_container *dat = symbols->dat;
+    struct dat_cursor cursor =
+        dat_section_load(dat, dat->sections[symbols->section], &symbols->inflater, &symbols->text);
+    dat_symbols_parse(symbols, cursor_counted(&cursor, 4));
     return true;
 }
 

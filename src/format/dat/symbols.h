@@ -20,5 +20,8 @@ struct dat_symbols {
 void dat_symbols_init(struct dat_symbols *symbols, const struct dat_container *dat, enum dat_option section);
 void dat_symbols_free(struct dat_symbols *symbols);
 
+/* For symbols that come from no file. `lines` lie in `symbols->text`. */
+void dat_symbols_parse(struct dat_symbols *symbols, struct str lines);
+
 /* The function that holds the address, or the string that starts at it. The data is NULL if there is none. */
 struct str dat_symbols_find(struct dat_symbols *symbols, uint64_t address);
