@@ -12,3 +12,4 @@ library_sources += files(
   'vulkan.c',
   'vulkan_listener.c',
 )
+subdir('kernel')

@@ -7,6 +7,7 @@
 #include "record/system_packets.h"
 
 static const struct record_source *const sources[PART_COUNT] = {
+    [PART_KERNEL] = &kernel_source,
     [PART_VULKAN] = &vulkan_source,
 };
 

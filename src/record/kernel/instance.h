@@ -1,0 +1,41 @@
+/* The kernel's tracing file system, and our private instance in it. Nothing outside that instance is changed. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+
+struct cpu_pipe {
+    unsigned cpu;
+    int fd;
+};
+
+/* All zeros is closed. */
+struct tracing {
+    bool is_open;
+    int mount_fd;  /* of a mount that only we can see, or -1 */
+    int holder_fd; /* keeps the instance from being removed, or -1 */
+    char *folder;
+    struct tracefs_instance *top, *instance;
+    VECTOR(struct cpu_pipe) pipes;
+    size_t page_size, buffer_kb;
+    unsigned long_size; /* the kernel's, which need not be ours */
+};
+
+/* Finds tracefs, and changes nothing. The error says how to get it. */
+bool tracing_open(struct tracing *tracing, struct error *error);
+
+/* Removes the instances of killed runs, and makes ours, switched off. */
+bool tracing_make_instance(struct tracing *tracing, struct error *error);
+
+/* For each CPU; 0 for the default. */
+bool tracing_set_buffer(struct tracing *tracing, unsigned buffer_kb, struct error *error);
+
+/* What the kernel has overwritten or dropped on a CPU so far. */
+struct cpu_losses {
+    uint64_t overrun, commit_overrun, dropped;
+};
+
+struct cpu_losses tracing_losses(const struct tracing *tracing, unsigned cpu);
+
+/* Fails if the instance could not be removed, and releases the rest all the same. */
+bool tracing_close(struct tracing *tracing, struct error *error);
