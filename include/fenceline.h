@@ -295,6 +295,16 @@ struct fenceline_record_options {
 /* Calls `on_offer` for each thing that this machine can record, or lacks. Changes nothing. */
 bool fenceline_record_list(const struct fenceline_record_options *options, struct fenceline_error *error);
 
+enum fenceline_record_tool { FENCELINE_TOOL_PERFETTO, FENCELINE_TOOL_TRACE_CMD };
+
+/*
+ * Writes Perfetto's text config, or trace-cmd's command line, for the same recording. `path` is trace-cmd's output, or
+ * NULL. It does not touch the kernel. A failure to write shows in ferror(out).
+ */
+bool fenceline_record_write_config(enum fenceline_record_tool tool, const char *path,
+                                   const struct fenceline_record_options *options, FILE *out,
+                                   struct fenceline_error *error);
+
 struct fenceline_recording;
 
 /* Starts the sources, and then the command. If it fails, any older file at `path` is as it was. */

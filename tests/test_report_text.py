@@ -1,10 +1,8 @@
 """The report as text, and the demo's sample."""
 
-import fnmatch
 import os
 import pty
 import re
-import shlex
 import subprocess
 import sys
 
@@ -60,23 +58,8 @@ def test_a_trace_without_jobs_gets_its_cpus_and_what_to_record(save):
                      "shell 200 30.0% 300 µs 600 k"]:
         assert expected in words(text)
     assert_fits_a_screen(text)
-    assert {"gpu_scheduler", "amdgpu_cs_ioctl", "i915_request_*"} < set(recorded_events(text))
-    assert "amdgpu" not in recorded_events(text)
-
-
-def recorded_events(text):
-    command = shlex.split(re.search(r"sudo trace-cmd record.*?sleep 5", text, re.S)[0].replace("\\\n", ""))
-    return [event for flag, event in zip(command, command[1:]) if flag == "-e"]
-
-
-def test_the_advice_and_the_readme_record_the_same_events_and_each_is_read(save):
-    events = recorded_events(run("report", save(recording(SCHEDULE))).stdout)
-    assert events == recorded_events((ROOT / "README.md").read_text())
-    sources = [*(ROOT / "src/gpu").rglob("*.c"), *(ROOT / "src/model").rglob("*.c")]
-    names = {name for source in sources for name in re.findall(r'"(\w+)"', source.read_text())}
-    fences = (ROOT / "src/gpu/drivers/dma_fence.c").read_text()  # A macro joins these names.
-    names |= {"dma_fence_" + ending for ending in re.findall(r'"(\w+)"', fences)}
-    assert [event for event in events if not fnmatch.filter(names, event)] == []
+    assert text.splitlines()[-2:] == ["  sudo fenceline record -o game.pftrace -- ./game",
+                                      "  fenceline record --print-config trace-cmd"]
 
 
 def test_a_gpu_without_jobs_still_shows_its_clock(save):

@@ -171,7 +171,7 @@ def test_a_trace_with_nothing_to_explain_says_what_to_record(save):
     path = save(trace(marker(1000, "B|100|work"), marker(2000, "E|100")))
     assert why(path)["subjects"] == []
     text = prose(path)
-    assert "no frame or GPU job to explain" in text and "--frame-marker" in text and "trace-cmd record" in text
+    assert "no frame or GPU job to explain" in text and "--frame-marker" in text and "fenceline record" in text
 
 
 def test_names_stay_text(save):

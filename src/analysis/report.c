@@ -1,5 +1,7 @@
 #include "analysis/report.h"
 
+#include "event/recorder_facts.h"
+
 #include <inttypes.h>
 
 #include "analysis/units.h"
@@ -72,13 +74,25 @@ void report_note(struct report *report, struct report_problem problem)
     vector_push(&report->problems, problem);
 }
 
+/* Records reach a ring late, so a few are from before its start. Leaving those out is what the user asked for. */
+static bool is_ring_start(struct store *store, int64_t ts)
+{
+    const struct table *facts = store_table(store, TABLE_METADATA);
+    string_id name = store_intern(store, ATTRIBUTE_PREFIX RING_START_KEY);
+    for (uint32_t row = 0; row < facts->row_count; row++) {
+        if (table_get(facts, METADATA_NAME, row) == name && table_get(facts, METADATA_INT_VALUE, row) == ts)
+            return true;
+    }
+    return false;
+}
+
 static void note_window(struct report *report, const struct report_machine *machine)
 {
     const struct window *window = &machine->window;
     char message[256], where[80] = "";
     if (report->machines.count > 1)
         snprintf(where, sizeof(where), " of %.60s", machine->label);
-    if (window->incomplete_ns) {
+    if (window->incomplete_ns && !is_ring_start(report->store, window->start)) {
         snprintf(message, sizeof(message), "The figures%s leave out %s in which some CPUs' records had not yet begun",
                  where, show_duration(window->incomplete_ns).text);
         report_note(report, (struct report_problem){"window_moved", message, NULL, 1});

@@ -1,7 +1,8 @@
 /* What to do about a trace with no timed GPU jobs, which depends on what recorded it. */
 #include "analysis/report_text.h"
+#include "event/recorder_facts.h"
 
-enum recorder { RECORDER_CHROME, RECORDER_KERNEL, RECORDER_ATRACE, RECORDER_PERFETTO, RECORDER_PYTORCH };
+enum recorder { RECORDER_CHROME, RECORDER_KERNEL, RECORDER_ATRACE, RECORDER_PERFETTO, RECORDER_OURS, RECORDER_PYTORCH };
 
 static bool has_android_threads(const struct report *report)
 {
@@ -18,13 +19,24 @@ static bool has_android_threads(const struct report *report)
     return false;
 }
 
+static bool is_our_recording(const struct report *report, uint32_t file)
+{
+    const struct table *facts = store_table(report->store, TABLE_METADATA);
+    string_id name = store_intern(report->store, ATTRIBUTE_PREFIX RECORDER_VERSION_KEY);
+    for (uint32_t row = 0; row < facts->row_count; row++) {
+        if (table_get(facts, METADATA_NAME, row) == name && table_get(facts, METADATA_TRACE_ID, row) == file)
+            return true;
+    }
+    return false;
+}
+
 static enum recorder recorder_of(const struct report *report, const struct table *files, uint32_t file)
 {
     struct str type = store_text(report->store, table_get(files, FILE_TRACE_TYPE, file));
     if (table_get(files, FILE_PROFILED_START_TS, file) != CELL_NULL)
         return RECORDER_PYTORCH;
     if (str_equal(type, STR("proto")))
-        return RECORDER_PERFETTO;
+        return is_our_recording(report, file) ? RECORDER_OURS : RECORDER_PERFETTO;
     return str_equal(type, STR("json")) || str_equal(type, STR("html")) ? RECORDER_CHROME : RECORDER_KERNEL;
 }
 
@@ -38,61 +50,23 @@ static enum recorder find_recorder(const struct report *report)
     return found == RECORDER_KERNEL && has_android_threads(report) ? RECORDER_ATRACE : found;
 }
 
-/* What times the jobs of each driver on a desktop. Whole systems such as amdgpu would log every register access. */
-static const char *const events[] = {
-    "gpu_scheduler",
-    "amdgpu_cs_ioctl",
-    "amdgpu_sched_run_job",
-    "'i915_request_*'",
-    "'xe_sched_job_*'",
-    "xe_hw_fence_create",
-    "xe_hw_fence_signal",
-    "'msm_gpu_submit*'",
-    "'v3d_submit_*'",
-    "'v3d_*_irq'",
-    "lima",
-    "virtio_gpu",
-    "dma_fence_init",
-    "dma_fence_emit",
-    "dma_fence_signaled",
-    "'dma_fence_wait_*'",
-    "drm_vblank_event",
-    "sched_switch",
-    "sched_waking",
-};
-
-/* Adds a word to a shell command, on a new line if need be. */
-static void add_word(struct page *page, char line[PAGE_COLUMNS + 1], const char *flag, const char *word)
-{
-    if (strlen(line) + strlen(flag) + strlen(word) + strlen("  \\") > PAGE_COLUMNS) {
-        page_name(page, STYLE_PLAIN, line, PAGE_COLUMNS);
-        page_name(page, STYLE_PLAIN, " \\", PAGE_COLUMNS);
-        page_end_line(page);
-        snprintf(line, PAGE_COLUMNS + 1, "   ");
-    }
-    size_t used = strlen(line);
-    snprintf(line + used, PAGE_COLUMNS + 1 - used, " %s%s", flag, word);
-}
-
-static void write_command(struct page *page)
-{
-    char line[PAGE_COLUMNS + 1] = "  sudo trace-cmd record -i"; /* -i skips the events that a kernel lacks. */
-    for (size_t i = 0; i < COUNT_OF(events); i++)
-        add_word(page, line, "-e ", events[i]);
-    add_word(page, line, "", "sleep 5");
-    page_name(page, STYLE_PLAIN, line, PAGE_COLUMNS);
-    page_end_line(page);
-}
-
 void text_write_advice(struct page *page, const struct report *report)
 {
     static const char *const advice[] = {
         [RECORDER_CHROME] = "JSON traces have them only if PyTorch's profiler wrote them.",
-        [RECORDER_KERNEL] = "To record them (docs/drivers.md has more events):",
-        [RECORDER_ATRACE] = "On Android, use Perfetto with gpu.renderstages or the events in docs/drivers.md.",
-        [RECORDER_PERFETTO] =
-            "Add gpu.renderstages, or the GPU driver's ftrace events (docs/drivers.md), to Perfetto's config.",
+        [RECORDER_KERNEL] = "To record them, or to get the command for trace-cmd:",
+        [RECORDER_ATRACE] = "On Android, record them with Perfetto and this config:",
+        [RECORDER_PERFETTO] = "To record them on Linux, or to get Perfetto's config for them:",
+        [RECORDER_OURS] =
+            "They come from the kernel, which needs root, or from a Vulkan command. To see what this machine offers:",
         [RECORDER_PYTORCH] = "To record them, add ProfilerActivity.CUDA to the profiler's activities.",
+    };
+    static const char own[] = "sudo fenceline record -o game.pftrace -- ./game";
+    static const char *const commands[COUNT_OF(advice)][2] = {
+        [RECORDER_KERNEL] = {own, "fenceline record --print-config trace-cmd"},
+        [RECORDER_ATRACE] = {"fenceline record --print-config perfetto"},
+        [RECORDER_PERFETTO] = {own, "fenceline record --print-config perfetto"},
+        [RECORDER_OURS] = {"sudo fenceline record --list"},
     };
     enum recorder recorder = find_recorder(report);
     page_end_line(page);
@@ -100,6 +74,9 @@ void text_write_advice(struct page *page, const struct report *report)
                report->has_jobs ? "No GPU job has both a start and an end." : "Found no GPU jobs.");
     page_write(page, STYLE_PLAIN, " %s", advice[recorder]);
     page_end_line(page);
-    if (recorder == RECORDER_KERNEL)
-        write_command(page);
+    for (size_t i = 0; i < COUNT_OF(commands[0]) && commands[recorder][i]; i++) {
+        page_name(page, STYLE_PLAIN, "  ", PAGE_COLUMNS);
+        page_name(page, STYLE_PLAIN, commands[recorder][i], PAGE_COLUMNS);
+        page_end_line(page);
+    }
 }

@@ -7,6 +7,7 @@
 
 #include "api/trace.h"
 #include "record/recording.h"
+#include "record/tool_config.h"
 
 struct fenceline_recording {
     struct recording recording;
@@ -81,6 +82,29 @@ bool fenceline_record_list(const struct fenceline_record_options *options, struc
 {
     struct record_plan plan = plan_of(options);
     return api_call(list_sources, &plan, error);
+}
+
+struct config_call {
+    struct record_plan plan;
+    enum fenceline_record_tool tool;
+    const char *path;
+    FILE *out;
+};
+
+static bool write_config(void *context, struct error *error)
+{
+    const struct config_call *call = context;
+    if (!check_plan(&call->plan, error))
+        return false;
+    return call->tool == FENCELINE_TOOL_PERFETTO ? write_perfetto_config(&call->plan, call->out, error)
+                                                 : write_trace_cmd_line(&call->plan, call->path, call->out, error);
+}
+
+bool fenceline_record_write_config(enum fenceline_record_tool tool, const char *path,
+                                   const struct fenceline_record_options *options, FILE *out,
+                                   struct fenceline_error *error)
+{
+    return api_call(write_config, &(struct config_call){plan_of(options), tool, path, out}, error);
 }
 
 static bool start(void *context, struct error *error)

@@ -63,7 +63,10 @@ static void on_write_signal(int number)
     (void)number;
 }
 
-/* Handlers, unlike ignored signals, do not pass to the command. What was ignored, as by nohup, stays so. */
+/*
+ * Handlers, unlike ignored signals, do not pass to the command. What was ignored, as by nohup, stays so. A signal to
+ * stop restarts no call, so that it ends the wait for a pipe's reader.
+ */
 static void handle_signals(bool is_recording)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ};
@@ -76,7 +79,7 @@ static void handle_signals(bool is_recording)
         else if (numbers[i] == SIGPIPE || numbers[i] == SIGXFSZ)
             action = (struct sigaction){.sa_handler = on_write_signal, .sa_flags = SA_RESTART};
         else
-            action = (struct sigaction){.sa_sigaction = on_stop_signal, .sa_flags = SA_RESTART | SA_SIGINFO};
+            action = (struct sigaction){.sa_sigaction = on_stop_signal, .sa_flags = SA_SIGINFO};
         sigaction(numbers[i], &action, NULL);
     }
 }
@@ -184,7 +187,8 @@ static enum status print_report(const struct invocation *invocation, const struc
     struct stat file;
     if (strcmp(path, "-") == 0 || stat(path, &file) != 0 || !S_ISREG(file.st_mode))
         return STATUS_DONE;
-    command_fail("wrote %s (%.1f MB)", path, (double)file.st_size / 1e6);
+    bool is_small = file.st_size < 1000000;
+    command_fail("wrote %s (%.1f %s)", path, (double)file.st_size / (is_small ? 1e3 : 1e6), is_small ? "kB" : "MB");
     if (invocation->values[OPTION_NO_REPORT])
         return STATUS_DONE;
     /* The user may have put something else at that path by now, so root does not read it. */
@@ -220,6 +224,20 @@ static enum status record(const struct invocation *invocation, const struct fenc
     return status == STATUS_DONE ? (enum status)command_status : status;
 }
 
+static enum status print_config(const struct invocation *invocation, const struct fenceline_record_options *request)
+{
+    const char *name = invocation->values[OPTION_CONFIG];
+    bool is_perfetto = strcmp(name, "perfetto") == 0;
+    if (!is_perfetto && strcmp(name, "trace-cmd") != 0)
+        return command_misused(invocation->command, "--print-config takes perfetto or trace-cmd, not '%s'", name);
+    if (invocation->values[OPTION_LIST])
+        return command_misused(invocation->command, "--list does not go with --print-config");
+    struct fenceline_error error;
+    bool done = fenceline_record_write_config(is_perfetto ? FENCELINE_TOOL_PERFETTO : FENCELINE_TOOL_TRACE_CMD,
+                                              invocation->values[OPTION_OUTPUT], request, stdout, &error);
+    return done ? STATUS_DONE : command_fail("%s", error.message);
+}
+
 static enum status run_record(const struct invocation *invocation)
 {
     const char *events[MAX_GIVEN_OPTIONS];
@@ -227,6 +245,8 @@ static enum status run_record(const struct invocation *invocation)
     struct fenceline_error error;
     if (!read_options(invocation, &request, events))
         return STATUS_USAGE;
+    if (invocation->values[OPTION_CONFIG])
+        return print_config(invocation, &request);
     if (invocation->values[OPTION_LIST])
         return fenceline_record_list(&request, &error) ? STATUS_DONE : command_fail("%s", error.message);
     if (!invocation->values[OPTION_OUTPUT])

@@ -7,6 +7,7 @@ library_sources += files(
   'recording.c',
   'sink.c',
   'system_packets.c',
+  'tool_config.c',
   'trace_writer.c',
   'user.c',
   'vulkan.c',

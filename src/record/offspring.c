@@ -12,6 +12,9 @@
 
 /* The second half of a key in the maps. */
 enum { KEY_PARENT, KEY_COMMAND_LINE, KEY_THREAD_NAME };
+
+/* A name's value in the maps is its hash, with this bit if two looks in a row found it. */
+enum { IS_SETTLED = 1, LOOKS_PER_SETTLED_NAME = 8 };
 enum { STRANGER = 0, TEXT_BYTES = 4096 };
 
 static struct str read_task_file(pid_t id, const char *name, char text[TEXT_BYTES])
@@ -65,9 +68,10 @@ static uint32_t classify(struct offspring *offspring, pid_t pid, pid_t command)
 
 static bool is_news(struct offspring *offspring, pid_t id, unsigned key, struct str text)
 {
-    uint32_t hash = (uint32_t)hash_text(text) >> 1;
-    map_put(&offspring->now, (uint64_t)id, key, hash);
-    return text.size && map_get(&offspring->before, (uint64_t)id, key) != hash;
+    uint32_t hash = (uint32_t)hash_text(text) >> 2 << 1;
+    bool is_same = map_get(&offspring->before, (uint64_t)id, key) >> 1 == hash >> 1;
+    map_put(&offspring->now, (uint64_t)id, key, is_same ? hash | IS_SETTLED : hash);
+    return text.size && !is_same;
 }
 
 static size_t begin_process(struct proto_writer *to, pid_t pid, pid_t parent, uid_t uid)
@@ -93,6 +97,13 @@ static void put_process(struct offspring *offspring, pid_t pid, pid_t parent, ui
 
 static void put_thread(struct offspring *offspring, pid_t pid, pid_t tid, struct proto_writer *to)
 {
+    /* A game has hundreds of threads, and nearly all are named as they start. */
+    uint32_t known = map_get(&offspring->before, (uint64_t)tid, KEY_THREAD_NAME);
+    if (tid != pid && known != MAP_MISSING && known & IS_SETTLED &&
+        (offspring->looks + (unsigned)tid) % LOOKS_PER_SETTLED_NAME) {
+        map_put(&offspring->now, (uint64_t)tid, KEY_THREAD_NAME, known);
+        return;
+    }
     char file[32], text[TEXT_BYTES];
     snprintf(file, sizeof(file), "task/%d/comm", tid);
     struct str name = read_task_file(pid, file, text);
@@ -151,6 +162,7 @@ void offspring_put_news(struct offspring *offspring, pid_t command, struct proto
             put_member(offspring, pid, (pid_t)parent, to);
     }
     closedir(processes);
+    offspring->looks++;
     map_free(&offspring->before);
     offspring->before = offspring->now;
     offspring->now = (struct map){0};

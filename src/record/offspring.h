@@ -9,6 +9,7 @@
 /* All zeros has seen nothing. */
 struct offspring {
     struct map before, now; /* by pid, its parent if it is one of the family, or else 0; and hashes of the names */
+    unsigned looks;
 };
 
 /* Names the command by its words, in case it ends before the first look. */

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "event/recorder_facts.h"
 #include "format/proto/tags.h"
 #include "record/sink_owner.h"
 
@@ -42,6 +43,18 @@ void put_clock_snapshot(struct proto_writer *to)
     proto_end(to, packet);
 }
 
+/* The value is `text`, or `ts` if that is NULL. */
+static void put_attribute(struct proto_writer *to, int64_t ts, const char *key, const char *text)
+{
+    size_t packet = begin_recorder_packet(to, ts), list = proto_begin(to, PACKET_TRACE_ATTRIBUTES);
+    size_t item = proto_begin(to, ATTRIBUTES_ITEM);
+    proto_put_bytes(to, ATTRIBUTE_KEY, str_from(key));
+    text ? proto_put_bytes(to, ATTRIBUTE_TEXT, str_from(text)) : proto_put_int(to, ATTRIBUTE_INT, ts);
+    proto_end(to, item);
+    proto_end(to, list);
+    proto_end(to, packet);
+}
+
 void put_system_info(struct proto_writer *to, int64_t ts)
 {
     struct utsname system = {0};
@@ -58,6 +71,7 @@ void put_system_info(struct proto_writer *to, int64_t ts)
     proto_put_int(to, SYSTEM_CPU_COUNT, sysconf(_SC_NPROCESSORS_CONF));
     proto_end(to, info);
     proto_end(to, packet);
+    put_attribute(to, ts, RECORDER_VERSION_KEY, FENCELINE_VERSION);
 }
 
 static void put_service_event(struct proto_writer *to, int64_t ts, uint32_t tag)
@@ -81,4 +95,5 @@ void put_tracing_ended(struct proto_writer *to, int64_t ts)
 void put_ring_start(struct proto_writer *to, int64_t ts)
 {
     put_tracing_started(to, ts);
+    put_attribute(to, ts, RING_START_KEY, NULL);
 }

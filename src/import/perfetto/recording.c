@@ -2,9 +2,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "event/recorder_facts.h"
+#include "format/proto/tags.h"
 #include "import/perfetto/fields.h"
 
 enum { CONFIG_PACKET = 33, STATS_PACKET = 35, TRIGGER_PACKET = 46, SERVICE_PACKET = 69, UUID_PACKET = 89 };
+enum { ATTRIBUTES_PACKET = 126 };
 enum { CONFIG_SESSION_NAME = 22, CONFIG_UUID_HIGH = 27, CONFIG_UUID_LOW };
 enum { UUID_HIGH = 1, UUID_LOW };
 enum { TRIGGER_NAME = 1 };
@@ -68,6 +71,23 @@ static void note_service_event(const struct trace_packet *packet, const struct f
     }
 }
 
+static void note_attributes(const struct trace_packet *packet)
+{
+    struct machine *machine = packet->import->machine;
+    struct repeated attributes = repeated_in(packet->payload, ATTRIBUTES_ITEM >> 3);
+    for (struct str attribute; next_bytes(&attributes, &attribute);) {
+        struct str key = wire_get_bytes(attribute, ATTRIBUTE_KEY);
+        if (str_equal(key, STR(RECORDER_VERSION_KEY))) {
+            set_fact(packet, ATTRIBUTE_PREFIX RECORDER_VERSION_KEY,
+                     string_pool_intern(packet->import->file->strings, wire_get_bytes(attribute, ATTRIBUTE_TEXT)), 0);
+        } else if (str_equal(key, STR(RING_START_KEY)) && packet->has_ts) {
+            /* The packet's time is the same, and on the trace's clock. */
+            set_fact(packet, ATTRIBUTE_PREFIX RING_START_KEY, STRING_NONE, packet->ts);
+            machine_record_begins(machine, machine->file, packet->ts);
+        }
+    }
+}
+
 static void note_losses(struct recording *self, struct str message, const struct fields *service)
 {
     for (size_t i = 0; i < COUNT_OF(losses); i++)
@@ -101,6 +121,9 @@ static void take(void *state, const struct trace_packet *packet)
     case SERVICE_PACKET:
         note_service_event(packet, &fields);
         break;
+    case ATTRIBUTES_PACKET:
+        note_attributes(packet);
+        break;
     default:
         note_losses(self, packet->payload, &fields);
     }
@@ -113,7 +136,8 @@ static void finish(void *state, struct import *import)
         problems_add(import->problems, losses[i].problem, self->lost[i], 0);
 }
 
-const struct data_source recording_source = {{CONFIG_PACKET, STATS_PACKET, TRIGGER_PACKET, SERVICE_PACKET, UUID_PACKET},
-                                             sizeof(struct recording),
-                                             .take = take,
-                                             .finish = finish};
+const struct data_source recording_source = {
+    {CONFIG_PACKET, STATS_PACKET, TRIGGER_PACKET, SERVICE_PACKET, UUID_PACKET, ATTRIBUTES_PACKET},
+    sizeof(struct recording),
+    .take = take,
+    .finish = finish};
