@@ -8,7 +8,7 @@ from harness import query, report, run
 from test_report import BASE, GAME, IDLE, SHELL, at, by, gpu_clock, job, recording, runs
 from test_report_text import assert_fits_a_screen
 from writers import proto
-from writers.ftrace import marker
+from writers.ftrace import line, marker
 
 PERIOD = 16_000
 
@@ -50,6 +50,12 @@ def test_a_frame_is_bound_by_what_fills_it_and_unknown_without_evidence(save, cp
     assert series["gpu_ns"]["p50"] == (gpu * 1000 or None)
     assert series["gpu_evidence"] == ("jobs" if gpu else None)
     assert series["gpu_cleared"] == (10 if gpu and bound != "gpu" else 0)
+
+
+def test_the_wait_for_a_cpu_after_a_wake_up_is_no_sleep(save):
+    wakes = [(us, line(BASE + us, "sched_waking", "comm=game pid=100 prio=120 target_cpu=000", **by(SHELL)))
+             for us in range(5_000, 10 * PERIOD, PERIOD)]
+    assert only_series(save(game([(PERIOD, 3_000, 500)] * 10, wakes)))["bound"]["cpu"] == 10
 
 
 def test_rate_percentiles_and_lows_come_from_the_frames_times(save):
@@ -122,6 +128,17 @@ def test_submissions_on_both_sides_of_the_vblank_are_in_step(save):
         events += job(n + 1, queued, queued + 10, queued + 2_000)
     (phase,) = report(save(recording(events, end=230_000)))["vblank_phases"][0]["processes"]
     assert (phase["is_locked"], phase["spread_ns"]) == (True, 200_000)
+
+
+def test_a_crtc_with_page_flips_has_misses_instead_of_a_phase(save):
+    events = [event for n in range(21) for crtc in (0, 1) for event in vblank(1_000 + n * 10_000, crtc, n)]
+    for n in range(20):
+        events += job(n + 1, 9_000 + n * 10_000, 9_100 + n * 10_000, 13_100 + n * 10_000)
+        events += at(1_001 + n * 10_000, "drm_vblank_event_delivered", f"file=00000000306ec1f6, crtc=0, seq={n}") * (
+            n != 7)
+    result = report(save(recording(events, end=220_000)))
+    assert [crtc["crtc"] for crtc in result["vblank_phases"]] == [1]
+    assert [(series["name"], series["missed"]) for series in result["frame_series"]] == [("crtc 0", 1)]
 
 
 def test_a_full_frame_that_makes_every_vblank_is_paced_by_it(save):
@@ -200,6 +217,26 @@ def test_a_frame_goes_from_a_late_start_through_both_threads_to_the_completion_w
     late = next(cause for cause in subject["causes"] if cause["cause"] == "late_start")["within"][0]
     assert (late["cause"], late["blame"][0]["slice"]) == ("thread_running", "inflate")
     assert [part["tid"] for part in subject["parts"] if part["depth"] == 0][-2:] == [101, None]
+    assert subject["remarks"] == []
+
+
+def test_without_slices_the_main_thread_and_the_render_thread_are_assumed(save):
+    main, render, idle = ("game", 100), ("RenderThread", 101), ("swapper", 0)
+    switches = [proto.switch(us * 1000, before, after) for us, before, after in
+                [(5_000, idle, main), (18_000, main, render), (28_000, render, idle), (40_000, idle, main)]]
+    path = save(android([(10_000, 26_000, 10_000, 30_000, DEADLINE_MISSED)], switches))
+    (subject,) = explained(path)
+    assert [(part["cause"], part["tid"], part["dur"] / 1000) for part in subject["parts"]] == [
+        ("thread_running", 100, 8_000), ("thread_running", 101, 10_000), ("thread_blocked", 100, 2_000)]
+    assert [remark["kind"] for remark in subject["remarks"]] == ["threads_assumed"]
+    assert only_series(path)["missed_bound"]["cpu"] == 1
+
+
+def test_a_late_start_names_the_frame_that_was_still_being_made(save):
+    path = save(android([(10_000, 26_000, 10_000, 50_000, DEADLINE_MISSED),
+                         (26_000, 42_000, 51_000, 55_000, DEADLINE_MISSED | STUFFED)]))
+    text = " ".join(explained(path, "--frame", 1)[0]["sentences"])
+    assert "Frame 0 was still being made for 24.0 ms" in text and "late in its own right" in text
 
 
 @pytest.mark.parametrize("seed", range(6))

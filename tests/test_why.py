@@ -3,6 +3,7 @@
 import json
 import random
 from collections import Counter
+from itertools import accumulate
 
 import pytest
 import test_gpu_loss
@@ -210,6 +211,41 @@ def test_a_hang_is_remarked_on_for_the_job_behind_it(save):
     assert [remark["incident"] for remark in answer["remarks"] if remark["kind"] == "incident"] == ["hang"]
 
 
+def beside_amd_job(text):
+    return in_order(AmdJob(1).whole(1000, 1100, 9000), text)
+
+
+INCIDENTS = {
+    "page fault": lambda us: beside_amd_job(line(
+        us, "amdgpu_iv", "ih:0 client_id:27 src_id:0 ring:0 vmid:3 timestamp: 1 pasid:32769 "
+                         "src_data: 00000001 00000000 00000000 00000000")),
+    "eviction": lambda us: beside_amd_job(line(us, "amdgpu_bo_move", "bo=0000000012345678, from=2, to=1, size=4096")),
+    "reset": lambda us: beside_amd_job(line(us, "amdgpu_reset_reg_dumps", "amdgpu register dump 0x2004: 0xa0003028")),
+    "throttling": lambda us: kgsl.as_text(Batch(1, 1).whole(1000, 9000)
+                                          + [kgsl.event(us, "kgsl_clock_throttling", crc_50pct=9)]),
+}
+
+
+@pytest.mark.parametrize("kind", INCIDENTS)
+@pytest.mark.parametrize("us, is_named", [(5000, True), (9500, False)])
+def test_an_incident_is_remarked_on_only_within_the_stretch(save, kind, us, is_named):
+    answer = why(save(INCIDENTS[kind](us)))
+    assert [remark["incident"] for remark in answer["remarks"] if remark["kind"] == "incident"] == [kind] * is_named
+    assert (kind in " ".join(answer["sentences"])) == is_named
+
+
+def test_a_slice_whose_end_may_be_lost_is_not_blamed(save):
+    path = save(trace(switch(10, IDLE, APP), marker(20, "B|100|old"), lost(), switch(100, APP, IDLE), wake(5000, APP),
+                      switch(5010, IDLE, APP), AmdJob(1).whole(9010, 9020, 9100)))
+    assert blamed(first(why(path), "thread_running", 4000))["slice"] is None
+
+
+def test_a_kernel_is_behind_one_whose_launch_is_missing(save):
+    path = save(profile(kernel(5, 10, 1), call(20, 3), kernel(9000, 20, 2), kernel(9022, 10, 3)))
+    [(ahead,)] = query(path, "SELECT id FROM gpu_job WHERE dur = 20000")
+    assert blamed(first(why(path, "ts = 9022000"), "engine_busy", 9000))["job"] == ahead
+
+
 def test_a_low_frequency_has_its_cost(save):
     levels = [kgsl.event(us, "kgsl_pwrlevel", freq=hz) for us, hz in ((1, 200_000_000), (5000, 800_000_000))]
     [remark] = why(save(kgsl.as_text(levels + Batch(1, 1).whole(1000, 6000))))["remarks"]
@@ -232,6 +268,17 @@ def test_the_story_measures_long_queues_exactly(save):
     waits = json.loads(run("why", path, "--format", "json").stdout)["waits"]
     group = next(group for group in waits if group["jobs"] == 15)
     assert (group["behind_own_ns"], group["behind"]["ns"]) == (expected[100], expected[200])
+
+
+def test_the_culprit_is_found_among_many_owners_and_long_queues(save):
+    tids = [1000 + n % 20 for n in range(1200)]
+    ends = list(accumulate((500 if tid == 1007 else 20 for tid in tids), initial=2000))
+    path = save(in_order(*(AmdJob(n + 1, 2 * tid + 1, tid=tid).whole(10 + n, 10 + n, ends[n + 1])
+                           for n, tid in enumerate(tids))))
+    waits = json.loads(run("why", path, "--format", "json").stdout)["waits"]
+    group = next(group for group in waits if group["pid"] == 1019)
+    ahead = sum(tids[:n].count(1007) for n, tid in enumerate(tids) if tid == 1019)
+    assert (group["behind"]["pid"], group["behind"]["ns"]) == (1007, ahead * 500_000)
 
 
 def assert_adds_up(path):

@@ -112,6 +112,43 @@ def test_a_short_handover_between_queued_kernels_is_launch_overhead(save):
     assert causes(gpu) == {"launch_overhead": 3000}
 
 
+LATE_STARTS = {
+    "the GPU wakes up": ("launch_overhead", 3000, [call(6000, 2), kernel(9000, 500, 2)]),
+    "too long for that": ("unknown", 7000, [call(2000, 2), kernel(9000, 500, 2)]),
+    "its stream was busy": ("unknown", 3000, [call(40, 2), kernel(4000, 500, 2)]),
+    "another stream was busy": ("unknown", 3000, [call(990, 2), kernel(4000, 500, 2, stream=8)]),
+    "another GPU's event": ("dependency", 8000, PLANTED["event"][1]),
+}
+
+
+@pytest.mark.parametrize("cause, us, events", LATE_STARTS.values(), ids=LATE_STARTS)
+def test_a_late_start_has_one_cause_for_the_job_and_for_the_gap(save, cause, us, events):
+    path = save(profile(*FIRST, *events))
+    job = "(SELECT id FROM gpu_job WHERE dur = 500000)"
+    for rows in f"why_job({job}) WHERE depth = 0", f"why_idle WHERE job_id = {job} AND cause != 'nothing_submitted'":
+        assert query(path, f"SELECT cause, sum(dur) FROM {rows} GROUP BY 1 ORDER BY 2 DESC LIMIT 1") == [
+            (cause, pytest.approx(us * 1000, rel=0.05))]
+
+
+def test_a_steps_host_time_goes_to_the_operators_of_the_thread_that_launches_next(save):
+    path = save(profile(
+        step(0, 9500), *FIRST, event("cpu_op", "aten::mm", 1000, 2000, tid=501), event("cpu_op", "bystander", 0, 9000),
+        event("cpu_op", "aten::cat", 4000, 4995, tid=501), call(8990, 2, tid=501), kernel(9000, 500, 2)))
+    [answer] = why(path)["subjects"]
+    host = answer["causes"][0]
+    assert (host["cause"], [(blame["slice"], blame["ns"] // 1000) for blame in host["blame"]]) == (
+        "host", [("aten::cat", 4990), ("aten::mm", 2000), (None, 1000)])
+    assert "unknown" not in causes(answer)
+    assert "made 1 step" in sentences(path) and "ProfilerStep#3 (frame 0)" in sentences(path)
+
+
+def test_launched_work_that_waits_unexplained_does_not_blame_the_host(save):
+    path = save(profile(step(0, 9500), *FIRST, *PLANTED["launched long ago"][1]))
+    [series] = why(path)["frame_series"]
+    assert (series["bound"]["unknown"], series["gpu_cleared"]) == (1, 0)
+    assert "What bounds it is unknown; in the time that is explained, it is bound by compute" in sentences(path)
+
+
 def test_another_threads_synchronising_call_is_not_to_blame(save):
     events = [call(500, 3, "cudaEventSynchronize", 8480, tid=777), *PLANTED["host"][1]]
     assert "synchronising" not in causes(why(save(profile(*FIRST, *events)))["idle"][0])

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import textwrap
+from itertools import accumulate
 
 import pytest
 from harness import ROOT, query, run
@@ -88,11 +89,32 @@ def test_a_missed_frame_says_by_how_much_and_what_is_unknown(save):
     assert answer["causes"][0]["blame"][0]["detail"] in " ".join(answer["sentences"])
 
 
-def test_a_long_unexplained_frame_without_a_deadline_may_be_a_pause(save):
-    path = save(trace(*(marker(ms * 1000, "tick") for ms in (1, 17, 900, 916))))
-    first, second = why(path, "--frame-marker", "tick", "--worst", 2)["subjects"]
-    assert (first["latency_ns"], second["latency_ns"]) == (883 * MS, 16 * MS)
-    assert ["pause" in " ".join(answer["sentences"]) for answer in (first, second)] == [True, False]
+def ticks(save, *periods):
+    return save(trace(*(marker(1000 * ms, "tick") for ms in accumulate((1, *periods))))), "--frame-marker", "tick"
+
+
+@pytest.mark.parametrize("usual", [1, 6], ids=["too few for a median", "many"])
+def test_a_pause_is_named_and_not_ranked(save, usual):
+    request = ticks(save, 17, 883, *[16] * usual)
+    story = why(*request, "--worst", 2)
+    assert ([answer["latency_ns"] for answer in story["subjects"]], story["pauses"]) == ([17 * MS, 16 * MS], [1])
+    assert "likely pause with nothing to draw: frame 1 (883 ms)" in prose(*request)
+    assert "may be a pause" in prose(*request, "--frame", 1) and "pause" not in prose(*request, "--frame", 0)
+
+
+def test_frames_that_are_all_slow_are_no_pauses(save):
+    story = why(*ticks(save, *[400] * 6))
+    assert (len(story["subjects"]), story["pauses"]) == (5, [])
+
+
+@pytest.mark.parametrize("longest, is_usual", [(21, True), (30, False)])
+def test_the_story_says_if_the_worst_frames_are_like_the_rest(save, longest, is_usual):
+    assert ("hardly worse than the median, 20.0 ms" in prose(*ticks(save, longest, *[20] * 6))) == is_usual
+
+
+@pytest.mark.parametrize("count", [99, 100])
+def test_a_one_percent_low_takes_a_hundred_frames(save, count):
+    assert ("(1% low 50.0)" in prose(*ticks(save, *[20] * count))) == (count == 100)
 
 
 def test_the_story_says_who_waits_and_lists_the_worst_jobs_without_frames(save):
@@ -101,7 +123,8 @@ def test_the_story_says_who_waits_and_lists_the_worst_jobs_without_frames(save):
     [group] = [group for group in story["waits"] if group["process"] == "compositor"]
     assert (group["jobs"], group["latency_ns"], by_cause(group["causes"])["dependency"]) == (5, 35 * MS, 20 * MS)
     assert story["subjects"][0]["id"] == job_queued_at(path, 44.5)
-    assert re.search(r"Jobs of compositor \(200\) on \S+ take 7.00 ms on average: 4.00 ms held by fences", prose(path))
+    assert re.search(r"Jobs of compositor \(200\) on \S+ have a mean latency of 7.00 ms: 4.00 ms held by fences",
+                     prose(path))
 
 
 def test_the_range_and_the_process_narrow_the_worst(save):

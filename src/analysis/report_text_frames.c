@@ -32,7 +32,7 @@ static void add_series(struct grid *grid, const struct report *report, const str
     add_machine(grid, report, series->machine);
     grid_figure(grid, show_count(series->frames));
     add_rate(grid, STYLE_STRONG, series->fps);
-    add_rate(grid, STYLE_PLAIN, series->low_fps);
+    add_rate(grid, STYLE_PLAIN, series->frames >= MIN_FRAMES_FOR_LOW ? series->low_fps : NAN);
     grid_figure(grid, show_duration(series->time.p50));
     grid_figure(grid, show_duration(series->time.p99));
     grid_text(grid, series->missed > 0 ? STYLE_WARNING : STYLE_PLAIN, "%s", show_count(series->missed).text);
@@ -74,7 +74,7 @@ static void write_notes(struct page *page, const struct pacing *pacing)
         page_end_line(page);
     } else if (series->gpu.count) {
         write_label(page, series->evidence == EVIDENCE_JOBS ? "GPU time" : "GPU wait");
-        page_write(page, STYLE_PLAIN, "%s a frame%s, p99 %s", show_duration(series->gpu.p50).text,
+        page_write(page, STYLE_PLAIN, "%s a %s%s, p99 %s", show_duration(series->gpu.p50).text, series_noun(series),
                    pacing->series.count > 1 ? " in the first row" : "", show_duration(series->gpu.p99).text);
         page_end_line(page);
     }
@@ -82,15 +82,16 @@ static void write_notes(struct page *page, const struct pacing *pacing)
 
 void text_write_frames(struct page *page, const struct report *report)
 {
-    static const struct grid_column columns[] = {{"frames of", GRID_NAME},
-                                                 {"machine"},
-                                                 {"count"},
-                                                 {"fps"},
-                                                 {"1% low"},
-                                                 {"time p50"},
-                                                 {"p99"},
-                                                 {"missed"},
-                                                 {"bound by"}};
+    bool has_steps = report->pacing.series.count && series_has_steps(report->pacing.series.items);
+    const struct grid_column columns[] = {{has_steps ? "steps of" : "frames of", GRID_NAME},
+                                          {"machine"},
+                                          {"count"},
+                                          {"fps"},
+                                          {"1% low"},
+                                          {"time p50"},
+                                          {"p99"},
+                                          {"missed"},
+                                          {"bound by"}};
     const struct pacing *pacing = &report->pacing;
     if (pacing->series.count == 0)
         return;

@@ -76,7 +76,21 @@ static int64_t length_of(const struct part *part)
     return time_between(part->start, part->end);
 }
 
-static void add_blame(struct answer *answer, uint32_t share, const struct part *part)
+/* `first_of_job`, if given, holds 1 more than the first culprit of each job, and spares most of them the map. */
+static bool is_new_job(struct answer *answer, uint32_t *first_of_job, uint32_t culprit, int64_t job)
+{
+    if (first_of_job && (first_of_job[job] == 0 || first_of_job[job] == culprit + 1)) {
+        bool is_new = first_of_job[job] == 0;
+        first_of_job[job] = culprit + 1;
+        return is_new;
+    }
+    if (map_get(&answer->counted_jobs, culprit, (uint64_t)job) != MAP_MISSING)
+        return false;
+    map_put(&answer->counted_jobs, culprit, (uint64_t)job, 0);
+    return true;
+}
+
+static void add_blame(struct answer *answer, uint32_t *first_of_job, uint32_t share, const struct part *part)
 {
     uint64_t key = blame_key(answer, part);
     uint32_t index = map_get(&answer->culprit_by_key, share, key);
@@ -90,15 +104,15 @@ static void add_blame(struct answer *answer, uint32_t share, const struct part *
     if (length_of(part) > length_of(culprit->longest))
         culprit->longest = part;
     int64_t job = part_blamed_job(part);
-    if (job != UNKNOWN && map_get(&answer->counted_jobs, index, (uint64_t)job) == MAP_MISSING) {
-        map_put(&answer->counted_jobs, index, (uint64_t)job, 0);
-        culprit->jobs++;
-    }
+    culprit->jobs += job != UNKNOWN && is_new_job(answer, first_of_job, index, job);
 }
 
 static void gather(struct answer *answer)
 {
-    uint32_t share = NO_SHARE;
+    enum { MAX_JOBS_PER_PART = 16 };
+    uint32_t share = NO_SHARE, jobs = store_table(answer->store, TABLE_GPU_JOB)->row_count;
+    uint32_t *first_of_job =
+        answer->explanation.parts.count > jobs / MAX_JOBS_PER_PART ? NEW_ARRAY(uint32_t, jobs + 1) : NULL;
     unsigned levels = 0; /* from the subject down to `share` */
     vector_each(part, &answer->explanation.parts) {
         for (; levels > part->depth; levels--)
@@ -106,10 +120,11 @@ static void gather(struct answer *answer)
         share = share_of(answer, share, part->cause);
         levels++;
         figure_add(&answer->shares.items[share].ns, length_of(part));
-        add_blame(answer, share, part);
+        add_blame(answer, first_of_job, share, part);
         if (answer_is_root(answer, part))
             figure_add(&answer->root_ns[part->cause], length_of(part));
     }
+    free(first_of_job);
 }
 
 static int compare_culprits(const void *left, const void *right)
@@ -183,6 +198,19 @@ enum cause take_largest_cause(const int64_t ns[CAUSE_COUNT], bool is_taken[CAUSE
     if (largest != CAUSE_COUNT)
         is_taken[largest] = true;
     return largest;
+}
+
+/* A frame that runs from one mark to the next also holds any time in which the program had nothing to draw. */
+bool answer_may_be_pause(const struct answer *answer)
+{
+    enum { PAUSE_NS = 250 * 1000 * 1000 };
+    const struct share *main = answer_share_at(answer, answer->first_share);
+    if (answer->subject.kind != SUBJECT_FRAME || !main || main->ns < PAUSE_NS ||
+        (main->cause != CAUSE_UNKNOWN && main->cause != CAUSE_THREAD_BLOCKED) || is_step(answer))
+        return false;
+    const struct part *longest = answer_main_culprit(answer, main)->longest;
+    return longest->slice == UNKNOWN && longest->job == UNKNOWN &&
+           table_get(store_table(answer->store, TABLE_FRAME), FRAME_MISSED, answer->subject.id) == UNKNOWN;
 }
 
 int64_t frame_overrun_ns(const struct table *frames, uint32_t frame)

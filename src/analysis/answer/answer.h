@@ -99,6 +99,9 @@ size_t answer_list(const struct answer *answer, struct listed_share rows[GRID_MA
 /* The largest cause with any time that is not yet taken, or CAUSE_COUNT. */
 enum cause take_largest_cause(const int64_t ns[CAUSE_COUNT], bool is_taken[CAUSE_COUNT]);
 
+/* After answer_finish(). */
+bool answer_may_be_pause(const struct answer *answer);
+
 /* How far a frame ended after its deadline, or UNKNOWN. */
 int64_t frame_overrun_ns(const struct table *frames, uint32_t frame);
 

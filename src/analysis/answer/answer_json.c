@@ -98,9 +98,10 @@ static void write_remarks(struct json_writer *json, const struct answer *answer)
     vector_each(remark, &answer->explanation.remarks) {
         json_record(json, NULL);
         json_text(json, "kind",
-                  remark->kind == REMARK_INCIDENT   ? "incident"
-                  : remark->kind == REMARK_INFERRED ? "inferred"
-                                                    : "low_frequency");
+                  remark->kind == REMARK_INCIDENT          ? "incident"
+                  : remark->kind == REMARK_INFERRED        ? "inferred"
+                  : remark->kind == REMARK_THREADS_ASSUMED ? "threads_assumed"
+                                                           : "low_frequency");
         json_figure(json, "ts", remark->ts);
         json_figure(json, "job", remark->job);
         if (remark->kind == REMARK_INCIDENT) {

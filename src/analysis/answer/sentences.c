@@ -10,8 +10,6 @@ enum { SAID_FRACTION = 10, MAX_SAID_CAUSES = 3, MAX_SAID_DEPTH = 3, MAX_SAID_INC
 /* The sentence for a cause leaves out its lesser culprits if they have no more than this fraction of it. */
 enum { NEGLIGIBLE_FRACTION = 200 };
 
-enum { PAUSE_NS = 250 * 1000 * 1000 };
-
 static void say(struct answer *answer, bool is_warning, struct words words)
 {
     vector_push(&answer->sentences,
@@ -55,6 +53,34 @@ static struct words deadline_words(const struct table *frames, uint32_t id)
                     margin > 0 ? words_of(" by %s", show_duration(margin).text).text : "");
 }
 
+static struct words frame_words(const struct answer *answer)
+{
+    uint32_t id = answer->subject.id;
+    const char *name = slice_name(answer, table_get(store_table(answer->store, TABLE_FRAME), FRAME_SLICE_ID, id));
+    return is_step(answer) && name ? words_of("%s (frame %u)", short_name(name).text, id) : words_of("Frame %u", id);
+}
+
+/* A late start is often the fault of the frame before. */
+static void say_predecessor(struct answer *answer)
+{
+    enum { MAX_FRAMES_BACK = 1000 };
+    const struct table *frames = store_table(answer->store, TABLE_FRAME);
+    uint32_t id = answer->subject.id;
+    int64_t ts = table_get(frames, FRAME_TS, id), due = answer->explanation.start;
+    for (uint32_t other = id; due < ts && other-- > 0 && id - other <= MAX_FRAMES_BACK;) {
+        if (table_get(frames, FRAME_UPID, other) != table_get(frames, FRAME_UPID, id) ||
+            table_get(frames, FRAME_NAME, other) != table_get(frames, FRAME_NAME, id))
+            continue;
+        int64_t start = table_get(frames, FRAME_TS, other),
+                end = time_after(start, table_get(frames, FRAME_DUR, other));
+        int64_t ns = time_between(max_i64(due, start), min_i64(end, ts));
+        if (ns > answer->latency_ns / SAID_FRACTION)
+            say(answer, false,
+                words_of("Frame %u was still being made for %s of its late start.", other, show_duration(ns).text));
+        return;
+    }
+}
+
 static void say_frame(struct answer *answer)
 {
     const struct table *frames = store_table(answer->store, TABLE_FRAME);
@@ -62,7 +88,7 @@ static void say_frame(struct answer *answer)
     int64_t ts = table_get(frames, FRAME_TS, id), start = answer->explanation.start;
     if (answer->latency_ns)
         say(answer, false,
-            words_of("Frame %u%s took %s from %s%s%s.", id, of_owner(answer).text,
+            words_of("%s%s took %s from %s%s%s.", frame_words(answer).text, of_owner(answer).text,
                      show_duration(answer->latency_ns).text, show_moment(start).text,
                      start < ts ? ", when it was due" : "", deadline_words(frames, id).text));
     else
@@ -71,7 +97,11 @@ static void say_frame(struct answer *answer)
     if (table_get(frames, FRAME_DUR, id) < 0)
         say(answer, true, words_of("Its end is not in the trace."));
     if (table_get(frames, FRAME_IS_STUFFED, id) == 1)
-        say(answer, false, words_of("It queued behind earlier buffers."));
+        say(answer, false,
+            table_get(frames, FRAME_MISSED, id) == 1
+                ? words_of("Android counts it as late in its own right, as well as queued behind earlier buffers.")
+                : words_of("It queued behind earlier buffers."));
+    say_predecessor(answer);
 }
 
 static struct words spent_on(enum cause cause)
@@ -136,18 +166,6 @@ static void say_causes(struct answer *answer)
     }
 }
 
-/* A frame that runs from one mark to the next also holds any time in which the program had nothing to draw. */
-static void say_if_pause(struct answer *answer)
-{
-    const struct share *main = answer_share_at(answer, answer->first_share);
-    if (answer->subject.kind != SUBJECT_FRAME || !main || main->ns < PAUSE_NS ||
-        (main->cause != CAUSE_UNKNOWN && main->cause != CAUSE_THREAD_BLOCKED))
-        return;
-    if (answer_main_culprit(answer, main)->longest->slice == UNKNOWN &&
-        table_get(store_table(answer->store, TABLE_FRAME), FRAME_MISSED, answer->subject.id) == UNKNOWN)
-        say(answer, false, words_of("It has no deadline, so this may be a pause with nothing to draw."));
-}
-
 static void say_incidents(struct answer *answer)
 {
     int64_t count = 0;
@@ -178,11 +196,11 @@ static void say_frequency(struct answer *answer)
                      show_frequency(costliest->top_khz).text, show_duration(cost_ns).text));
 }
 
-static void say_inference(struct answer *answer)
+static void say_once(struct answer *answer, enum remark_kind kind, const char *text)
 {
     vector_each(remark, &answer->explanation.remarks) {
-        if (remark->kind == REMARK_INFERRED) {
-            say(answer, false, words_of("Starts on the GPU are inferred, as the trace does not log them."));
+        if (remark->kind == kind) {
+            say(answer, false, words_of("%s", text));
             return;
         }
     }
@@ -195,8 +213,11 @@ void answer_add_sentences(struct answer *answer)
     else
         say_frame(answer);
     say_causes(answer);
-    say_if_pause(answer);
+    if (answer_may_be_pause(answer))
+        say(answer, false, words_of("It has no deadline, so this may be a pause with nothing to draw."));
     say_incidents(answer);
     say_frequency(answer);
-    say_inference(answer);
+    say_once(answer, REMARK_INFERRED, "Starts on the GPU are inferred, as the trace does not log them.");
+    say_once(answer, REMARK_THREADS_ASSUMED,
+             "No slice shows who drew it, so the main thread and any RenderThread are assumed.");
 }

@@ -17,13 +17,28 @@ static int compare_latencies(const void *left, const void *right)
                                           : COMPARE(a->subject.id, b->subject.id);
 }
 
+/* Where all frames are that long, it is the program that is slow. */
+static bool is_pause(const struct story *story, const struct answer *answer)
+{
+    enum { MIN_MEDIANS = 4 };
+    const struct frame_series *series =
+        &story->pacing.series.items[pacing_find(&story->pacing, answer->subject.id)->series];
+    return answer_may_be_pause(answer) &&
+           (series->frames < MIN_FRAMES_FOR_MEDIAN || answer->latency_ns / MIN_MEDIANS > series->time.p50);
+}
+
 static void add_worst(struct story *story, size_t count)
 {
-    count = min_u64(count, story->pacing.frames.count);
-    vector_reserve(&story->worst_frames, count);
-    story->worst_frames.count = count ? pacing_worst(&story->pacing, story->worst_frames.items, count) : 0;
-    vector_each(frame, &story->worst_frames)
-        add_answer(story, (struct subject){SUBJECT_FRAME, *frame});
+    size_t all = story->pacing.frames.count;
+    vector_reserve(&story->worst_frames, all);
+    story->worst_frames.count = all ? pacing_worst(&story->pacing, story->worst_frames.items, all) : 0;
+    for (size_t i = 0; i < story->worst_frames.count && story->answers.count < count; i++) {
+        add_answer(story, (struct subject){SUBJECT_FRAME, story->worst_frames.items[i]});
+        if (is_pause(story, vector_last(&story->answers))) {
+            vector_push(&story->pauses, story->worst_frames.items[i]);
+            answer_free(&story->answers.items[--story->answers.count]);
+        }
+    }
     if (story->answers.count)
         return;
     vector_each(ranked, &story->waits.worst)
@@ -63,7 +78,7 @@ bool story_compute(struct story *story, struct store *store, const struct story_
     pacing_compute(&story->pacing, store, &story->window, &story->owners);
     job_waits_find(&story->explainer, &story->window, &story->owners,
                    min_u64(worst_count, store_table(store, TABLE_GPU_JOB)->row_count), &story->waits);
-    idle_compute(&story->idle, store, &story->window, &story->owners);
+    idle_compute(&story->idle, &story->explainer, &story->window, &story->owners);
     find_incidents(story);
     add_worst(story, worst_count);
     return true;
@@ -75,6 +90,7 @@ void story_free(struct story *story)
         answer_free(answer);
     vector_free(&story->answers);
     vector_free(&story->worst_frames);
+    vector_free(&story->pauses);
     vector_free(&story->incidents);
     idle_free(&story->idle);
     job_waits_free(&story->waits);

@@ -27,6 +27,7 @@ struct story {
     struct idle idle;
     VECTOR(uint32_t) incidents; /* rows of gpu_incident in the window */
     VECTOR(uint32_t) worst_frames;
+    VECTOR(uint32_t) pauses;       /* the frames that would have been among the worst */
     VECTOR(struct answer) answers; /* worst first */
 };
 

@@ -54,6 +54,10 @@ void story_write_json(const struct story *story, FILE *out)
         pacing_write_json(&json, &story->pacing);
         write_waits(&json, story);
         idle_write_json(&story->idle, &json);
+        json_array(&json, "pauses");
+        vector_each(frame, &story->pauses)
+            json_figure(&json, NULL, *frame);
+        json_end(&json);
     }
     json_array(&json, "subjects");
     vector_each(answer, &story->answers)

@@ -5,7 +5,7 @@
 #include "analysis/answer/words.h"
 #include "analysis/report_text.h"
 
-enum { MAX_INCIDENT_KINDS = 5, TWO_SCREENS = 60, MAX_ROWS = 5, MIN_ROWS = 2 };
+enum { MAX_INCIDENT_KINDS = 5, TWO_SCREENS = 60, THREE_SCREENS = 72, MAX_ROWS = 5, MIN_ROWS = 2 };
 
 static void write_title(struct page *page, const struct story *story)
 {
@@ -49,7 +49,7 @@ static void write_incidents(struct page *page, const struct story *story)
 
 static void write_pacing(struct page *page, const struct story *story)
 {
-    struct page trial = {.max_rows = page->max_rows};
+    struct page trial = {.max_rows = page->max_rows, .is_terse = page->is_terse};
     pacing_write_sentences(&trial, &story->pacing);
     if (trial.lines)
         page_end_line(page);
@@ -87,6 +87,33 @@ static void add_worst_row(struct grid *grid, const struct answer *answer)
                                                        : UNKNOWN));
 }
 
+static void write_if_usual(struct page *page, const struct story *story)
+{
+    enum { USUAL_FRACTION = 10 };
+    const struct subject *worst = &story->answers.items->subject;
+    const struct paced_frame *frame = worst->kind == SUBJECT_FRAME ? pacing_find(&story->pacing, worst->id) : NULL;
+    if (!frame || frame->is_missed)
+        return;
+    int64_t median = story->pacing.series.items[frame->series].time.p50;
+    if (frame->overrun_ns != UNKNOWN)
+        page_write(page, STYLE_PLAIN, " were not missed");
+    else if (frame->excess_ns <= median / USUAL_FRACTION)
+        page_write(page, STYLE_PLAIN, " are hardly worse than the median, %s", show_duration(median).text);
+}
+
+static void write_pauses(struct page *page, const struct story *story)
+{
+    if (story->pauses.count == 0)
+        return;
+    const struct paced_frame *first = pacing_find(&story->pacing, story->pauses.items[0]);
+    page_end_line(page);
+    page_write(page, STYLE_PLAIN, "Left out as %s with nothing to draw: frame %u (%s)%s.",
+               story->pauses.count == 1 ? "a likely pause" : "likely pauses", first->id,
+               show_duration(time_between(first->ts, first->end)).text,
+               story->pauses.count == 1 ? "" : words_of(" and %zu more", story->pauses.count - 1).text);
+    page_end_line(page);
+}
+
 static void write_worst(struct page *page, const struct story *story)
 {
     const char *noun = subject_noun(story->answers.items->subject.kind);
@@ -96,7 +123,8 @@ static void write_worst(struct page *page, const struct story *story)
     for (size_t i = 0; i < min_u64(story->answers.count, GRID_MAX_ROWS); i++)
         add_worst_row(&grid, &story->answers.items[i]);
     page_end_line(page);
-    page_write(page, STYLE_STRONG, "The worst %ss", noun);
+    page_write(page, STYLE_STRONG, "The worst %ss", is_step(story->answers.items) ? "step" : noun);
+    write_if_usual(page, story);
     page_end_line(page);
     page_grid(page, &grid);
     write_more(page, story->answers.count, GRID_MAX_ROWS);
@@ -152,7 +180,7 @@ static void write_advice(struct page *page, const struct story *story)
     struct report report = {.store = story->store,
                             .owners = story->owners,
                             .has_jobs = store_table(story->store, TABLE_GPU_JOB)->row_count};
-    if (story->answers.count == 0) {
+    if (story->answers.count == 0 && story->pauses.count == 0) {
         page_end_line(page);
         page_write(page, STYLE_STRONG, "%s",
                    has_frames || report.has_jobs ? "No whole frame or GPU job begins in this selection."
@@ -173,6 +201,7 @@ static void write_sections(struct page *page, const struct story *story)
         write_findings(page, story);
     if (story->answers.count > 1)
         write_worst(page, story);
+    write_pauses(page, story);
     vector_each(answer, &story->answers) {
         if (story->details_all || answer == story->answers.items)
             write_answer(page, answer);
@@ -183,17 +212,18 @@ static void write_sections(struct page *page, const struct story *story)
         write_next(page, story);
 }
 
-static bool fits(const struct story *story, size_t max_rows)
+static bool fits(const struct story *story, size_t max_rows, size_t lines)
 {
     struct page trial = {.max_rows = max_rows};
     write_sections(&trial, story);
-    return trial.lines <= TWO_SCREENS;
+    return trial.lines <= lines;
 }
 
 void story_write_text(const struct story *story, FILE *out, bool colour)
 {
     struct page page = {.out = out, .colour = colour, .max_rows = MAX_ROWS};
-    while (!story->details_all && page.max_rows > MIN_ROWS && !fits(story, page.max_rows))
+    while (!story->details_all && page.max_rows > MIN_ROWS && !fits(story, page.max_rows, TWO_SCREENS))
         page.max_rows--;
+    page.is_terse = !story->details_all && !fits(story, page.max_rows, THREE_SCREENS);
     write_sections(&page, story);
 }

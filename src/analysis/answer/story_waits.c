@@ -56,7 +56,7 @@ static void write_group(struct page *page, const struct story *story, const stru
     page_write(page, STYLE_STRONG, "Jobs of %s on %s", owner_words(&story->owners, group->owner).text,
                engine_words(story->store, group->engine).text);
     /* Each phrase is held back until its punctuation is known, so that the two wrap together. */
-    struct words phrase = words_of("take %s on average", show_mean(group, group->latency_ns).text);
+    struct words phrase = words_of("have a mean latency of %s", show_mean(group, group->latency_ns).text);
     char punctuation = ':';
     bool is_taken[CAUSE_COUNT] = {0};
     for (enum cause cause; (cause = take_largest_cause(group->ns, is_taken)) != CAUSE_COUNT;) {
@@ -85,7 +85,7 @@ void story_write_waits(struct page *page, const struct story *story)
             page_end_line(page);
         }
         write_group(page, story, group);
-        if (shown == MAX_GROUPS)
+        if (shown == (page->is_terse ? 1 : MAX_GROUPS))
             return;
     }
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
+#include "analysis/frames/frames.h"
 #include "analysis/report_text.h"
 #include "analysis/scan.h"
 
@@ -39,8 +40,10 @@ static struct words numbered(const struct owners *owners, const char *noun, stru
         return label.pid == UNKNOWN ? words_of("an unnamed %s", noun) : words_of("%s %s", noun, number.text);
     struct words name = short_name(*label.name == '/' ? without_folders(label.name) : label.name);
     /* PyTorch calls a thread "thread 1234 (python)". */
-    bool has_number = str_starts_with(str_from(name.text), str_from(words_of("thread %s ", number.text).text));
-    return label.pid == UNKNOWN || has_number ? name : words_of("%s (%s)", name.text, number.text);
+    struct words own = words_of("thread %" PRId64 " ", label.pid);
+    if (str_starts_with(str_from(name.text), str_from(own.text)))
+        return words_of("%s%s", name.text, number.text + strcspn(number.text, " "));
+    return label.pid == UNKNOWN ? name : words_of("%s (%s)", name.text, number.text);
 }
 
 struct words owner_words(const struct owners *owners, uint32_t owner)
@@ -87,6 +90,14 @@ uint32_t subject_owner(const struct answer *answer)
     return owners_find(&answer->owners, table_get(frames, FRAME_UPID, id), table_get(frames, FRAME_UTID, id));
 }
 
+bool is_step(const struct answer *answer)
+{
+    if (answer->subject.kind != SUBJECT_FRAME)
+        return false;
+    int64_t source = table_get(store_table(answer->store, TABLE_FRAME), FRAME_SOURCE, answer->subject.id);
+    return str_equal(store_text(answer->store, source), STR(FRAME_SOURCE_STEP));
+}
+
 const char *slice_name(const struct answer *answer, int64_t slice)
 {
     const struct table *slices = store_table(answer->store, TABLE_SLICE);
@@ -102,7 +113,7 @@ const char *cause_label(enum cause cause)
         [CAUSE_ENGINE_BUSY] = "behind other jobs",   [CAUSE_SCHEDULER_LATE] = "scheduler late",
         [CAUSE_GPU_RUNNING] = "running on the GPU",  [CAUSE_SIGNAL] = "signal and wake-up",
         [CAUSE_LATE_START] = "late start",           [CAUSE_NOTHING_SUBMITTED] = "nothing submitted",
-        [CAUSE_LAUNCH_OVERHEAD] = "launch overhead",
+        [CAUSE_LAUNCH_OVERHEAD] = "launch overhead", [CAUSE_HOST] = "on the host",
     };
     return labels[cause] ? labels[cause] : cause_name(cause);
 }
@@ -197,6 +208,12 @@ static struct words bare_clause(const struct answer *answer, const struct part *
                                                 thread_words(&answer->owners, part->utid).text);
     case CAUSE_LATE_START:
         return words_of("it was due, but had not begun");
+    case CAUSE_HOST:
+        return words_of("the GPU had nothing of the step's, and %s was%s", actor.text,
+                        part->slice == UNKNOWN ? " in other code" : doing_words(answer, part).text);
+    case CAUSE_LAUNCH_OVERHEAD:
+        return words_of("%s was on its way to the GPU%s", actor.text,
+                        optional(" from ", slice_name(answer, part->slice)).text);
     case CAUSE_UNKNOWN:
         return words_of("the cause is unknown");
     default:

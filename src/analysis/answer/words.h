@@ -45,3 +45,6 @@ struct words answer_blame(const struct answer *answer, const struct culprit *cul
 struct words incident_words(struct store *store, uint32_t row);
 
 void answer_add_sentences(struct answer *answer);
+
+/* Whether the subject is one of PyTorch's profiler steps. */
+bool is_step(const struct answer *answer);

@@ -3,6 +3,7 @@
  * A display frame ends when it is presented, but its expected slice may end with SurfaceFlinger's own work.
  */
 #include "analysis/frames/finder.h"
+#include "analysis/scan.h"
 
 enum { LAYER, SURFACE_TOKEN, JANK_TYPE, PRESENT_TYPE, ON_TIME, KEY_COUNT };
 static const char *const keys[KEY_COUNT] = {"Layer name", "Surface frame token", "Jank type", "Present type",
@@ -73,23 +74,58 @@ static struct found_frame *add_frame(struct frame_finder *finder, const struct f
     return frame;
 }
 
+/* By process: its main thread under key 0, and under key 1 its first RenderThread, whose name later ones inherit. */
+static struct map index_usual_threads(struct store *store)
+{
+    const struct table *threads = store_table(store, TABLE_THREAD), *processes = store_table(store, TABLE_PROCESS);
+    struct map usual = {0};
+    for (uint32_t utid = 0; utid < threads->row_count; utid++) {
+        int64_t upid = table_get(threads, THREAD_UPID, utid), tid = table_get(threads, THREAD_TID, utid);
+        if (!is_row_of(processes, upid) || store_is_idle(store, utid))
+            continue;
+        if (tid == table_get(processes, PROCESS_PID, (uint32_t)upid)) {
+            map_put(&usual, (uint64_t)upid, 0, utid);
+        } else if (str_equal(store_text(store, table_get(threads, THREAD_NAME, utid)), STR("RenderThread"))) {
+            uint32_t known = map_get(&usual, (uint64_t)upid, 1);
+            if (known == MAP_MISSING || tid < table_get(threads, THREAD_TID, known))
+                map_put(&usual, (uint64_t)upid, 1, utid);
+        }
+    }
+    return usual;
+}
+
+static void assume_threads(const struct map *usual, struct found_frame *frame)
+{
+    uint32_t main = map_get(usual, (uint64_t)frame->owner.upid, 0);
+    uint32_t render = map_get(usual, (uint64_t)frame->owner.upid, 1);
+    if (main == MAP_MISSING)
+        return;
+    frame->owner.utid = main;
+    if (render != MAP_MISSING && !frame->is_display)
+        frame->render_utid = render;
+}
+
 void timeline_find_frames(struct frame_finder *finder)
 {
     if (finder->slices[ROLE_ACTUAL].count == 0)
         return;
     struct by_token expected = index_tokens(finder, ROLE_EXPECTED), do_frames = index_tokens(finder, ROLE_DO_FRAME);
     struct by_token draws = index_tokens(finder, ROLE_DRAW_FRAME), commits = index_tokens(finder, ROLE_COMMIT);
+    struct map usual = index_usual_threads(finder->store);
     vector_each(actual, &finder->slices[ROLE_ACTUAL]) {
         struct found_frame *frame = add_frame(finder, actual, partner(finder, &expected, actual));
         const struct found_slice *start = partner(finder, frame->is_display ? &commits : &do_frames, actual);
         const struct found_slice *draw = partner(finder, &draws, actual);
         if (start || draw)
             frame->owner.utid = (start ? start : draw)->owner.utid;
+        else
+            assume_threads(&usual, frame);
         if (draw && draw->owner.utid != frame->owner.utid)
             frame->render_utid = draw->owner.utid;
         if (draw)
             frame->jobs_from = draw->ts; /* Until then the render thread may still be busy with the last frame. */
     }
+    map_free(&usual);
     map_free(&expected.map);
     map_free(&do_frames.map);
     map_free(&draws.map);

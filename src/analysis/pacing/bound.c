@@ -1,8 +1,8 @@
 /* Decides what bound each frame, from one pass each over the scheduler's, the GPUs' and the programs' records. */
-#include "analysis/frames/frames.h"
 #include "analysis/pacing/android.h"
 #include "analysis/pacing/pacer.h"
 #include "analysis/pacing/spans.h"
+#include "store/tables/state_change.h"
 
 /* Shares of a frame's time: that one side must fill alone, or both in turn, and that a fence must hold it for. */
 #define BINDING_SHARE 0.75
@@ -11,8 +11,8 @@
 
 struct thread_record {
     span_union active;
-    int64_t preempted_ts;
-    bool is_wanted, is_preempted;
+    int64_t left_ts, woken_ts; /* the last of each */
+    bool is_wanted, is_preempted, is_woken;
 };
 
 struct process_record {
@@ -39,6 +39,20 @@ struct binder {
     stretch_list runs, outstanding;          /* of the frame in hand */
 };
 
+/* Takes in the wake-ups from row `*next` up to `ts`. */
+static void note_wake_ups(struct binder *binder, const struct table *changes, uint32_t *next, int64_t ts)
+{
+    for (; *next < changes->row_count && table_get(changes, CHANGE_TS, *next) <= ts; ++*next) {
+        uint64_t utid = (uint64_t)table_get(changes, CHANGE_UTID, *next);
+        if (utid >= binder->threads.count || !binder->threads.items[utid].is_wanted ||
+            table_get(changes, CHANGE_KIND, *next) != CHANGE_WOKEN)
+            continue;
+        struct thread_record *thread = &binder->threads.items[utid];
+        thread->woken_ts = table_get(changes, CHANGE_TS, *next);
+        thread->is_woken = thread->active.count == 0 || thread->woken_ts >= thread->left_ts;
+    }
+}
+
 static void index_threads(struct binder *binder)
 {
     struct store *store = binder->pacer->store;
@@ -50,6 +64,7 @@ static void index_threads(struct binder *binder)
                 vector_at(&binder->threads, utids[i])->is_wanted = true;
         }
     }
+    uint32_t next_change = 0;
     struct scan scan = {store_table(store, TABLE_SCHED), 1, {SCHED_UTID}};
     while (binder->threads.count && scan_next(&scan)) {
         for (uint32_t i = 0; i < scan.count; i++) {
@@ -59,10 +74,13 @@ static void index_threads(struct binder *binder)
             struct thread_record *thread = &binder->threads.items[utid];
             int64_t ts = table_get(scan.table, SCHED_TS, scan.first + i);
             int64_t end = time_after(ts, max_i64(table_get(scan.table, SCHED_DUR, scan.first + i), 0));
-            span_union_add(&thread->active, thread->is_preempted ? min_i64(thread->preempted_ts, ts) : ts, end);
+            note_wake_ups(binder, store_table(store, TABLE_STATE_CHANGE), &next_change, ts);
+            int64_t runnable_ts = thread->is_preempted ? thread->left_ts : thread->is_woken ? thread->woken_ts : ts;
+            span_union_add(&thread->active, min_i64(runnable_ts, ts), end);
+            thread->is_woken = false;
             thread->is_preempted =
                 *store_text(store, table_get(scan.table, SCHED_END_STATE, scan.first + i)).data == 'R';
-            thread->preempted_ts = end;
+            thread->left_ts = end;
         }
     }
 }
@@ -178,7 +196,8 @@ static int64_t measure_union(stretch_list *stretches, const span_union *busy)
 struct load {
     struct stretch span;
     int64_t cpu_ns, gpu_ns, held_ns;
-    int64_t both_ns; /* in which a thread was active while its jobs ran */
+    int64_t both_ns;        /* in which a thread was active while its jobs ran */
+    int64_t outstanding_ns; /* in which any of its jobs was queued or running */
     bool keeps_up;
 };
 
@@ -209,6 +228,7 @@ static void weigh_jobs(struct binder *binder, struct paced_frame *frame, struct 
     if (!gpu)
         return;
     frame->gpu_ns = measure_union(&binder->runs, NULL);
+    load->outstanding_ns = measure_union(&binder->outstanding, NULL);
     load->gpu_ns = min_i64(measure_union(&binder->outstanding, &gpu->busy),
                            span_union_within(&gpu->busy, load->span.start, load->span.end));
     int64_t utid = table_get(binder->frames, FRAME_RENDER_UTID, frame->id);
@@ -265,12 +285,6 @@ static struct stretch span_of(const struct binder *binder, const struct paced_fr
     return (struct stretch){frame->ts, max_i64(frame->end, time_after(frame->ts, max_i64(period, 0)))};
 }
 
-/* Nothing paces a training step: while its GPU idles, it waits for the host. */
-static bool is_unpaced(const struct frame_series *series)
-{
-    return series->source && strcmp(series->source, FRAME_SOURCE_STEP) == 0;
-}
-
 /* A program that makes every vblank may spin until it, so that a full frame shows no limit. */
 static bool keeps_up_with_vblank(const struct pacing *pacing, const struct frame_series *series, struct stretch span)
 {
@@ -299,8 +313,9 @@ static enum frame_bound judge(const struct load *load, const struct paced_frame 
         return BOUND_UNKNOWN;
     if (knows_cpu && !load->keeps_up && cpu + gpu - (double)load->both_ns / whole >= JOINT_SHARE)
         return cpu > gpu ? BOUND_CPU : BOUND_GPU;
-    if (is_unpaced(series))
-        return gpu > 0.5 ? BOUND_GPU : BOUND_CPU;
+    /* Nothing paces a training step: with nothing launched it waits for the host. */
+    if (series_has_steps(series))
+        return gpu > 0.5 ? BOUND_GPU : (double)load->outstanding_ns / whole <= 0.5 ? BOUND_CPU : BOUND_UNKNOWN;
     bool is_early = frame->overrun_ns != UNKNOWN && frame->overrun_ns < 0;
     return knows_cpu || is_early || load->keeps_up || (double)load->held_ns >= HELD_SHARE * whole ? BOUND_NEITHER
                                                                                                   : BOUND_UNKNOWN;
@@ -345,7 +360,8 @@ void pacer_bind_frames(struct pacer *pacer)
         /* With the CPU's part unknown, a GPU that filled over half of the frame may still be the greater part. */
         frame->clears_gpu =
             load.gpu_ns != UNKNOWN && frame->bound != BOUND_GPU &&
-            (frame->bound != BOUND_UNKNOWN || load.gpu_ns <= time_between(load.span.start, load.span.end) / 2);
+            (frame->bound != BOUND_UNKNOWN ||
+             (!series_has_steps(series) && load.gpu_ns <= time_between(load.span.start, load.span.end) / 2));
     }
     binder_free(&binder);
 }

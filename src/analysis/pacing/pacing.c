@@ -4,7 +4,7 @@
 #include "base/sort.h"
 
 /* With nothing drawn for longer than this, a program is taken to have had nothing to draw. */
-enum { PAUSE_NS = 100000000, MAX_SERIES_WITH_MARKERS = 8, MIN_FRAMES_FOR_MEDIAN = 5 };
+enum { PAUSE_NS = 100000000, MAX_SERIES_WITH_MARKERS = 8 };
 
 const char *frame_bound_name(enum frame_bound bound)
 {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/distribution.h"
+#include "analysis/frames/frames.h"
 #include "analysis/json_writer.h"
 #include "analysis/owners.h"
 #include "analysis/page.h"
@@ -22,7 +23,7 @@ struct paced_frame {
     int64_t overrun_ns; /* past its own deadline; negative if it ended before */
     int64_t excess_ns;  /* over the median of its series */
     int64_t period_ns;  /* until the next of its series began; UNKNOWN before a pause */
-    int64_t cpu_ns;     /* in which its threads ran, or were preempted */
+    int64_t cpu_ns;     /* in which its threads ran, or waited for a CPU */
     int64_t gpu_ns, gpu_khz;
     enum frame_bound bound;
     bool is_missed, is_stuffed;
@@ -63,6 +64,19 @@ struct frame_series {
     VECTOR(struct frames_at_clock) clocks; /* ascending, from UNKNOWN; empty if no frequency is known */
     marker_list markers;
 };
+
+static inline bool series_has_steps(const struct frame_series *series)
+{
+    return series->source && strcmp(series->source, FRAME_SOURCE_STEP) == 0;
+}
+
+static inline const char *series_noun(const struct frame_series *series)
+{
+    return series_has_steps(series) ? "step" : "frame";
+}
+
+/* With fewer frames, a median says little, and a 1% low is only the slowest frame. */
+enum { MIN_FRAMES_FOR_MEDIAN = 5, MIN_FRAMES_FOR_LOW = 100 };
 
 /* One process's GPU work against a CRTC's vblanks. The times are medians over the intervals in which it submitted. */
 struct vblank_phase {

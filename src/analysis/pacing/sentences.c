@@ -119,21 +119,21 @@ static void write_markers(struct page *page, const marker_list *markers, const c
     }
 }
 
-static void write_bounds(struct page *page, const int64_t *counts, const char *what)
+static void write_bounds(struct page *page, const int64_t *counts, const char *what, const char *noun)
 {
-    static const char *const phrases[] = {"bound by the CPU", "bound by the GPU",
-                                          "bound by neither (vsync, a fence or sleep)", "unexplained"};
+    static const char *const phrases[] = {"bound by the CPU", "bound by the GPU", "held by vsync, a fence or sleep",
+                                          "unexplained"};
     struct top top = {BOUND_COUNT};
     for (size_t bound = 0; bound < BOUND_COUNT; bound++) {
         if (counts[bound])
             top_offer(&top, bound, counts[bound]);
     }
     if (top.count == 1) {
-        page_write(page, STYLE_PLAIN, top.sizes[0] == 1 ? " The %sframe was %s." : " All %sframes were %s.", what,
+        page_write(page, STYLE_PLAIN, top.sizes[0] == 1 ? " The %s%s was %s." : " All %s%ss were %s.", what, noun,
                    phrases[top.indexes[0]]);
         return;
     }
-    page_write(page, STYLE_PLAIN, " Of the %sframes,", what);
+    page_write(page, STYLE_PLAIN, " Of the %s%ss,", what, noun);
     for (size_t i = 0; i < top.count; i++) {
         const char *joint = i == 0 ? "" : i + 1 == top.count ? " and" : ",";
         const char *verb = top.sizes[i] == 1 ? " was" : " were";
@@ -146,13 +146,13 @@ static void write_bounds(struct page *page, const int64_t *counts, const char *w
 static void write_verdict(struct page *page, const struct frame_series *series)
 {
     if (series->missed > 0 && series->missed_bound[BOUND_UNKNOWN] < series->missed)
-        write_bounds(page, series->missed_bound, "missed ");
+        write_bounds(page, series->missed_bound, "missed ", series_noun(series));
     else if (series->bound[BOUND_UNKNOWN] < series->frames)
-        write_bounds(page, series->bound, "");
+        write_bounds(page, series->bound, "", series_noun(series));
     if (series->evidence == EVIDENCE_NONE) {
-        page_write(
-            page, STYLE_PLAIN,
-            " Whether the GPU is to blame is unknown: the frames have neither GPU jobs nor GPU-completion waits.");
+        page_write(page, STYLE_PLAIN,
+                   " Whether the GPU is to blame is unknown: the %ss have neither GPU jobs nor GPU-completion waits.",
+                   series_noun(series));
         return;
     }
     bool is_cleared = series->gpu_cleared * 10 >= series->frames * 8 && series->missed_bound[BOUND_GPU] == 0;
@@ -168,7 +168,8 @@ static void write_verdict(struct page *page, const struct frame_series *series)
     if (has_clock_story(series))
         write_clock_story(page, series);
     else if (series->evidence == EVIDENCE_JOBS)
-        page_write(page, STYLE_PLAIN, "GPU time per frame is %s", show_duration(series->gpu.p50).text);
+        page_write(page, STYLE_PLAIN, "GPU time per %s is %s", series_noun(series),
+                   show_duration(series->gpu.p50).text);
     else
         page_write(page, STYLE_PLAIN, "The wait for GPU completion is %s a frame", show_duration(series->gpu.p50).text);
     page_write(page, STYLE_PLAIN, ".");
@@ -178,10 +179,12 @@ static void write_series(struct page *page, const struct pacing *pacing, const s
 {
     page_write(page, STYLE_STRONG, "%s", series_label_of(pacing, series).text);
     write_machine(page, pacing, series->machine);
-    page_write(page, STYLE_PLAIN, " %s %s frame%s", series->is_display ? "showed" : "made",
-               show_count(series->frames).text, plural(series->frames));
+    page_write(page, STYLE_PLAIN, " %s %s %s%s", series->is_display ? "showed" : "made",
+               show_count(series->frames).text, series_noun(series), plural(series->frames));
     if (isfinite(series->fps))
-        page_write(page, STYLE_PLAIN, " at %.1f a second (1%% low %.1f)", series->fps, series->low_fps);
+        page_write(page, STYLE_PLAIN, " at %.1f a second", series->fps);
+    if (isfinite(series->low_fps) && series->frames >= MIN_FRAMES_FOR_LOW)
+        page_write(page, STYLE_PLAIN, " (1%% low %.1f)", series->low_fps);
     if (series->missed > 0)
         page_write(page, STYLE_STRONG, ", and missed %s deadline%s", show_count(series->missed).text,
                    plural(series->missed));

@@ -8,11 +8,7 @@ struct builder {
     struct store *store;
     const struct owners *owners;
     const struct table *jobs, *engines;
-    bool *is_stream;       /* by engine */
-    span_list stream_ends; /* by their ends, which stand in `start` */
-    struct stream {
-        int64_t launch_ts, end;
-    } * streams; /* by engine: its last job */
+    struct job_index *index;
 };
 
 static int64_t cell_of(const struct builder *builder, unsigned column, int64_t job)
@@ -32,19 +28,15 @@ static struct backlog *backlog_of(const struct builder *builder, int64_t engine)
     return &builder->backlogs->gpus[table_get(builder->engines, ENGINE_UGPU, (uint32_t)engine)];
 }
 
-static void sort_spans(span_list *spans, bool drops_overlap)
+static void sort_spans(span_list *spans)
 {
     int64_t *starts = NEW_ARRAY(int64_t, spans->count);
     for (size_t i = 0; i < spans->count; i++)
         starts[i] = spans->items[i].start;
     uint32_t *order = sort_indexes(starts, spans->count);
     span_list sorted = {0};
-    for (size_t i = 0; i < spans->count; i++) {
-        if (drops_overlap)
-            spans_add(&sorted, spans->items[order[i]]);
-        else
-            vector_push(&sorted, spans->items[order[i]]);
-    }
+    for (size_t i = 0; i < spans->count; i++)
+        spans_add(&sorted, spans->items[order[i]]);
     vector_free(spans);
     *spans = sorted;
     free(order);
@@ -64,11 +56,8 @@ static void add_runs(struct builder *builder)
                 vector_push(&backlog->runs, run);
             else
                 spans_add(&backlog->others, run);
-            if (builder->is_stream[engine])
-                vector_push(&builder->stream_ends, {run.end, run.end, run.id});
         }
     }
-    sort_spans(&builder->stream_ends, false);
 }
 
 static void add_span(span_list *spans, int64_t start, int64_t end, uint32_t job)
@@ -77,39 +66,22 @@ static void add_span(span_list *spans, int64_t start, int64_t end, uint32_t job)
         vector_push(spans, {start, end, job});
 }
 
-/* The process's job on another stream that was launched before `wait_ts` and ended last in (`from`, `until`]. */
-static int64_t find_awaited(const struct builder *builder, uint32_t job, int64_t wait_ts, int64_t from, int64_t until)
+/* A stream runs its jobs in order, so only the stages in which the job is first in line count. */
+static void add_stream_job(struct builder *builder, uint32_t job, struct backlog *backlog)
 {
-    enum { MAX_STEPS = 64 };
-    size_t at = spans_started_by(&builder->stream_ends, until);
-    for (int step = 0; step < MAX_STEPS && at-- > 0 && builder->stream_ends.items[at].end > from; step++) {
-        int64_t other = builder->stream_ends.items[at].id;
-        if (cell_of(builder, JOB_ENGINE_ID, other) != cell_of(builder, JOB_ENGINE_ID, job) &&
-            cell_of(builder, JOB_UPID, other) == cell_of(builder, JOB_UPID, job) &&
-            cell_of(builder, JOB_QUEUED_TS, other) <= wait_ts)
-            return other;
+    struct job_life *life = &builder->index->lives[0];
+    job_life_find(builder->index, job, life);
+    vector_each(stage, &life->stages) {
+        if (stage->cause == CAUSE_LAUNCH_OVERHEAD) {
+            add_span(&backlog->ready, stage->start, stage->end, job);
+        } else if (stage->cause == CAUSE_DEPENDENCY) {
+            add_span(&backlog->held, stage->start, stage->end, job);
+            if (stage->other_job != UNKNOWN)
+                map_put(&builder->backlogs->blocker_of_job, job, 0, (uint32_t)stage->other_job);
+        } else if (stage->cause == CAUSE_UNKNOWN && stage->if_busy == CAUSE_COUNT) {
+            add_span(&backlog->unclear, stage->start, stage->end, job);
+        }
     }
-    return UNKNOWN;
-}
-
-/*
- * A stream runs its jobs in order, so only the first in line counts. It was held if its thread made a stream wait for
- * an event since this stream's last launch, and it began only after earlier work on another stream had ended.
- */
-static void add_stream_job(struct builder *builder, uint32_t job, int64_t engine, int64_t queued, int64_t start)
-{
-    struct stream *stream = &builder->streams[engine];
-    struct backlog *backlog = backlog_of(builder, engine);
-    const span_list *waits = &hosts_thread(&builder->backlogs->hosts, cell_of(builder, JOB_UTID, job))->stream_waits;
-    int64_t from = max_i64(queued, stream->end), awaited = UNKNOWN;
-    size_t count = spans_started_by(waits, queued);
-    if (count && waits->items[count - 1].start > stream->launch_ts)
-        awaited = find_awaited(builder, job, waits->items[count - 1].start, from, start);
-    if (awaited != UNKNOWN)
-        map_put(&builder->backlogs->blocker_of_job, job, 0, (uint32_t)awaited);
-    if (queued != CELL_NULL && is_selected(builder, job))
-        add_span(awaited == UNKNOWN ? &backlog->ready : &backlog->held, from, start, job);
-    *stream = (struct stream){queued, max_i64(stream->end, time_after(start, cell_of(builder, JOB_DUR, job)))};
 }
 
 /* A job whose end was lost is taken to be over once later work begins. */
@@ -148,9 +120,11 @@ static void add_jobs(struct builder *builder)
             if (!is_row_of(builder->engines, engine))
                 continue;
             backlog_of(builder, engine)->shows_queueing |= queued != CELL_NULL;
-            if (builder->is_stream[engine] && start != CELL_NULL)
-                add_stream_job(builder, scan.first + i, engine, queued, start);
-            else if (is_selected(builder, scan.first + i))
+            if (!is_selected(builder, scan.first + i))
+                continue;
+            if (builder->index->turns.engines[engine].is_stream && start != CELL_NULL)
+                add_stream_job(builder, scan.first + i, backlog_of(builder, engine));
+            else
                 add_driver_job(builder, scan.first + i, backlog_of(builder, engine), queued, start);
         }
     }
@@ -192,36 +166,24 @@ static void add_holds(struct builder *builder)
     }
 }
 
-void backlogs_build(struct backlogs *backlogs, struct store *store, const struct owners *owners)
+void backlogs_build(struct backlogs *backlogs, struct job_index *index, const struct owners *owners)
 {
-    struct builder builder = {backlogs, store, owners, store_table(store, TABLE_GPU_JOB),
-                              store_table(store, TABLE_GPU_ENGINE)};
+    struct store *store = index->store;
+    struct builder builder = {backlogs, store, owners, index->jobs, store_table(store, TABLE_GPU_ENGINE), index};
     backlogs->count = store_table(store, TABLE_GPU)->row_count;
     backlogs->gpus = NEW_ARRAY(struct backlog, backlogs->count);
-    builder.is_stream = NEW_ARRAY(bool, builder.engines->row_count);
-    builder.streams = NEW_ARRAY(struct stream, builder.engines->row_count);
-    bool has_streams = false;
-    for (uint32_t id = 0; id < builder.engines->row_count; id++) {
-        builder.is_stream[id] =
-            str_equal(store_text(store, table_get(builder.engines, ENGINE_KIND, id)), STR("stream"));
-        builder.streams[id] = (struct stream){INT64_MIN, INT64_MIN};
-        backlog_of(&builder, id)->has_streams |= builder.is_stream[id];
-        has_streams |= builder.is_stream[id];
-    }
-    hosts_index(&backlogs->hosts, store, has_streams);
+    for (uint32_t id = 0; id < builder.engines->row_count; id++)
+        backlog_of(&builder, id)->has_streams |= index->turns.engines[id].is_stream;
     add_runs(&builder);
     add_jobs(&builder);
     add_blockers(&builder);
     add_holds(&builder);
     for (struct backlog *backlog = backlogs->gpus; backlog < backlogs->gpus + backlogs->count; backlog++) {
-        sort_spans(&backlog->held, true);
-        sort_spans(&backlog->unclear, true);
-        sort_spans(&backlog->untimed, true);
-        sort_spans(&backlog->ready, true);
+        sort_spans(&backlog->held);
+        sort_spans(&backlog->unclear);
+        sort_spans(&backlog->untimed);
+        sort_spans(&backlog->ready);
     }
-    vector_free(&builder.stream_ends);
-    free(builder.streams);
-    free(builder.is_stream);
 }
 
 void backlogs_free(struct backlogs *backlogs)
@@ -235,7 +197,6 @@ void backlogs_free(struct backlogs *backlogs)
         vector_free(&backlog->ready);
     }
     free(backlogs->gpus);
-    hosts_free(&backlogs->hosts);
     map_free(&backlogs->blocker_of_job);
     map_free(&backlogs->hold_of_job);
 }

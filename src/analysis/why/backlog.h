@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/owners.h"
-#include "analysis/why/hosts.h"
+#include "analysis/why/job_stages.h"
 
 /* In each list a span's id is a job. */
 struct backlog {
@@ -19,10 +19,9 @@ struct backlog {
 struct backlogs {
     struct backlog *gpus; /* by ugpu */
     uint32_t count;
-    struct hosts hosts;
     struct map blocker_of_job; /* the job that it was held for longest */
     struct map hold_of_job;    /* a row of gpu_job_hold */
 };
 
-void backlogs_build(struct backlogs *backlogs, struct store *store, const struct owners *owners);
+void backlogs_build(struct backlogs *backlogs, struct job_index *index, const struct owners *owners);
 void backlogs_free(struct backlogs *backlogs);

@@ -12,11 +12,6 @@ struct gpu_seen {
     wide_sum khz_ns;
 };
 
-static struct remark remark_of(enum remark_kind kind, int64_t ts, int64_t job)
-{
-    return (struct remark){kind, ts, job, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
-}
-
 /* 0 for what is no frequency. */
 static int64_t khz_at(struct rows values, uint32_t at)
 {

@@ -125,7 +125,7 @@ void collectives_write_text(const struct collectives *all, const struct store *s
     page_end_line(page);
     if (all->matches.count)
         write_latest(all, store, page);
-    if (all->unmatched.count)
+    if (all->unmatched.count && !page->is_terse)
         write_unmatched(all, store, page);
 }
 

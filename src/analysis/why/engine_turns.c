@@ -42,6 +42,9 @@ static void add_runs(struct all_turns *turns, struct store *store)
             uint32_t job = (uint32_t)scan.cells[2][i];
             int64_t ts = scan.cells[0][i],
                     queued_ts = engine->is_stream ? table_get(jobs, JOB_QUEUED_TS, job) : CELL_NULL;
+            /* A stream keeps its order, so whatever waits there is behind this job even if its launch is missing. */
+            if (engine->is_stream && queued_ts == CELL_NULL && engine->list.count)
+                queued_ts = vector_last(&engine->list)->end;
             add_turn(engine, queued_ts == CELL_NULL ? ts : min_i64(queued_ts, ts), time_after(ts, scan.cells[1][i]),
                      job, TURN_TIMED);
             engine->logs_ends = true;

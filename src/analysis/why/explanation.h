@@ -25,7 +25,7 @@ struct part {
 
 /* Something that happened meanwhile, and takes no share of the time. */
 struct remark {
-    enum remark_kind { REMARK_INCIDENT, REMARK_LOW_FREQUENCY, REMARK_INFERRED } kind;
+    enum remark_kind { REMARK_INCIDENT, REMARK_LOW_FREQUENCY, REMARK_INFERRED, REMARK_THREADS_ASSUMED } kind;
     int64_t ts, job;
     int64_t incident;              /* a row of gpu_incident */
     int64_t khz, top_khz, cost_ns; /* the most that running at the top frequency could have saved */
@@ -44,6 +44,11 @@ struct explanation {
 static inline struct part part_of(enum cause cause, int64_t start, int64_t end, unsigned depth)
 {
     return (struct part){start, end, cause, depth, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+}
+
+static inline struct remark remark_of(enum remark_kind kind, int64_t ts, int64_t job)
+{
+    return (struct remark){kind, ts, job, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
 }
 
 /* Drops a part of no length, and joins one to the last if they differ only in time. */

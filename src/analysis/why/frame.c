@@ -1,7 +1,9 @@
 /* Follows a frame from when it should have begun: its thread, its render thread, and then its work on the GPU. */
+#include "analysis/frames/frames.h"
 #include "analysis/pacing/android.h"
 #include "analysis/scan.h"
-#include "analysis/why/explainer.h"
+#include "analysis/why/job_stages.h"
+#include "analysis/why/thread_states.h"
 
 /* A job from its first known time to its last, or the slice of a GPU-completion wait. */
 struct gpu_work {
@@ -15,6 +17,7 @@ struct walk {
     int64_t handed_over, drawn; /* to the render thread; by it */
     VECTOR(struct gpu_work) work;
     size_t next_work;
+    bool is_unscheduled_step;
 };
 
 static int compare_work(const void *left, const void *right)
@@ -77,6 +80,23 @@ static void find_drawing(struct walk *walk, int64_t frame_slice)
     }
 }
 
+/* Whether a slice of the frame's threads bears its token. Otherwise the frame timeline could only assume them. */
+static bool are_threads_shown(const struct walk *walk, int64_t frame_slice)
+{
+    enum { EARLY_NS = 1000000 };
+    struct store *store = walk->explainer->store;
+    const struct table *slices = store_table(store, TABLE_SLICE);
+    struct str token = last_word(store_text(store, table_get(slices, SLICE_NAME, (uint32_t)frame_slice)));
+    for (uint32_t row = table_lower_bound(slices, SLICE_TS, time_after(walk->explanation->start, -EARLY_NS));
+         row < slices->row_count && table_get(slices, SLICE_TS, row) < walk->end; row++) {
+        int64_t utid = thread_of(store, row);
+        if (utid != UNKNOWN && (utid == walk->utid || utid == walk->render_utid) &&
+            str_equal(last_word(store_text(store, table_get(slices, SLICE_NAME, row))), token))
+            return true;
+    }
+    return false;
+}
+
 static void find_completion_waits(struct walk *walk, int64_t from)
 {
     struct store *store = walk->explainer->store;
@@ -92,11 +112,35 @@ static void find_completion_waits(struct walk *walk, int64_t from)
     }
 }
 
+/* A step with nothing on the GPU waits for the thread that launches next, which in a backward pass is another. */
+static void add_host(struct walk *walk, int64_t start, int64_t end)
+{
+    int64_t utid = walk->utid;
+    struct job_index *index = explainer_jobs(walk->explainer);
+    if (walk->next_work < walk->work.count && walk->work.items[walk->next_work].job != UNKNOWN) {
+        int64_t launcher = table_get(index->jobs, JOB_UTID, (uint32_t)walk->work.items[walk->next_work].job);
+        utid = launcher == UNKNOWN ? utid : launcher;
+    }
+    const struct hosts *hosts = job_hosts(index);
+    while (start < end) {
+        struct part part = part_of(CAUSE_HOST, start, end, 0);
+        part.utid = utid;
+        part.slice = hosts_operator_at(hosts, hosts_thread(hosts, utid), start, &part.end);
+        part.detail = part.slice == UNKNOWN ? "outside any operator" : NULL;
+        explanation_add(walk->explanation, part);
+        start = part.end;
+    }
+}
+
 /* Time in which none of the frame's GPU work was outstanding. `utid` is UNKNOWN if no thread can answer for it. */
 static void add_thread(struct walk *walk, int64_t utid, int64_t start, int64_t end)
 {
     if (start >= end)
         return;
+    if (walk->is_unscheduled_step) {
+        add_host(walk, start, end);
+        return;
+    }
     if (utid != UNKNOWN) {
         explain_thread_between(walk->explainer, (uint32_t)utid, start, end, 0, walk->explanation);
         return;
@@ -132,26 +176,47 @@ static void add_wait(struct walk *walk, int64_t utid, int64_t start, int64_t end
     add_thread(walk, utid, start, end);
 }
 
+typedef void add_function(struct walk *walk, int64_t start, int64_t end);
+
 /* A thread that runs, or waits for a CPU or a fence, is what holds the frame up, whatever the GPU does meanwhile. */
-static void add_stage(struct walk *walk, int64_t utid, int64_t start, int64_t end)
+static void add_stage(struct walk *walk, int64_t utid, int64_t start, int64_t end, add_function *add_rest)
 {
     if (start >= end || utid == UNKNOWN) {
-        add_wait(walk, UNKNOWN, start, end);
+        add_rest(walk, start, end);
         return;
     }
     struct explanation own = {start, end};
     explain_thread_between(walk->explainer, (uint32_t)utid, start, end, 0, &own);
-    bool is_replaced = false;
+    int64_t rest = start; /* where the time that the thread does not account for began */
+    bool is_kept = false;
     vector_each(part, &own.parts) {
-        if (part->depth == 0) {
-            is_replaced = walk->work.count && (part->cause == CAUSE_UNKNOWN || part->cause == CAUSE_THREAD_BLOCKED);
-            if (is_replaced)
-                add_wait(walk, utid, part->start, part->end);
+        if (part->depth == 0)
+            is_kept = part->cause != CAUSE_UNKNOWN && part->cause != CAUSE_THREAD_BLOCKED;
+        if (is_kept && part->depth == 0) {
+            add_rest(walk, rest, part->start);
+            rest = part->end;
         }
-        if (!is_replaced)
+        if (is_kept)
             explanation_add(walk->explanation, *part);
     }
+    add_rest(walk, rest, end);
     explanation_free(&own);
+}
+
+static void add_main_wait(struct walk *walk, int64_t start, int64_t end)
+{
+    add_wait(walk, walk->utid, start, end);
+}
+
+static void add_render_wait(struct walk *walk, int64_t start, int64_t end)
+{
+    add_wait(walk, walk->render_utid, start, end);
+}
+
+/* With no slice to show the handover, the render thread has the frame whenever it is busy and the main one is not. */
+static void add_render_turns(struct walk *walk, int64_t start, int64_t end)
+{
+    add_stage(walk, walk->render_utid, start, end, add_main_wait);
 }
 
 /* Without any sign of the GPU, the scheduler's events alone would not explain an unknown stretch. */
@@ -175,8 +240,14 @@ void explain_frame(struct explainer *explainer, uint32_t frame, struct explanati
     explanation->start = expected_ts == UNKNOWN ? walk.ts : min_i64(expected_ts, walk.ts);
     explanation->end = walk.end;
 
-    if (walk.render_utid != UNKNOWN)
-        find_drawing(&walk, table_get(frames, FRAME_SLICE_ID, frame));
+    struct str source = store_text(explainer->store, table_get(frames, FRAME_SOURCE, frame));
+    int64_t slice = table_get(frames, FRAME_SLICE_ID, frame);
+    walk.is_unscheduled_step = walk.utid != UNKNOWN && str_equal(source, STR(FRAME_SOURCE_STEP)) &&
+                               !thread_is_scheduled(explainer_threads(explainer), (uint32_t)walk.utid);
+    bool assumes_threads =
+        walk.utid != UNKNOWN && str_equal(source, STR(FRAME_SOURCE_TIMELINE)) && !are_threads_shown(&walk, slice);
+    if (!assumes_threads && walk.render_utid != UNKNOWN)
+        find_drawing(&walk, slice);
     find_jobs(&walk, frame);
     if (walk.work.count == 0 && walk.upid != UNKNOWN)
         find_completion_waits(&walk, walk.handed_over < walk.end ? walk.handed_over : walk.ts);
@@ -189,11 +260,13 @@ void explain_frame(struct explainer *explainer, uint32_t frame, struct explanati
         if (walk.utid != UNKNOWN)
             explain_thread_between(explainer, (uint32_t)walk.utid, late.start, late.end, 1, explanation);
     }
-    add_stage(&walk, walk.utid, walk.ts, walk.handed_over);
-    add_stage(&walk, walk.render_utid, walk.handed_over, walk.drawn);
-    add_stage(&walk, UNKNOWN, walk.drawn, walk.end);
+    add_stage(&walk, walk.utid, walk.ts, walk.handed_over, assumes_threads ? add_render_turns : add_main_wait);
+    add_stage(&walk, walk.render_utid, walk.handed_over, walk.drawn, add_render_wait);
+    add_wait(&walk, UNKNOWN, walk.drawn, walk.end);
     if (walk.work.count == 0 && store_table(explainer->store, TABLE_GPU_JOB)->row_count == 0)
         ask_for_gpu_events(&walk);
     vector_free(&walk.work);
     explain_circumstances(explainer, explanation);
+    if (assumes_threads)
+        vector_push(&explanation->remarks, remark_of(REMARK_THREADS_ASSUMED, walk.ts, UNKNOWN));
 }

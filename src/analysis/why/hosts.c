@@ -91,9 +91,9 @@ static void index_slices(struct hosts *hosts, struct store *store)
     map_free(&copies);
 }
 
-void hosts_index(struct hosts *hosts, struct store *store, bool has_streams)
+void hosts_index(struct hosts *hosts, struct store *store, bool reads_slices)
 {
-    if (has_streams) {
+    if (reads_slices) {
         hosts->slices = store_table(store, TABLE_SLICE);
         index_slices(hosts, store);
     }

@@ -20,8 +20,8 @@ struct hosts {
     struct map thread_of_utid, role_of_slice;
 };
 
-/* Slices are read only if `has_streams`. */
-void hosts_index(struct hosts *hosts, struct store *store, bool has_streams);
+/* Slices are read only if `reads_slices`. */
+void hosts_index(struct hosts *hosts, struct store *store, bool reads_slices);
 void hosts_free(struct hosts *hosts);
 
 /* An empty one for a thread that did nothing of note, or for UNKNOWN. */

@@ -6,14 +6,14 @@
 struct walk {
     struct idle *idle;
     struct backlogs *backlogs;
+    struct job_index *index;
     const struct table *jobs;
     const struct backlog *backlog;
     struct idle_gpu *gpu;
     struct map operator_of_name;
     struct idle_gap gap;
-    int64_t free_since; /* when the GPU's last job ended, which may be before the window */
-    int64_t utid;       /* the thread that the gap waits for */
-    bool is_shown;      /* when the next job was submitted */
+    int64_t utid;  /* the thread that the gap waits for */
+    bool is_shown; /* when the next job was submitted */
     const struct host_thread *thread;
 };
 
@@ -25,6 +25,8 @@ static int64_t cell_of(const struct walk *walk, unsigned column, int64_t job)
 static const char *events_that_show_waits(const struct walk *walk, int64_t job)
 {
     struct str driver = store_text(walk->idle->store, cell_of(walk, JOB_DRIVER, job));
+    if (walk->backlog->has_streams)
+        return "all work on the GPU: launched jobs waited with none in sight, as when a profiler drops kernels";
     if (str_equal(driver, STR("kgsl")))
         return "kgsl:syncpoint_*";
     if (str_equal(driver, STR("i915")))
@@ -76,36 +78,6 @@ static bool find_blocking_launch(const struct walk *walk, struct part *part)
     return call && call->id == cell_of(walk, JOB_LAUNCH_SLICE_ID, walk->gap.next_job) && find_sync(walk, part);
 }
 
-/*
- * A launched job starts within microseconds on a free GPU, or within milliseconds if the GPU must wake up first. After
- * a longer wait the trace lacks something: another program's work, an event, or kernels that were dropped.
- */
-static void check_launch(const struct walk *walk, struct part *part)
-{
-    enum { MAX_HANDOVER_NS = 100000, MAX_WAKE_UP_NS = 5000000 };
-    const struct table *slices = walk->backlogs->hosts.slices;
-    if (!walk->backlog->has_streams || part->slice == UNKNOWN)
-        return;
-    uint32_t call = (uint32_t)part->slice;
-    int64_t returned = time_after(table_get(slices, SLICE_TS, call), table_get(slices, SLICE_DUR, call));
-    int64_t wait = time_between(max_i64(returned, walk->free_since), cell_of(walk, JOB_TS, part->job));
-    if (wait <= (returned < walk->free_since ? MAX_HANDOVER_NS : MAX_WAKE_UP_NS))
-        return;
-    if (part->start < returned) {
-        part->end = min_i64(part->end, returned);
-    } else {
-        part->cause = CAUSE_UNKNOWN;
-        part->detail = "all work on the GPU, as launched jobs waited with none in sight";
-    }
-}
-
-static void wait_for_launch(const struct walk *walk, struct part *part)
-{
-    part->cause = CAUSE_LAUNCH_OVERHEAD;
-    part->slice = cell_of(walk, JOB_LAUNCH_SLICE_ID, part->job);
-    check_launch(walk, part);
-}
-
 /* Streams show no ready times, so the job that does start next is better evidence than one that might have. */
 static bool find_next_launch(const struct walk *walk, struct part *part)
 {
@@ -117,12 +89,19 @@ static bool find_next_launch(const struct walk *walk, struct part *part)
         part->end = min_i64(part->end, queued);
         return false;
     }
-    name_blocker(walk, part, part->job);
-    if (part->other_job == UNKNOWN)
-        wait_for_launch(walk, part);
-    else
-        part->cause = CAUSE_DEPENDENCY;
-    return true;
+    vector_each(stage, &walk->index->lives[0].stages) {
+        if (stage->end <= part->start)
+            continue;
+        if (stage->cause != CAUSE_LAUNCH_OVERHEAD && stage->cause != CAUSE_DEPENDENCY && stage->cause != CAUSE_UNKNOWN)
+            break;
+        part->end = min_i64(part->end, stage->end);
+        part->cause = stage->cause;
+        part->other_job = stage->other_job;
+        part->slice = stage->cause == CAUSE_DEPENDENCY ? UNKNOWN : cell_of(walk, JOB_LAUNCH_SLICE_ID, part->job);
+        part->detail = stage->cause == CAUSE_UNKNOWN ? events_that_show_waits(walk, part->job) : NULL;
+        return true;
+    }
+    return false;
 }
 
 static bool find_waiting_job(const struct walk *walk, struct part *part)
@@ -131,7 +110,7 @@ static bool find_waiting_job(const struct walk *walk, struct part *part)
     if (find_in(&backlog->untimed, CAUSE_UNKNOWN, part)) {
         part->detail = "the events of a job that has no start or end in the trace";
     } else if (find_in(&backlog->ready, CAUSE_LAUNCH_OVERHEAD, part)) {
-        wait_for_launch(walk, part);
+        part->slice = cell_of(walk, JOB_LAUNCH_SLICE_ID, part->job);
     } else if (find_in(&backlog->held, CAUSE_DEPENDENCY, part)) {
         name_blocker(walk, part, part->job);
     } else if (find_in(&backlog->unclear, CAUSE_UNKNOWN, part)) {
@@ -161,7 +140,7 @@ static struct part part_at(const struct walk *walk, int64_t ts)
         part.cause = CAUSE_UNKNOWN;
         part.detail = "the work that preempted a job";
     } else if (!find_sync(walk, &part)) {
-        part.slice = hosts_operator_at(&walk->backlogs->hosts, walk->thread, ts, &part.end);
+        part.slice = hosts_operator_at(job_hosts(walk->index), walk->thread, ts, &part.end);
     }
     return part;
 }
@@ -170,7 +149,7 @@ static void charge_operator(struct walk *walk, int64_t slice, int64_t ns)
 {
     struct idle_gpu *gpu = walk->gpu;
     int64_t name =
-        slice == UNKNOWN ? STRING_NONE : table_get(walk->backlogs->hosts.slices, SLICE_NAME, (uint32_t)slice);
+        slice == UNKNOWN ? STRING_NONE : table_get(job_hosts(walk->index)->slices, SLICE_NAME, (uint32_t)slice);
     uint32_t index = map_get(&walk->operator_of_name, (uint64_t)name, 0);
     if (index == MAP_MISSING) {
         index = (uint32_t)gpu->operators.count;
@@ -235,9 +214,11 @@ static void divide_gap(struct walk *walk, int64_t start, int64_t end, int64_t la
 {
     walk->gap = (struct idle_gap){start, end, next_job, .slice = UNKNOWN};
     walk->utid = cell_of(walk, JOB_UTID, next_job == UNKNOWN ? last_job : next_job);
-    walk->thread = hosts_thread(&walk->backlogs->hosts, walk->utid);
+    walk->thread = hosts_thread(job_hosts(walk->index), walk->utid);
     walk->is_shown =
         next_job == UNKNOWN ? walk->backlog->shows_queueing : cell_of(walk, JOB_QUEUED_TS, next_job) != CELL_NULL;
+    if (next_job != UNKNOWN && walk->backlog->has_streams)
+        job_life_find(walk->index, (uint32_t)next_job, &walk->index->lives[0]);
     struct part part = part_at(walk, start);
     while (part.end < end) {
         struct part next = part_at(walk, part.end);
@@ -262,7 +243,6 @@ static void walk_gaps(struct walk *walk, const struct window *window)
             const struct span *run = next < runs->count ? &runs->items[next] : NULL;
             if (!run || run->start > ts) {
                 int64_t end = run ? min_i64(run->start, part->end) : part->end;
-                walk->free_since = reach;
                 divide_gap(walk, ts, end, last_job, run ? run->id : UNKNOWN);
                 ts = end;
                 continue;
@@ -280,12 +260,13 @@ static int compare_operators(const void *left, const void *right)
     return a->ns != b->ns ? COMPARE(b->ns, a->ns) : COMPARE(a->slice, b->slice);
 }
 
-static void add_gpu(struct idle *idle, struct backlogs *backlogs, uint32_t ugpu, const struct window *window)
+static void add_gpu(struct idle *idle, struct job_index *index, struct backlogs *backlogs, uint32_t ugpu,
+                    const struct window *window)
 {
     const struct backlog *backlog = &backlogs->gpus[ugpu];
     vector_push(&idle->gpus, {ugpu, backlog->has_streams, window->ns});
     struct idle_gpu *gpu = vector_last(&idle->gpus);
-    struct walk walk = {idle, backlogs, store_table(idle->store, TABLE_GPU_JOB), backlog, gpu};
+    struct walk walk = {idle, backlogs, index, index->jobs, backlog, gpu};
     walk_gaps(&walk, window);
     vector_sort(&gpu->operators, compare_operators);
     map_free(&walk.operator_of_name);
@@ -296,13 +277,13 @@ static void add_gpu(struct idle *idle, struct backlogs *backlogs, uint32_t ugpu,
     kernel_times_finish(&gpu->kernels, window);
 }
 
-void idle_compute(struct idle *idle, struct store *store, const struct window *all, const struct owners *owners)
+void idle_compute(struct idle *idle, struct explainer *explainer, const struct window *all, const struct owners *owners)
 {
-    idle->store = store;
+    struct store *store = idle->store = explainer->store;
     if (store_table(store, TABLE_GPU_JOB_RUN)->row_count == 0)
         return;
     struct backlogs backlogs = {0};
-    backlogs_build(&backlogs, store, owners);
+    backlogs_build(&backlogs, explainer_jobs(explainer), owners);
     for (uint32_t ugpu = 0; ugpu < backlogs.count; ugpu++) {
         if (backlogs.gpus[ugpu].runs.count == 0)
             continue;
@@ -310,7 +291,7 @@ void idle_compute(struct idle *idle, struct store *store, const struct window *a
         window_init_machine(&window, all, store,
                             (uint32_t)table_get(store_table(store, TABLE_GPU), GPU_MACHINE_ID, ugpu));
         if (window.ns > 0)
-            add_gpu(idle, &backlogs, ugpu, &window);
+            add_gpu(idle, explainer_jobs(explainer), &backlogs, ugpu, &window);
         window_free(&window);
     }
     backlogs_free(&backlogs);
@@ -338,13 +319,13 @@ enum cause idle_main_cause(const int64_t ns[CAUSE_COUNT])
 }
 
 /* The window is divided among these, and the largest share wins. What overlaps compute costs nothing. */
-const char *idle_bound_by(const struct idle_gpu *gpu)
+const char *idle_bound_by(const struct idle_gpu *gpu, bool of_known_time)
 {
     const struct {
         const char *name;
         int64_t ns;
     } shares[] = {
-        {NULL, gpu->ns[CAUSE_UNKNOWN] + gpu->ns[CAUSE_ENGINE_BUSY]},
+        {NULL, of_known_time ? 0 : gpu->ns[CAUSE_UNKNOWN] + gpu->ns[CAUSE_ENGINE_BUSY]},
         {"compute", kernel_time(&gpu->kernels, COMPUTING, 0)},
         {"communication", kernel_time(&gpu->kernels, COMMUNICATING, COMPUTING)},
         {"memory", kernel_time(&gpu->kernels, COPYING, COMPUTING | COMMUNICATING)},

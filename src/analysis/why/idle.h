@@ -5,7 +5,7 @@
 #include "analysis/owners.h"
 #include "analysis/page.h"
 #include "analysis/why/collectives.h"
-#include "analysis/why/explanation.h"
+#include "analysis/why/explainer.h"
 #include "analysis/why/kernels.h"
 
 enum { IDLE_LONGEST_GAPS = 5 };
@@ -53,7 +53,8 @@ struct idle {
 };
 
 /* `all` is the window of all machines. With a selection of owners, the others' work counts as ENGINE_BUSY. */
-void idle_compute(struct idle *idle, struct store *store, const struct window *all, const struct owners *owners);
+void idle_compute(struct idle *idle, struct explainer *explainer, const struct window *all,
+                  const struct owners *owners);
 
 /* Writes nothing if `gpus` is empty. Paragraphs are parted by blank lines, with none before or after. */
 void idle_write_text(const struct idle *idle, struct page *page);
@@ -64,7 +65,7 @@ void idle_write_json(const struct idle *idle, struct json_writer *json);
 void idle_free(struct idle *idle);
 
 /* For streams: "host", "compute", "communication", "memory", "launches", "synchronising", "dependencies" or NULL. */
-const char *idle_bound_by(const struct idle_gpu *gpu);
+const char *idle_bound_by(const struct idle_gpu *gpu, bool of_known_time);
 
 /* The cause with the most time. */
 enum cause idle_main_cause(const int64_t ns[CAUSE_COUNT]);

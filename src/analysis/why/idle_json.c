@@ -89,7 +89,7 @@ static void write_gpu(struct json_writer *json, struct store *store, const struc
     json_text(json, "missing_events", gpu->missing_events);
     write_gaps(json, store, gpu);
     if (gpu->has_streams) {
-        json_text(json, "bound_by", idle_bound_by(gpu));
+        json_text(json, "bound_by", idle_bound_by(gpu, false));
         write_kernels(json, &gpu->kernels);
         write_operators(json, gpu);
     }

@@ -39,10 +39,11 @@ static int64_t gpu_number(struct store *store, const struct idle_gpu *gpu)
 
 static void write_verdict(struct page *page, const struct idle_gpu *gpu)
 {
-    const char *bound = idle_bound_by(gpu);
+    const char *sure = idle_bound_by(gpu, false), *bound = idle_bound_by(gpu, true);
     if (!bound)
         return;
-    page_write(page, STYLE_PLAIN, " It is ");
+    page_write(page, STYLE_PLAIN, "%s",
+               sure ? " It is " : " What bounds it is unknown; in the time that is explained, it is ");
     page_write(page, STYLE_STRONG, "bound by %s%s%s", strcmp(bound, "host") == 0 ? "the " : "", bound,
                strcmp(bound, "memory") == 0 ? " copies" : "");
     page_write(page, STYLE_PLAIN, ".");
@@ -157,6 +158,8 @@ static void write_kernels(struct page *page, const struct idle_gpu *gpu)
     write_kind(page, times, COMMUNICATING, "communicated");
     write_kind(page, times, COPYING, "copied or set memory");
     page_end_line(page);
+    if (page->is_terse)
+        return;
 
     static const struct grid_column columns[] = {{"top kernels", GRID_NAME}, {"time"}, {"runs"}, {"longest job"}};
     struct grid grid = {columns, COUNT_OF(columns)};
@@ -174,9 +177,11 @@ static void write_story(struct page *page, struct store *store, const struct idl
 {
     write_summary(page, store, gpu);
     write_causes(page, gpu);
-    write_gaps(page, store, gpu);
+    if (!page->is_terse)
+        write_gaps(page, store, gpu);
     if (gpu->has_streams) {
-        write_operators(page, gpu);
+        if (!page->is_terse)
+            write_operators(page, gpu);
         write_kernels(page, gpu);
     }
 }
@@ -191,13 +196,13 @@ static void write_overview(struct page *page, const struct idle *idle)
         top_offer(&top, (size_t)(gpu - idle->gpus.items), gpu->idle_ns);
     for (size_t i = 0; i < top.count; i++) {
         const struct idle_gpu *gpu = &idle->gpus.items[top.indexes[i]];
-        const char *machine = machine_name(idle->store, gpu), *bound = idle_bound_by(gpu);
+        const char *machine = machine_name(idle->store, gpu), *bound = idle_bound_by(gpu, false);
         grid_text(&grid, STYLE_PLAIN, "GPU %" PRId64 "%s%s", gpu_number(idle->store, gpu), machine ? " of " : "",
                   machine ? machine : "");
         grid_figure(&grid, show_duration(gpu->idle_ns));
         grid_figure(&grid, show_share(gpu->idle_ns, gpu->window_ns));
         grid_text(&grid, STYLE_PLAIN, "%s", gpu->idle_ns ? wordings[idle_main_cause(gpu->ns)].label : "-");
-        grid_text(&grid, STYLE_PLAIN, "%s", bound ? bound : "-");
+        grid_text(&grid, STYLE_PLAIN, "%s", bound ? bound : gpu->has_streams ? "unknown" : "-");
     }
     page_grid(page, &grid);
     if (top.count < idle->gpus.count) {
@@ -210,7 +215,7 @@ static void write_overview(struct page *page, const struct idle *idle)
 
 void idle_write_text(const struct idle *idle, struct page *page)
 {
-    if (idle->gpus.count > MAX_STORIES) {
+    if (idle->gpus.count > (page->is_terse ? 1 : MAX_STORIES)) {
         write_overview(page, idle);
     } else {
         vector_each(gpu, &idle->gpus) {

@@ -15,7 +15,7 @@ static const char *advice_for(struct str driver, bool is_stream)
     static const char *const scheduled[] = {"amdgpu",  "xe",      "msm",     "v3d",      "lima",
                                             "panthor", "nouveau", "etnaviv", "panfrost", "drm_sched"};
     if (is_stream)
-        return "what held the launched job: an event, a full GPU, or another program's work";
+        return "a record of all events, kernels and programs on the GPU";
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         if (str_equal(driver, str_from(known[i].driver)))
             return known[i].events;
@@ -23,7 +23,7 @@ static const char *advice_for(struct str driver, bool is_stream)
     bool is_scheduled = driver.size == 0;
     for (size_t i = 0; i < COUNT_OF(scheduled); i++)
         is_scheduled |= str_equal(driver, str_from(scheduled[i]));
-    return is_scheduled ? "gpu_scheduler:*, with drm_sched_job_add_dep or drm_sched_job_wait_dep"
+    return is_scheduled ? "gpu_scheduler:* on a kernel new enough for drm_sched_job_wait_dep or _add_dep"
                         : "dma_fence:dma_fence_emit, or the driver's own events for submissions and dependencies";
 }
 
@@ -78,6 +78,19 @@ struct job_index *explainer_jobs(struct explainer *explainer)
         index->advice[id] =
             advice_for(store_text(store, table_get(engines, ENGINE_DRIVER, id)), index->turns.engines[id].is_stream);
     return index;
+}
+
+const struct hosts *job_hosts(struct job_index *index)
+{
+    if (likely(index->has_hosts))
+        return &index->hosts;
+    /* A PyTorch trace has streams, or no GPU at all. */
+    bool may_have_operators = index->turns.engine_count == 0;
+    for (uint32_t id = 0; id < index->turns.engine_count; id++)
+        may_have_operators |= index->turns.engines[id].is_stream;
+    hosts_index(&index->hosts, index->store, may_have_operators);
+    index->has_hosts = true;
+    return &index->hosts;
 }
 
 void job_index_free(struct job_index *index)

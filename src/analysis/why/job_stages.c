@@ -2,9 +2,6 @@
 
 #include "analysis/owners.h"
 
-/* A launch takes some microseconds to reach a free stream. Much more than that, and something held it back. */
-enum { MAX_LAUNCH_NS = 100000, USUAL_LAUNCH_NS = 20000 };
-
 const char end_is_missing[] = "the event that ends the job on the engine";
 
 /* The job's times, each UNKNOWN or no later than the next. */
@@ -158,20 +155,11 @@ static void add_stream_queue(struct stager *stager)
     const char *advice = index->advice[stager->life->engine];
     add_wait(stager, next_in_line_ts(engine, stager->job, stager->ts), CAUSE_UNKNOWN, advice);
     add_dependencies(stager, stager->ts);
-    if (time_between(stager->life->end, stager->ts) > USUAL_LAUNCH_NS) {
-        const struct turn *awaited = stream_awaited_turn(index, stager->job, stager->life->end, stager->ts);
-        if (awaited)
-            add_dependency(stager, awaited->end, awaited->job, NULL);
-    }
-
-    const struct table *slices = store_table(index->store, TABLE_SLICE);
-    int64_t call = table_get(index->jobs, JOB_LAUNCH_SLICE_ID, stager->job), launched_ts = stager->life->end;
-    if (call != CELL_NULL && time_between(launched_ts, stager->ts) > MAX_LAUNCH_NS)
-        launched_ts = max_i64(launched_ts, time_after(table_get(slices, SLICE_TS, (uint32_t)call),
-                                                      table_get(slices, SLICE_DUR, (uint32_t)call)));
-    bool is_prompt = time_between(launched_ts, stager->ts) <= MAX_LAUNCH_NS;
-    add_stage(stager, is_prompt ? stager->ts : launched_ts, CAUSE_LAUNCH_OVERHEAD, CAUSE_COUNT, NULL);
-    add_stage(stager, stager->ts, CAUSE_UNKNOWN, CAUSE_COUNT, advice);
+    struct stream_wait wait = stream_wait_find(index, stager->job, stager->life->end, stager->ts);
+    add_dependency(stager, wait.held_until, wait.awaited_job, NULL);
+    add_stage(stager, wait.unknown_from, CAUSE_LAUNCH_OVERHEAD, CAUSE_COUNT, NULL);
+    add_stage(stager, wait.unknown_until, CAUSE_UNKNOWN, CAUSE_COUNT, advice);
+    add_stage(stager, stager->ts, CAUSE_LAUNCH_OVERHEAD, CAUSE_COUNT, NULL);
 }
 
 static void add_runs(struct stager *stager)

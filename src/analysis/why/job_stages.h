@@ -36,6 +36,7 @@ struct job_index {
     struct all_turns turns;
     blind_spots blind_spots;
     struct hosts hosts;
+    bool has_hosts;
     struct row_groups runs, deps, holds, waits, of_thread, frequencies;
     uint32_t *held_ahead; /* by job: the one before it in its context that was held longest, or NO_GROUP */
     int64_t *top_khz;     /* by ugpu */
@@ -59,5 +60,14 @@ int64_t job_done_ts(const struct table *jobs, uint32_t job);
 /* Whether a part at this depth may have the job's parts within it: not too deep, and not round in a circle. */
 bool may_follow(struct explainer *explainer, unsigned depth, int64_t job);
 
-/* The work on another stream that held the job, whose own stream was free from `free_ts`; or NULL. */
-const struct turn *stream_awaited_turn(struct job_index *index, uint32_t job, int64_t free_ts, int64_t start_ts);
+/* Built on first use. */
+const struct hosts *job_hosts(struct job_index *index);
+
+/* Another stream's job held it until `held_until`. The rest is launch overhead, but for the unknown stretch. */
+struct stream_wait {
+    int64_t awaited_job, held_until;
+    int64_t unknown_from, unknown_until;
+};
+
+/* For a job whose own stream was free from `free_ts`. */
+struct stream_wait stream_wait_find(struct job_index *index, uint32_t job, int64_t free_ts, int64_t start_ts);

@@ -5,6 +5,9 @@
 /* Bounds on the work for one stage, which may span a million turns or gaps. */
 enum { MAX_TURNS_VISITED = 8, MAX_BLIND_SPOTS = 16 };
 
+/* How many of a group's long waits are searched for suspects. */
+enum { SAMPLED_WAITS = 16 };
+
 struct tally {
     uint32_t group;
     uint64_t key;
@@ -20,7 +23,18 @@ struct tallies {
 /* A wait behind too many turns to visit. */
 struct long_wait {
     uint32_t group;
+    uint32_t first_turn, last_turn; /* as engine_turn_after() gives them for the two times */
     int64_t start, end;
+};
+
+/* One owner's part of `owner_turns`. The item at `end` exists too. */
+struct owner_range {
+    const struct owner_turn *first, *end;
+};
+
+struct group_search {
+    int64_t wait_ns, unsampled_ns; /* of its long waits */
+    struct owner_range own, culprit;
 };
 
 /* One engine's turns, grouped by owner in time order, each with the owner's total before it. */
@@ -79,9 +93,9 @@ static void book(struct pass *pass, uint32_t group, enum cause cause, const char
 }
 
 /* Short waits are booked turn by turn. Long ones only name suspects, from a few moments, and are measured later. */
-static void blame(struct pass *pass, uint32_t group, struct engine_turns *engine, struct long_wait wait, size_t first,
-                  size_t last)
+static void blame(struct pass *pass, uint32_t group, struct engine_turns *engine, struct long_wait wait)
 {
+    size_t first = wait.first_turn, last = wait.last_turn;
     if (last - first > MAX_TURNS_VISITED) {
         vector_push(&pass->long_waits, wait);
         return;
@@ -116,7 +130,7 @@ static void book_seen(struct pass *pass, uint32_t group, const struct stage *sta
     book(pass, group, CAUSE_UNKNOWN, end_is_missing, unsure_ns);
     book(pass, group, stage->cause, stage->detail, free_ns);
     if (busy_ns && stage->if_busy == CAUSE_ENGINE_BUSY)
-        blame(pass, group, engine, (struct long_wait){group, start, end}, from.turn, to.turn);
+        blame(pass, group, engine, (struct long_wait){group, (uint32_t)from.turn, (uint32_t)to.turn, start, end});
 }
 
 static void book_stage(struct pass *pass, uint32_t group, const struct stage *stage)
@@ -202,40 +216,59 @@ static const owner_turns *turns_by_owner(struct pass *pass, uint32_t engine_id)
     return list;
 }
 
-/* A running total of the owner's time on the engine; only the difference of two means anything. */
-static int64_t owner_reading(struct pass *pass, uint32_t engine_id, uint32_t owner, int64_t ts)
+static const struct owner_turn *first_from(struct owner_range range, struct owner_turn key)
 {
-    const owner_turns *list = turns_by_owner(pass, engine_id);
-    struct engine_turns *engine = &pass->index->turns.engines[engine_id];
-    struct owner_turn key = {owner, (uint32_t)engine_turn_after(engine, ts)};
-    size_t low = 0, high = list->count - 1;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (compare_owner_turns(&list->items[middle], &key) < 0)
-            low = middle + 1;
+    while (range.first < range.end) {
+        const struct owner_turn *middle = range.first + (range.end - range.first) / 2;
+        if (compare_owner_turns(middle, &key) < 0)
+            range.first = middle + 1;
         else
-            high = middle;
+            range.end = middle;
     }
-    const struct owner_turn *found = &list->items[low];
-    bool is_running = compare_owner_turns(found, &key) == 0;
-    return time_after(found->ns_before,
-                      is_running ? max_i64(time_between(engine->list.items[key.turn].start, ts), 0) : 0);
+    return range.first;
 }
 
-static int64_t time_behind(struct pass *pass, const struct long_wait *wait, uint32_t owner)
+static struct owner_range range_of(struct pass *pass, uint32_t engine, uint32_t owner)
 {
-    uint32_t engine = pass->waits->groups.items[wait->group].engine;
-    return owner_reading(pass, engine, owner, wait->end) - owner_reading(pass, engine, owner, wait->start);
+    const owner_turns *list = turns_by_owner(pass, engine);
+    struct owner_range all = {list->items, vector_last(list)};
+    return (struct owner_range){first_from(all, (struct owner_turn){owner, 0}),
+                                first_from(all, (struct owner_turn){owner, UINT32_MAX})};
 }
 
-static void name_suspects(struct pass *pass, const struct long_wait *wait)
+/* A running total of the owner's time on the engine; only the difference of two means anything. */
+static int64_t owner_reading(const struct engine_turns *engine, struct owner_range range, uint32_t turn, int64_t ts)
+{
+    const struct owner_turn *found = first_from(range, (struct owner_turn){range.first->owner, turn});
+    bool is_running = found < range.end && found->turn == turn;
+    return time_after(found->ns_before, is_running ? max_i64(time_between(engine->list.items[turn].start, ts), 0) : 0);
+}
+
+static void book_behind(struct pass *pass, const struct long_wait *wait, uint32_t owner, struct owner_range *range)
+{
+    uint32_t id = pass->waits->groups.items[wait->group].engine;
+    const struct engine_turns *engine = &pass->index->turns.engines[id];
+    if (!range->first)
+        *range = range_of(pass, id, owner);
+    tally_add(&pass->behind, wait->group, owner,
+              owner_reading(engine, *range, wait->last_turn, wait->end) -
+                  owner_reading(engine, *range, wait->first_turn, wait->start));
+}
+
+/* A wait that is sampled also stands for the shorter ones that were passed over before it. */
+static void name_suspects(struct pass *pass, const struct long_wait *wait, struct group_search *search)
 {
     struct engine_turns *engine = &pass->index->turns.engines[pass->waits->groups.items[wait->group].engine];
+    add_ns(&search->unsampled_ns, time_between(wait->start, wait->end));
+    if (search->unsampled_ns < search->wait_ns / SAMPLED_WAITS)
+        return;
     int64_t step = time_between(wait->start, wait->end) / MAX_TURNS_VISITED;
     for (int64_t i = 0; i < MAX_TURNS_VISITED; i++) {
         size_t at = min_u64(engine_turn_after(engine, wait->start + step * i + step / 2), engine->list.count - 1);
-        tally_add(&pass->suspects, wait->group, pass->owner_of[engine->list.items[at].job], step + 1);
+        tally_add(&pass->suspects, wait->group, pass->owner_of[engine->list.items[at].job],
+                  search->unsampled_ns / MAX_TURNS_VISITED + 1);
     }
+    search->unsampled_ns = 0;
 }
 
 static bool has_one_owner(struct pass *pass, const struct job_group *group)
@@ -249,9 +282,12 @@ static bool has_one_owner(struct pass *pass, const struct job_group *group)
 static void find_culprits(struct pass *pass)
 {
     struct job_group *groups = pass->waits->groups.items;
+    struct group_search *searches = NEW_ARRAY(struct group_search, pass->waits->groups.count + 1);
+    vector_each(wait, &pass->long_waits)
+        add_ns(&searches[wait->group].wait_ns, time_between(wait->start, wait->end));
     vector_each(wait, &pass->long_waits) {
         if (!has_one_owner(pass, &groups[wait->group]))
-            name_suspects(pass, wait);
+            name_suspects(pass, wait, &searches[wait->group]);
     }
     vector_each(tally, &pass->behind.list)
         tally_add(&pass->suspects, tally->group, tally->key, tally->ns);
@@ -266,10 +302,11 @@ static void find_culprits(struct pass *pass)
         const struct job_group *group = &groups[wait->group];
         if (has_one_owner(pass, group))
             continue;
-        tally_add(&pass->behind, wait->group, group->owner, time_behind(pass, wait, group->owner));
+        book_behind(pass, wait, group->owner, &searches[wait->group].own);
         if (group->culprit_ns)
-            tally_add(&pass->behind, wait->group, group->culprit, time_behind(pass, wait, group->culprit));
+            book_behind(pass, wait, group->culprit, &searches[wait->group].culprit);
     }
+    free(searches);
     for (uint32_t at = 0; at < pass->waits->groups.count; at++) {
         struct job_group *group = &groups[at];
         bool is_alone = pass->by_owner[group->engine].count && has_one_owner(pass, group);

@@ -92,6 +92,16 @@ static int64_t slice_end(const struct table *slices, uint32_t slice)
     return dur < 0 ? INT64_MAX : time_after(table_get(slices, SLICE_TS, slice), dur);
 }
 
+/* Whether the slice has no end, and events that could have ended it by `ts` are missing. */
+static bool may_have_ended(struct thread_index *index, uint32_t utid, uint32_t slice, int64_t ts)
+{
+    const struct table *slices = store_table(index->store, TABLE_SLICE);
+    if (table_get(slices, SLICE_DUR, slice) >= 0)
+        return false;
+    int64_t machine = table_get(store_table(index->store, TABLE_THREAD), THREAD_MACHINE_ID, utid);
+    return blind_spot_after(&index->blind_spots, index->store, machine, table_get(slices, SLICE_TS, slice))->start < ts;
+}
+
 int64_t thread_slice_around(struct thread_index *index, uint32_t utid, int64_t start, int64_t end)
 {
     struct rows slices = slices_of(index, utid);
@@ -101,7 +111,7 @@ int64_t thread_slice_around(struct thread_index *index, uint32_t utid, int64_t s
     int64_t slice = begun ? slices.ids[begun - 1] : UNKNOWN;
     while (slice != UNKNOWN && slice_end(slices.table, (uint32_t)slice) < end)
         slice = table_get(slices.table, SLICE_PARENT_ID, (uint32_t)slice);
-    return slice;
+    return slice != UNKNOWN && may_have_ended(index, utid, (uint32_t)slice, start) ? UNKNOWN : slice;
 }
 
 static void add_state(struct walk *walk, int64_t end, enum cause cause, int64_t other_utid, const char *detail)

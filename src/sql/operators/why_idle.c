@@ -8,6 +8,7 @@ enum { UGPU, GAP, TS, DUR, CAUSE_NAME, JOB_ID, OTHER_JOB_ID, UTID, SLICE_ID, DET
 /* The rows are worked out once for each statement, however often it scans them. */
 struct idle_cursor {
     sqlite3_vtab_cursor base;
+    struct explainer explainer;
     struct idle idle;
     bool is_filled;
     size_t at;
@@ -38,6 +39,7 @@ static int idle_open(sqlite3_vtab *table, sqlite3_vtab_cursor **cursor)
 static int idle_close(sqlite3_vtab_cursor *cursor)
 {
     idle_free(&((struct idle_cursor *)cursor)->idle);
+    explainer_free(&((struct idle_cursor *)cursor)->explainer);
     free(cursor);
     return SQLITE_OK;
 }
@@ -52,7 +54,8 @@ static bool fill(void *context, struct error *error)
         struct owners owners;
         owners_init(&owners, store);
         cursor->idle.keeps_parts = true;
-        idle_compute(&cursor->idle, store, &window, &owners);
+        cursor->explainer.store = store;
+        idle_compute(&cursor->idle, &cursor->explainer, &window, &owners);
         owners_free(&owners);
     }
     window_free(&window);
