@@ -3,13 +3,10 @@
 
 enum { MAX_STAMPS = 16384 }; /* of the stages within one command buffer */
 
-/* Each timestamp waits for the work before it. So stages divide the time, where the GPU in fact overlaps them. */
-#define STAMP_STAGE VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT
-
 struct command_pool {
     struct handle_entry entry;
     VkCommandPool handle;
-    bool can_measure;
+    enum measuring measuring;
     struct command_buffer *first;
 };
 
@@ -52,8 +49,8 @@ VkResult layer_CreateCommandPool(VkDevice handle, const VkCommandPoolCreateInfo 
     struct command_pool *pool = handles_add(&device->tracking->pools, HANDLE_KEY(*created), sizeof(*pool));
     if (pool) {
         pool->handle = *created;
-        pool->can_measure =
-            device_can_measure(device, info->queueFamilyIndex) && !(info->flags & VK_COMMAND_POOL_CREATE_PROTECTED_BIT);
+        if (!(info->flags & VK_COMMAND_POOL_CREATE_PROTECTED_BIT))
+            pool->measuring = device_measuring(device, info->queueFamilyIndex);
     }
     return result;
 }
@@ -83,7 +80,7 @@ VkResult layer_AllocateCommandBuffers(VkDevice handle, const VkCommandBufferAllo
         buffer->pool = pool;
         buffer->handle = handles[i];
         buffer->is_secondary = info->level == VK_COMMAND_BUFFER_LEVEL_SECONDARY;
-        buffer->can_measure = pool->can_measure;
+        buffer->measuring = pool->measuring;
         buffer->link = &pool->first;
         buffer->next = pool->first;
         if (buffer->next)
@@ -169,7 +166,7 @@ static void begin_recording(struct command_buffer *buffer, const VkCommandBuffer
     buffer->usage = info->flags;
     buffer->suspension = SUSPENSION_UNCHANGED;
     buffer->is_in_pass = buffer->is_closed = buffer->will_suspend = false;
-    if (buffer->can_measure && buffer->device->is_recording)
+    if (buffer->measuring == MEASURE_STAGES && buffer->device->is_recording)
         buffer->recording = recording_new(buffer->device->tracking->recordings);
     if (!buffer->recording)
         return;

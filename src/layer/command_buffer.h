@@ -16,7 +16,8 @@ struct command_buffer {
     struct command_pool *pool;
     struct command_buffer *next, **link; /* in its pool */
     VkCommandBuffer handle, prologue;
-    bool is_secondary, can_measure;
+    bool is_secondary;
+    enum measuring measuring;
 
     /* Since its latest begin. */
     struct recording *recording; /* NULL if it is not measured */

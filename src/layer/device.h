@@ -23,6 +23,7 @@ struct device_functions {
 #include "layer/functions.def"
     PFN_vkGetDeviceProcAddr GetDeviceProcAddr;
     PFN_vkGetCalibratedTimestampsEXT GetCalibratedTimestamps; /* NULL without the extension */
+    PFN_vkResetQueryPool ResetQueryPool; /* NULL unless a transfer queue needs it, and it could be enabled */
     PFN_vkSetDeviceLoaderData SetDeviceLoaderData;
 };
 
@@ -74,11 +75,24 @@ static inline struct device *device_of(const void *dispatchable)
     return handles_find(&layer_devices, dispatch_key(dispatchable));
 }
 
-/* Transfer and video queues may have timestamps, but cannot copy them to a buffer. */
-static inline bool device_can_measure(const struct device *device, uint32_t family)
+/* From outside is for transfer queues: see transfer.h. */
+enum measuring { MEASURE_NOTHING, MEASURE_FROM_OUTSIDE, MEASURE_STAGES };
+
+static inline enum measuring family_measuring(const VkQueueFamilyProperties *family)
 {
-    return !device->is_group && family < MAX_FAMILIES && device->families[family].timestampValidBits > 0 &&
-           device->families[family].queueFlags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT);
+    if (family->timestampValidBits == 0)
+        return MEASURE_NOTHING;
+    if (family->queueFlags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT))
+        return MEASURE_STAGES;
+    return family->queueFlags & VK_QUEUE_TRANSFER_BIT ? MEASURE_FROM_OUTSIDE : MEASURE_NOTHING;
+}
+
+static inline enum measuring device_measuring(const struct device *device, uint32_t family)
+{
+    if (device->is_group || family >= MAX_FAMILIES)
+        return MEASURE_NOTHING;
+    enum measuring measuring = family_measuring(&device->families[family]);
+    return measuring == MEASURE_FROM_OUTSIDE && !device->next.ResetQueryPool ? MEASURE_NOTHING : measuring;
 }
 
 static inline int64_t clock_ns(clockid_t clock)

@@ -1,14 +1,14 @@
 /* The layer's side of the loader's interface: joins the chains of instances and devices, and hands out functions. */
 #include <unistd.h>
 
+#include "layer/additions.h"
 #include "layer/connection.h"
-#include "layer/device.h"
 
 struct instance {
     struct handle_entry entry;
     VkInstance handle;
     PFN_vkGetInstanceProcAddr GetInstanceProcAddr;
-    bool has_properties2; /* which calibrated timestamps require */
+    bool has_properties2; /* which the layer's additions to a device require */
 };
 
 static struct handle_table instances;
@@ -24,23 +24,6 @@ static void *find_loader_info(const void *chain, VkStructureType type, VkLayerFu
     return (void *)info;
 }
 
-/* Makes the list hold the name. Returns false without memory. The caller frees `*copy`. */
-static bool add_extension(const char *const **names, uint32_t *count, const char *name, const char ***copy)
-{
-    for (uint32_t i = 0; i < *count; i++) {
-        if (strcmp((*names)[i], name) == 0)
-            return true;
-    }
-    *copy = calloc(*count + 1, sizeof(**copy));
-    if (!*copy)
-        return false;
-    for (uint32_t i = 0; i < *count; i++)
-        (*copy)[i] = (*names)[i];
-    (*copy)[(*count)++] = name;
-    *names = *copy;
-    return true;
-}
-
 static VkResult create_instance(const VkInstanceCreateInfo *given, const VkAllocationCallbacks *allocator,
                                 VkInstance *handle)
 {
@@ -53,13 +36,13 @@ static VkResult create_instance(const VkInstanceCreateInfo *given, const VkAlloc
 
     /* The loader keeps an instance extension from the drivers that lack it. */
     VkInstanceCreateInfo info = *given;
-    const char **names = NULL;
+    name_list names = {0};
     bool has_properties2 = info.pApplicationInfo && info.pApplicationInfo->apiVersion >= VK_API_VERSION_1_1;
     if (!has_properties2 && secure_getenv(LAYER_SOCKET_VARIABLE))
         has_properties2 = add_extension(&info.ppEnabledExtensionNames, &info.enabledExtensionCount,
                                         VK_KHR_GET_PHYSICAL_DEVICE_PROPERTIES_2_EXTENSION_NAME, &names);
     VkResult result = ((PFN_vkCreateInstance)get(NULL, "vkCreateInstance"))(&info, allocator, handle);
-    free(names);
+    free(names.items);
     if (result != VK_SUCCESS)
         return result;
     struct instance *instance = handles_add(&instances, dispatch_key(*handle), sizeof(*instance));
@@ -79,50 +62,6 @@ static void destroy_instance(VkInstance handle, const VkAllocationCallbacks *all
     PFN_vkDestroyInstance destroy = NEXT(instance, DestroyInstance);
     handles_remove(&instance->entry);
     destroy(handle, allocator);
-}
-
-static const struct calibration {
-    const char *extension, *get_domains, *get_timestamps;
-} calibrations[] = {
-    {"VK_EXT_calibrated_timestamps", "vkGetPhysicalDeviceCalibrateableTimeDomainsEXT", "vkGetCalibratedTimestampsEXT"},
-    {"VK_KHR_calibrated_timestamps", "vkGetPhysicalDeviceCalibrateableTimeDomainsKHR", "vkGetCalibratedTimestampsKHR"},
-};
-
-static bool has_device_domain(struct instance *instance, VkPhysicalDevice gpu, const struct calibration *calibration)
-{
-    PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT get =
-        (PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT)instance->GetInstanceProcAddr(instance->handle,
-                                                                                          calibration->get_domains);
-    VkTimeDomainEXT domains[16];
-    uint32_t count = COUNT_OF(domains);
-    if (!get || get(gpu, &count, domains) < 0)
-        return false;
-    for (uint32_t i = 0; i < count; i++) {
-        if (domains[i] == VK_TIME_DOMAIN_DEVICE_EXT)
-            return true;
-    }
-    return false;
-}
-
-static const struct calibration *find_calibration(struct instance *instance, VkPhysicalDevice gpu)
-{
-    PFN_vkEnumerateDeviceExtensionProperties list = NEXT(instance, EnumerateDeviceExtensionProperties);
-    uint32_t count = 0;
-    if (!instance->has_properties2 || list(gpu, NULL, &count, NULL) < 0)
-        return NULL;
-    VkExtensionProperties *offered = calloc(count + 1, sizeof(*offered));
-    const struct calibration *found = NULL;
-    if (offered && list(gpu, NULL, &count, offered) >= 0) {
-        for (size_t i = 0; !found && i < COUNT_OF(calibrations); i++) {
-            for (uint32_t j = 0; j < count; j++) {
-                if (strcmp(offered[j].extensionName, calibrations[i].extension) == 0 &&
-                    has_device_domain(instance, gpu, &calibrations[i]))
-                    found = &calibrations[i];
-            }
-        }
-    }
-    free(offered);
-    return found;
 }
 
 static void load_functions(struct device *device, struct instance *instance, PFN_vkGetDeviceProcAddr get)
@@ -175,14 +114,11 @@ static VkResult create_device(VkPhysicalDevice gpu, const VkDeviceCreateInfo *gi
     link->u.pLayerInfo = link->u.pLayerInfo->pNext;
 
     int socket = callback ? connection_dial() : -1;
-    VkDeviceCreateInfo info = *given;
-    const char **names = NULL;
-    const struct calibration *calibration = socket >= 0 ? find_calibration(instance, gpu) : NULL;
-    if (calibration &&
-        !add_extension(&info.ppEnabledExtensionNames, &info.enabledExtensionCount, calibration->extension, &names))
-        calibration = NULL;
-    VkResult result = create(gpu, &info, allocator, handle);
-    free(names);
+    struct additions additions = {*given};
+    if (socket >= 0 && instance->has_properties2)
+        additions_choose(&additions, instance->handle, instance->GetInstanceProcAddr, gpu);
+    VkResult result = create(gpu, &additions.info, allocator, handle);
+    free(additions.extensions.items);
 
     struct device *device =
         result == VK_SUCCESS ? handles_add(&layer_devices, dispatch_key(*handle), sizeof(*device)) : NULL;
@@ -199,9 +135,11 @@ static VkResult create_device(VkPhysicalDevice gpu, const VkDeviceCreateInfo *gi
     if (socket < 0)
         return VK_SUCCESS;
     device->next.SetDeviceLoaderData = callback->u.pfnSetDeviceLoaderData;
-    if (calibration)
+    if (additions.has_host_reset)
+        device->next.ResetQueryPool = (PFN_vkResetQueryPool)get(*handle, "vkResetQueryPoolEXT");
+    if (additions.calibration)
         device->next.GetCalibratedTimestamps =
-            (PFN_vkGetCalibratedTimestampsEXT)get(*handle, calibration->get_timestamps);
+            (PFN_vkGetCalibratedTimestampsEXT)get(*handle, additions.calibration->get_timestamps);
     describe_device(device, instance, gpu, given);
     device_start(device, socket);
     return VK_SUCCESS;

@@ -1,4 +1,5 @@
 layer_sources = files(
+  'additions.c',
   'calls.c',
   'collector.c',
   'command_buffer.c',
@@ -13,6 +14,7 @@ layer_sources = files(
   'recording.c',
   'stages.c',
   'submit.c',
+  'transfer.c',
 )
 layer_manifest = files('manifest.json.in')
 

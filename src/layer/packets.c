@@ -162,9 +162,12 @@ static uint64_t queue_iid(const struct queue *queue)
 
 void packets_add_queue(struct packets *packets, const struct queue *queue)
 {
-    bool has_graphics = packets->device->families[queue->family].queueFlags & VK_QUEUE_GRAPHICS_BIT;
+    VkQueueFlags flags = packets->device->families[queue->family].queueFlags;
+    const char *kind = flags & VK_QUEUE_GRAPHICS_BIT  ? "graphics"
+                       : flags & VK_QUEUE_COMPUTE_BIT ? "compute"
+                                                      : "transfer";
     char name[64];
-    snprintf(name, sizeof(name), "%s queue %u.%u", has_graphics ? "graphics" : "compute", queue->family, queue->index);
+    snprintf(name, sizeof(name), "%s queue %u.%u", kind, queue->family, queue->index);
     struct message *out = &packets->lasting;
     make_room(packets, out);
     size_t packet = begin_packet(packets, out, 0), interned = begin(out, PACKET_INTERNED_DATA);

@@ -13,8 +13,9 @@
 #include <stdint.h>
 
 #define LAYER_NAME "VK_LAYER_FENCELINE_timing"
-#define LAYER_MANIFEST "VkLayer_fenceline.json" /* beside the library; installed, in DATADIR/vulkan/explicit_layer.d   \
-                                                 */
+#define LAYER_MANIFEST                                                                                                 \
+    "VkLayer_fenceline.json" /* beside the library; installed, in DATADIR/vulkan/explicit_layer.d                      \
+                              */
 #define LAYER_SOCKET_VARIABLE "FENCELINE_LAYER_SOCKET"
 
 enum { LAYER_PROTOCOL = 1, LAYER_MAX_MESSAGE = 64 * 1024 /* with its first byte */ };

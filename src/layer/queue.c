@@ -16,6 +16,7 @@ static void add_queue(struct device *device, VkQueue handle, uint32_t family, ui
         queue->handle = handle;
         queue->family = family;
         queue->index = index;
+        queue->measuring = device_measuring(device, family);
         queue->next = device->tracking->first_queue;
         device->tracking->first_queue = queue;
     }
@@ -83,7 +84,7 @@ static bool make_ring(struct queue *queue)
 static bool prepare(struct queue *queue)
 {
     if (likely(queue->batches))
-        return queue->results != NULL;
+        return queue->is_ready;
     queue->batches = calloc(MAX_BATCHES, sizeof(struct batch *));
     VkCommandPoolCreateInfo info = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                     .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
@@ -93,7 +94,8 @@ static bool prepare(struct queue *queue)
         queue->device->next.CreateCommandPool(queue->device->handle, &info, NULL, &pool) != VK_SUCCESS)
         return false;
     queue->pool = pool;
-    return make_ring(queue);
+    queue->is_ready = queue->measuring == MEASURE_FROM_OUTSIDE || make_ring(queue);
+    return queue->is_ready;
 }
 
 static void make_batch(struct queue *queue)
@@ -132,7 +134,7 @@ struct batch *queue_begin_batch(struct queue *queue)
     if (!batch)
         return NULL;
     queue->free_batches = batch->next_free;
-    batch->copiers_used = 0;
+    batch->own_used = 0;
     batch->ring_end = queue->ring_end;
     batch->follows_gap = queue->has_gap;
     return batch;
@@ -173,27 +175,28 @@ bool batch_add(struct queue *queue, struct batch *batch, struct execution execut
     return true;
 }
 
-static VkCommandBuffer take_copier(struct queue *queue, struct batch *batch)
+VkCommandBuffer batch_begin_own(struct queue *queue, struct batch *batch)
 {
-    if (batch->copiers_used == batch->copiers.count) {
+    if (batch->own_used == batch->own.count) {
         VkCommandBuffer made =
-            array_reserve(&batch->copiers, 1) ? device_new_command_buffer(queue->device, queue->pool) : NULL;
+            array_reserve(&batch->own, 1) ? device_new_command_buffer(queue->device, queue->pool) : NULL;
         if (!made)
             return NULL;
-        array_next(&batch->copiers) = made;
+        array_next(&batch->own) = made;
     }
-    return batch->copiers.items[batch->copiers_used++];
+    VkCommandBufferBeginInfo info = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                     .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+    VkCommandBuffer buffer = batch->own.items[batch->own_used++];
+    return queue->device->next.BeginCommandBuffer(buffer, &info) == VK_SUCCESS ? buffer : NULL;
 }
 
 VkCommandBuffer batch_record_copier(struct queue *queue, struct batch *batch, size_t first)
 {
     const struct device_functions *next = &queue->device->next;
-    VkCommandBufferBeginInfo info = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-                                     .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
     VkMemoryBarrier to_host = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, .srcAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
                                .dstAccessMask = VK_ACCESS_HOST_READ_BIT};
-    VkCommandBuffer copier = take_copier(queue, batch);
-    if (copier && next->BeginCommandBuffer(copier, &info) == VK_SUCCESS) {
+    VkCommandBuffer copier = batch_begin_own(queue, batch);
+    if (copier) {
         for (size_t i = first; i < batch->executions.count; i++) {
             const struct execution *execution = &batch->executions.items[i];
             recording_copy_results(execution->recording, copier, queue->buffer, execution->place);
@@ -223,7 +226,7 @@ static void free_queue(struct queue *queue)
         queue->made_batches = batch->next_made;
         batch_drop_executions(batch, 0);
         next->DestroyFence(device, batch->fence, NULL);
-        free(batch->copiers.items);
+        free(batch->own.items);
         free(batch->executions.items);
         free(batch);
     }

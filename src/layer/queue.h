@@ -22,8 +22,8 @@ struct batch {
     VkFence fence;
     bool is_stranded; /* its fence could not be submitted, or reset */
     bool follows_gap; /* in what was measured on its queue */
-    ARRAY(VkCommandBuffer) copiers;
-    size_t copiers_used;
+    ARRAY(VkCommandBuffer) own;
+    size_t own_used;
     ARRAY(struct execution) executions;
     uint64_t ring_end;
     uint32_t submission;
@@ -36,6 +36,7 @@ struct queue {
     struct queue *next;
     VkQueue handle;
     uint32_t family, index;
+    enum measuring measuring;
 
     /* The submitting thread's. */
     VkCommandPool pool;
@@ -43,7 +44,7 @@ struct queue {
     VkDeviceMemory memory;
     struct batch *free_batches, *made_batches;
     uint64_t reclaimed, ring_begin, ring_end;
-    bool has_gap;
+    bool is_ready, has_gap;
     struct submit_scratch *scratch;
 
     /* Batches from `collected` to `submitted` are the collector's. */
@@ -66,6 +67,9 @@ void queue_abandon(struct queue *queue, struct batch *batch);
 
 /* Gives the execution its place in the ring, and holds its recording. Returns false if there is no room. */
 bool batch_add(struct queue *queue, struct batch *batch, struct execution execution);
+
+/* One of the batch's own command buffers, begun; or NULL. */
+VkCommandBuffer batch_begin_own(struct queue *queue, struct batch *batch);
 
 /* A command buffer that copies the results of the executions from `first` on. On failure it drops those: NULL. */
 VkCommandBuffer batch_record_copier(struct queue *queue, struct batch *batch, size_t first);

@@ -8,6 +8,9 @@
 
 #define NO_STAMP UINT32_MAX
 
+/* Each timestamp waits for the work before it. So stages divide the time, where the GPU in fact overlaps them. */
+#define STAMP_STAGE VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT
+
 enum stage_kind { STAGE_COMMAND_BUFFER, STAGE_RENDER_PASS, STAGE_DISPATCH, STAGE_LABEL, STAGE_KINDS };
 
 /* The begin or the end of a stage. */

@@ -5,6 +5,8 @@
  */
 #include "layer/stages.h"
 
+#include "layer/transfer.h"
+
 struct walk {
     struct queue_reader *reader;
     struct device *device;
@@ -148,9 +150,19 @@ void stages_read(struct queue *queue, const struct batch *batch, int64_t done_ts
     reader->stages.count = 0;
     if (batch->follows_gap) /* which may have ended them */
         reader->open_count = reader->too_deep = 0;
-    for (size_t i = 0; i < batch->executions.count; i++)
-        read_execution(&walk, &batch->executions.items[i], queue->results + batch->executions.items[i].place);
+    for (size_t i = 0; i < batch->executions.count; i++) {
+        const struct execution *execution = &batch->executions.items[i];
+        uint64_t stamps[TRANSFER_STAMPS];
+        if (queue->measuring == MEASURE_STAGES)
+            read_execution(&walk, execution, queue->results + execution->place);
+        else if (transfer_read(queue->device, execution, stamps))
+            read_execution(&walk, execution, stamps);
+        else
+            queue->device->counts.unfinished++;
+    }
     end_command_buffer(&walk);
+    if (!walk.has_stamp)
+        return;
 
     walk.span.dur = walk.now;
     walk.span.not_before = max_i64(batch->submit_ts, reader->busy_until);

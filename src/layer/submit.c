@@ -4,7 +4,7 @@
  */
 #include "layer/calls.h"
 #include "layer/command_buffer.h"
-#include "layer/queue.h"
+#include "layer/transfer.h"
 
 /* Kept from one submit to the next. Only the arrays of the function that was called are used. */
 struct submit_scratch {
@@ -85,14 +85,19 @@ static bool is_instrumented(const struct command_buffer *buffer)
     return buffer && buffer->recording && buffer->prologue;
 }
 
+static bool has_batch(struct submit *submit)
+{
+    if (!submit->batch && submit->device->is_recording)
+        submit->batch = queue_begin_batch(submit->queue);
+    return submit->batch != NULL;
+}
+
 static bool add_execution(struct submit *submit, const struct command_buffer *buffer, bool continues)
 {
-    if (!is_instrumented(buffer) || buffer->recording->is_damaged || !submit->device->is_recording)
+    if (!is_instrumented(buffer) || buffer->recording->is_damaged || !has_batch(submit))
         return false;
-    if (!submit->batch)
-        submit->batch = queue_begin_batch(submit->queue);
     struct execution execution = {buffer->recording, buffer->handle, .continues = continues};
-    return submit->batch && batch_add(submit->queue, submit->batch, execution);
+    return batch_add(submit->queue, submit->batch, execution);
 }
 
 /* Puts the command buffers from `first` that suspended passes join, which is mostly one. Returns their end. */
@@ -120,7 +125,7 @@ static uint32_t put_chain(struct submit *submit, struct given given, uint32_t fi
             put_own(submit, buffer->prologue);
         continues = add_execution(submit, buffer, continues);
         submit->has_gap |= !continues;
-        if (!continues && buffer && !buffer->can_measure)
+        if (!continues && buffer && buffer->measuring == MEASURE_NOTHING)
             device->counts.unsupported++;
         else if (!continues && device->is_recording)
             device->counts.no_room++;
@@ -130,10 +135,29 @@ static uint32_t put_chain(struct submit *submit, struct given given, uint32_t fi
     return end;
 }
 
+static void put_transfer(struct submit *submit, struct given given, uint32_t i)
+{
+    VkCommandBuffer around[TRANSFER_STAMPS];
+    if (has_batch(submit) && transfer_add(submit->queue, submit->batch, given_at(given, i), around)) {
+        put_own(submit, around[0]);
+        put_given(submit, given, i);
+        put_own(submit, around[1]);
+        submit->copied++;
+    } else {
+        put_given(submit, given, i);
+        submit->device->counts.no_room += submit->device->is_recording;
+    }
+}
+
 static void put_all(struct submit *submit, struct given given)
 {
-    for (uint32_t i = 0; i < given.count;)
-        i = put_chain(submit, given, i);
+    for (uint32_t i = 0; i < given.count;) {
+        const struct command_buffer *buffer = command_buffer_find(submit->device, given_at(given, i));
+        if (buffer && buffer->measuring == MEASURE_FROM_OUTSIDE)
+            put_transfer(submit, given, i++);
+        else
+            i = put_chain(submit, given, i);
+    }
     put_copier(submit);
 }
 

@@ -1,0 +1,36 @@
+/* What the layer enables beyond what the application asked for, in a copy of its create info. */
+#pragma once
+
+#include "layer/device.h"
+
+/* One of the two spellings of calibrated timestamps. */
+struct calibration {
+    const char *extension, *get_domains, *get_timestamps;
+};
+
+typedef ARRAY(const char *) name_list;
+
+struct additions {
+    VkDeviceCreateInfo info;
+    const struct calibration *calibration; /* NULL if the device has none */
+    bool has_host_reset;
+
+    /* What `info` may point to. */
+    name_list extensions;
+    union chain_link {
+        VkBaseOutStructure base;
+        VkLayerDeviceCreateInfo loader;
+        VkPhysicalDeviceFeatures2 features;
+        VkPhysicalDeviceVulkan11Features features11;
+        VkPhysicalDeviceVulkan12Features features12;
+        VkPhysicalDeviceVulkan13Features features13;
+        VkPhysicalDeviceHostQueryResetFeatures host_reset;
+    } chain[8];
+};
+
+/* Makes the names hold `name`, by pointing them to `copy`, whose items the caller frees. False without memory. */
+bool add_extension(const char *const **names, uint32_t *count, const char *name, name_list *copy);
+
+/* Adds to `additions->info`. The caller frees the items of `additions->extensions`. */
+void additions_choose(struct additions *additions, VkInstance instance, PFN_vkGetInstanceProcAddr get,
+                      VkPhysicalDevice gpu);
