@@ -49,26 +49,31 @@ uint32_t gpu_track_get(struct gpus *gpus, const struct track_key *key, uint32_t 
     return track;
 }
 
-static void count(struct gpus *gpus, const struct track_type *type, int64_t gpu_number, uint32_t upid, int64_t ts,
+static void count(struct gpus *gpus, const struct track_type *type, uint32_t ugpu, uint32_t upid, int64_t ts,
                   double value)
 {
-    uint32_t ugpu = gpu_by_number(gpus, gpu_number);
     struct track_key key = {type, gpus->machine->file, type->scope == SCOPE_GPU ? ugpu : upid, .detail = ugpu};
     tracks_add_value(gpus->machine->tracks, gpu_track_get(gpus, &key, ugpu), ts, value);
 }
 
-void gpu_count_frequency(struct gpus *gpus, int64_t gpu_number, int64_t ts, double freq_khz)
+void gpu_count_frequency_of(struct gpus *gpus, uint32_t ugpu, int64_t ts, double freq_khz)
 {
     gpus->frequency_samples++;
-    count(gpus, &frequency_track, gpu_number, NO_ID, ts, freq_khz);
+    count(gpus, &frequency_track, ugpu, NO_ID, ts, freq_khz);
+}
+
+void gpu_count_frequency(struct gpus *gpus, int64_t gpu_number, int64_t ts, double freq_khz)
+{
+    gpu_count_frequency_of(gpus, gpu_by_number(gpus, gpu_number), ts, freq_khz);
 }
 
 void gpu_count_power(struct gpus *gpus, int64_t gpu_number, int64_t ts, bool is_on)
 {
-    count(gpus, &power_track, gpu_number, NO_ID, ts, is_on);
+    count(gpus, &power_track, gpu_by_number(gpus, gpu_number), NO_ID, ts, is_on);
 }
 
 void gpu_count_memory(struct gpus *gpus, int64_t gpu_number, uint32_t upid, int64_t ts, double bytes)
 {
-    count(gpus, upid == NO_ID ? &memory_track : &process_memory_track, gpu_number, upid, ts, bytes);
+    count(gpus, upid == NO_ID ? &memory_track : &process_memory_track, gpu_by_number(gpus, gpu_number), upid, ts,
+          bytes);
 }

@@ -13,6 +13,7 @@ uint32_t gpu_track_get(struct gpus *gpus, const struct track_key *key, uint32_t 
 /* `gpu_id` is the GPU's number, or what the driver calls another of its clocks. */
 uint32_t gpu_frequency_track(struct gpus *gpus, uint32_t file, uint32_t ugpu, int64_t gpu_id);
 
+void gpu_count_frequency_of(struct gpus *gpus, uint32_t ugpu, int64_t ts, double freq_khz);
 void gpu_count_frequency(struct gpus *gpus, int64_t gpu_number, int64_t ts, double freq_khz);
 
 /* Whether the GPU has power from now on. The report leaves the time without out of frequency residency. */

@@ -9,17 +9,23 @@ static struct table *gpu_table(const struct gpus *gpus)
     return &gpus->machine->store->tables[TABLE_GPU];
 }
 
-uint32_t gpu_by_number(struct gpus *gpus, int64_t number)
+uint32_t gpu_add_row(struct gpus *gpus, int64_t number)
 {
-    uint32_t ugpu = map_get(&gpus->ugpu_by_number, (uint64_t)number, 0);
-    if (ugpu != MAP_MISSING)
-        return ugpu;
     struct row row = table_append(gpu_table(gpus));
     row_set(row, GPU_GPU, number);
     row_set(row, GPU_MACHINE_ID, gpus->machine->id);
     vector_push(&gpus->ugpus, row.id);
-    map_put(&gpus->ugpu_by_number, (uint64_t)number, 0, row.id);
     return row.id;
+}
+
+uint32_t gpu_by_number(struct gpus *gpus, int64_t number)
+{
+    uint32_t ugpu = map_get(&gpus->ugpu_by_number, (uint64_t)number, 0);
+    if (ugpu == MAP_MISSING) {
+        ugpu = gpu_add_row(gpus, number);
+        map_put(&gpus->ugpu_by_number, (uint64_t)number, 0, ugpu);
+    }
+    return ugpu;
 }
 
 uint32_t gpu_add_device(struct gpus *gpus)

@@ -46,6 +46,7 @@ static void finish(void *model)
     gpus_find_ready_times(gpus);
     gpus_blame_incidents(gpus);
     gpus_restore_jobs(gpus);
+    gpus_join_listed(gpus);
     gpus_link_stages(gpus);
     gpus_add_stage_jobs(gpus);
     gpus_restore_rest(gpus);
@@ -63,6 +64,7 @@ static void free_model(void *model)
     }
     gpus_free_saved(gpus);
     gpu_stages_free(&gpus->stages);
+    listed_gpus_free(&gpus->listed);
     gpus_free(gpus);
 }
 

@@ -6,6 +6,7 @@
 
 #include "gpu/copies.h"
 #include "gpu/file_gaps.h"
+#include "gpu/listed.h"
 #include "gpu/saved.h"
 #include "gpu/stages.h"
 #include "model/machine.h"
@@ -142,6 +143,7 @@ struct gpus {
     struct earlier_work earlier_jobs, earlier_stages;
     struct gpu_stages stages;
     struct saved_gpus saved;
+    struct listed_gpus listed;
 
     struct map ugpu_by_number, ugpu_by_device, engine_by_name, fence_by_key;
     VECTOR(uint32_t) open_waits; /* by thread_slot(): an index in `waits`, plus 1 */
@@ -158,6 +160,9 @@ void gpus_free(struct gpus *gpus);
 /* GPUs and engines are made on first use. Events that name no GPU mean number 0. */
 
 uint32_t gpu_by_number(struct gpus *gpus, int64_t number);
+
+/* A row that gpu_by_number() will not find. */
+uint32_t gpu_add_row(struct gpus *gpus, int64_t number);
 
 /* By the kernel's name for the device, such as a PCI address. Devices are numbered as they appear. */
 uint32_t gpu_by_device(struct gpus *gpus, string_id device);

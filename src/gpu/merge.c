@@ -8,6 +8,8 @@ static void redirect(uint32_t *ugpu, uint32_t from, uint32_t into)
 
 void gpus_merge(struct gpus *gpus, uint32_t from, uint32_t into)
 {
+    vector_each(earlier, &gpus->merged)
+        redirect(&earlier->into, from, into);
     vector_push(&gpus->merged, {from, into});
 
     /* The row that stays takes what only the other knows. */

@@ -8,6 +8,7 @@ library_sources += files(
   'incidents.c',
   'jobs.c',
   'late_record.c',
+  'listed.c',
   'merge.c',
   'preemption.c',
   'ready.c',

@@ -234,8 +234,9 @@ static bool merge_same_device(struct linker *linker)
     for (size_t i = 0; count <= MAX_GPUS_TO_PAIR && i < count; i++) {
         for (size_t k = 0; uses[ugpus[i]].stages && !uses[ugpus[i]].has_jobs && k < count; k++) {
             uint32_t of_stages = ugpus[i], of_jobs = ugpus[k];
-            uint32_t fitting =
-                uses[of_jobs].has_jobs && !uses[of_jobs].stages ? count_fitting(linker, of_stages, of_jobs) : 0;
+            bool may_be_same = uses[of_jobs].has_jobs && !uses[of_jobs].stages &&
+                               !(gpu_is_listed(linker->gpus, of_stages) && gpu_is_listed(linker->gpus, of_jobs));
+            uint32_t fitting = may_be_same ? count_fitting(linker, of_stages, of_jobs) : 0;
             if (fitting > most && (uint64_t)fitting * 4 >= (uint64_t)uses[of_stages].stages * 3) {
                 most = fitting;
                 from = of_stages;

@@ -185,7 +185,7 @@ static void add_members(struct gpu_counters *self, const struct descriptor *desc
 static void add_descriptor(struct gpu_counters *self, const struct trace_packet *packet, struct str message,
                            uint64_t scope, uint64_t gpu_id)
 {
-    struct descriptor descriptor = {message, scope, gpu_by_number(self->import->gpus, (uint32_t)gpu_id),
+    struct descriptor descriptor = {message, scope, gpu_by_packet_id(self->import->gpus, (uint32_t)gpu_id),
                                     is_from_mesa(message)};
     size_t first_new = self->counters.count;
     name_groups(self, message);

@@ -285,7 +285,7 @@ static void add_stage(struct render_stages *self, const struct trace_packet *pac
         packet_problem(packet, PROBLEM_STAGE_WITHOUT_QUEUE);
         return;
     }
-    uint32_t ugpu = gpu_by_number(self->import->gpus, (uint32_t)int_of(event, RENDER_GPU_ID));
+    uint32_t ugpu = gpu_by_packet_id(self->import->gpus, (uint32_t)int_of(event, RENDER_GPU_ID));
     struct row row = table_append(self->table);
     row_set(row, STAGE_TS, packet->ts);
     row_set(row, STAGE_DUR, (int64_t)dur);
