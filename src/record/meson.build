@@ -1,6 +1,8 @@
 configure_file(output: 'install_paths.h',
   configuration: {'FENCELINE_DATADIR': '"@0@"'.format(get_option('prefix') / get_option('datadir'))})
 
+subdir('counters')
+
 library_sources += files(
   'child.c',
   'offspring.c',

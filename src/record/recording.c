@@ -8,6 +8,7 @@
 
 static const struct record_source *const sources[PART_COUNT] = {
     [PART_KERNEL] = &kernel_source,
+    [PART_COUNTERS] = &counters_source,
     [PART_VULKAN] = &vulkan_source,
 };
 
