@@ -219,12 +219,6 @@ VkResult layer_EndCommandBuffer(VkCommandBuffer handle)
     return device->next.EndCommandBuffer(handle);
 }
 
-/* Whether the secondary has run in this command buffer before, so that its queries must be reset first. */
-static bool repeats(struct command_buffer *buffer, struct recording *secondary)
-{
-    return secondary->is_shared && secondary->stamp_count && recording_forget_secondary(buffer->recording, secondary);
-}
-
 void layer_CmdExecuteCommands(VkCommandBuffer handle, uint32_t count, const VkCommandBuffer *handles)
 {
     struct device *device = device_of(handle);
@@ -236,11 +230,16 @@ void layer_CmdExecuteCommands(VkCommandBuffer handle, uint32_t count, const VkCo
         if (!secondary)
             continue;
         struct recording *executed = buffer->recording ? secondary->recording : NULL;
-        if (executed && repeats(buffer, executed) && !buffer->is_in_pass && buffer->suspension != SUSPENSION_OPEN) {
+        const struct executed *earlier = executed && executed->is_shared && executed->stamp_count
+                                             ? recording_find_secondary(buffer->recording, executed)
+                                             : NULL;
+        if (earlier && (buffer->is_in_pass || buffer->suspension == SUSPENSION_OPEN)) {
+            recording_forget_results(buffer->recording, earlier);
+        } else if (earlier) {
             if (i > done)
                 device->next.CmdExecuteCommands(handle, i - done, handles + done);
             done = i;
-            recording_reset_queries(executed, handle);
+            recording_save_results(buffer->recording, earlier, handle);
         }
         if (executed && executed->marks.count && !recording_add_secondary(buffer->recording, executed))
             buffer->recording->is_damaged = true;

@@ -1,5 +1,6 @@
 layer_sources = files(
   'additions.c',
+  'buffer.c',
   'calls.c',
   'collector.c',
   'command_buffer.c',

@@ -167,7 +167,7 @@ void packets_add_queue(struct packets *packets, const struct queue *queue)
                        : flags & VK_QUEUE_COMPUTE_BIT ? "compute"
                                                       : "transfer";
     char name[64];
-    snprintf(name, sizeof(name), "%s queue %u.%u", kind, queue->family, queue->index);
+    snprintf(name, sizeof(name), "%s %u.%u", kind, queue->family, queue->index);
     struct message *out = &packets->lasting;
     make_room(packets, out);
     size_t packet = begin_packet(packets, out, 0), interned = begin(out, PACKET_INTERNED_DATA);

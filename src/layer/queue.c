@@ -37,49 +37,6 @@ void layer_GetDeviceQueue2(VkDevice handle, const VkDeviceQueueInfo2 *info, VkQu
     add_queue(device, *queue, info->queueFamilyIndex, info->queueIndex);
 }
 
-/* Vulkan promises a coherent type for every plain buffer. A cached one is faster to read. */
-static uint32_t find_memory_type(const struct device *device, uint32_t allowed)
-{
-    const VkMemoryPropertyFlags needed = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
-    uint32_t found = UINT32_MAX;
-    for (uint32_t i = 0; i < device->memory.memoryTypeCount; i++) {
-        VkMemoryPropertyFlags flags = device->memory.memoryTypes[i].propertyFlags;
-        if (!(allowed >> i & 1) || (flags & needed) != needed || flags & VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD)
-            continue;
-        if (flags & VK_MEMORY_PROPERTY_HOST_CACHED_BIT)
-            return i;
-        found = found == UINT32_MAX ? i : found;
-    }
-    return found;
-}
-
-static bool make_ring(struct queue *queue)
-{
-    const struct device_functions *next = &queue->device->next;
-    VkDevice device = queue->device->handle;
-    VkBufferCreateInfo info = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = RING_STAMPS * sizeof(uint64_t),
-                               .usage = VK_BUFFER_USAGE_TRANSFER_DST_BIT};
-    VkBuffer buffer;
-    if (next->CreateBuffer(device, &info, NULL, &buffer) != VK_SUCCESS)
-        return false;
-    queue->buffer = buffer;
-    VkMemoryRequirements needs;
-    next->GetBufferMemoryRequirements(device, buffer, &needs);
-    VkMemoryAllocateInfo allocation = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, .allocationSize = needs.size,
-                                       .memoryTypeIndex = find_memory_type(queue->device, needs.memoryTypeBits)};
-    VkDeviceMemory memory;
-    if (allocation.memoryTypeIndex == UINT32_MAX ||
-        next->AllocateMemory(device, &allocation, NULL, &memory) != VK_SUCCESS)
-        return false;
-    queue->memory = memory;
-    void *mapped;
-    if (next->BindBufferMemory(device, buffer, memory, 0) != VK_SUCCESS ||
-        next->MapMemory(device, memory, 0, VK_WHOLE_SIZE, 0, &mapped) != VK_SUCCESS)
-        return false;
-    queue->results = mapped;
-    return true;
-}
-
 /* Tries once, at the first submit. */
 static bool prepare(struct queue *queue)
 {
@@ -94,7 +51,8 @@ static bool prepare(struct queue *queue)
         queue->device->next.CreateCommandPool(queue->device->handle, &info, NULL, &pool) != VK_SUCCESS)
         return false;
     queue->pool = pool;
-    queue->is_ready = queue->measuring == MEASURE_FROM_OUTSIDE || make_ring(queue);
+    queue->is_ready =
+        queue->measuring == MEASURE_FROM_OUTSIDE || stamp_buffer_make(&queue->ring, queue->device, RING_STAMPS);
     return queue->is_ready;
 }
 
@@ -193,16 +151,13 @@ VkCommandBuffer batch_begin_own(struct queue *queue, struct batch *batch)
 VkCommandBuffer batch_record_copier(struct queue *queue, struct batch *batch, size_t first)
 {
     const struct device_functions *next = &queue->device->next;
-    VkMemoryBarrier to_host = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, .srcAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
-                               .dstAccessMask = VK_ACCESS_HOST_READ_BIT};
     VkCommandBuffer copier = batch_begin_own(queue, batch);
     if (copier) {
         for (size_t i = first; i < batch->executions.count; i++) {
             const struct execution *execution = &batch->executions.items[i];
-            recording_copy_results(execution->recording, copier, queue->buffer, execution->place);
+            recording_copy_results(execution->recording, copier, queue->ring.handle, execution->place);
         }
-        next->CmdPipelineBarrier(copier, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &to_host, 0,
-                                 NULL, 0, NULL);
+        stamp_buffer_barrier(queue->device, copier, true);
         if (next->EndCommandBuffer(copier) == VK_SUCCESS)
             return copier;
     }
@@ -232,10 +187,7 @@ static void free_queue(struct queue *queue)
     }
     if (queue->pool)
         next->DestroyCommandPool(device, queue->pool, NULL);
-    if (queue->buffer)
-        next->DestroyBuffer(device, queue->buffer, NULL);
-    if (queue->memory)
-        next->FreeMemory(device, queue->memory, NULL);
+    stamp_buffer_free(&queue->ring, queue->device);
     free(queue->batches);
     submit_scratch_free(queue->scratch);
 }

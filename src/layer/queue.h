@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "layer/buffer.h"
 #include "layer/recording.h"
 
 enum { MAX_BATCHES = 2048, RING_STAMPS = 1 << 18 };
@@ -40,15 +41,13 @@ struct queue {
 
     /* The submitting thread's. */
     VkCommandPool pool;
-    VkBuffer buffer;
-    VkDeviceMemory memory;
     struct batch *free_batches, *made_batches;
     uint64_t reclaimed, ring_begin, ring_end;
     bool is_ready, has_gap;
     struct submit_scratch *scratch;
 
     /* Batches from `collected` to `submitted` are the collector's. */
-    const uint64_t *results;
+    struct stamp_buffer ring;
     struct batch **batches;
     _Atomic uint64_t submitted, collected;
 

@@ -1,13 +1,16 @@
 /* Recordings and their queries. Both are used again, so a program that has warmed up causes no allocation. */
 #include "layer/recording.h"
 
+#include "layer/buffer.h"
+
 /* A block holds one timestamp of the 32 views that a view mask can name. */
 enum { BLOCK_QUERIES = 32, POOL_BLOCKS = 128, MAX_POOLS = 256 };
+enum { POOL_QUERIES = POOL_BLOCKS * BLOCK_QUERIES };
 
 struct query_block {
     struct query_block *next;
     VkQueryPool pool;
-    uint32_t first;
+    uint32_t first, pool_number;
 };
 
 struct recordings {
@@ -17,6 +20,7 @@ struct recordings {
     struct query_block *free_blocks;
     struct query_block *pools[MAX_POOLS]; /* each pool's blocks */
     size_t pool_count;
+    struct stamp_buffer saved; /* a place for each query; made when a secondary first repeats */
 };
 
 struct recordings *recordings_new(struct device *device)
@@ -45,6 +49,7 @@ void recordings_free(struct recordings *recordings)
         recordings->device->next.DestroyQueryPool(recordings->device->handle, recordings->pools[i]->pool, NULL);
         free(recordings->pools[i]);
     }
+    stamp_buffer_free(&recordings->saved, recordings->device);
     pthread_mutex_destroy(&recordings->lock);
     free(recordings);
 }
@@ -53,7 +58,7 @@ static void add_pool(struct recordings *recordings)
 {
     struct device *device = recordings->device;
     VkQueryPoolCreateInfo info = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, .queryType = VK_QUERY_TYPE_TIMESTAMP,
-                                  .queryCount = POOL_BLOCKS * BLOCK_QUERIES};
+                                  .queryCount = POOL_QUERIES};
     struct query_block *blocks = recordings->pool_count < MAX_POOLS ? calloc(POOL_BLOCKS, sizeof(*blocks)) : NULL;
     VkQueryPool pool;
     if (!blocks || device->next.CreateQueryPool(device->handle, &info, NULL, &pool) != VK_SUCCESS) {
@@ -61,7 +66,8 @@ static void add_pool(struct recordings *recordings)
         return;
     }
     for (uint32_t i = 0; i < POOL_BLOCKS; i++)
-        blocks[i] = (struct query_block){i + 1 < POOL_BLOCKS ? &blocks[i + 1] : NULL, pool, i * BLOCK_QUERIES};
+        blocks[i] = (struct query_block){i + 1 < POOL_BLOCKS ? &blocks[i + 1] : NULL, pool, i * BLOCK_QUERIES,
+                                         (uint32_t)recordings->pool_count};
     recordings->pools[recordings->pool_count++] = recordings->free_blocks = blocks;
 }
 
@@ -119,15 +125,21 @@ void recording_release(struct recording *recording)
     pthread_mutex_unlock(&recordings->lock);
 }
 
+static bool reserve_queries(struct recording *recording, uint32_t count)
+{
+    return (recording->blocks && recording->block_used + count <= BLOCK_QUERIES) || take_block(recording);
+}
+
+/* A run stays within a block. */
 uint32_t recording_take_stamp(struct recording *recording, uint32_t views, VkQueryPool *pool, uint32_t *query)
 {
-    bool has_room = recording->blocks && recording->block_used + views <= BLOCK_QUERIES;
-    if (!array_reserve(&recording->runs, 1) || (!has_room && !take_block(recording)))
+    if (!array_reserve(&recording->runs, 1) || !reserve_queries(recording, views))
         return NO_STAMP;
     *pool = recording->blocks->pool;
     *query = recording->blocks->first + recording->block_used;
     recording->block_used += views;
-    struct query_run *last = recording->runs.count ? &recording->runs.items[recording->runs.count - 1] : NULL;
+    struct query_run *last =
+        *query % BLOCK_QUERIES && recording->runs.count ? &recording->runs.items[recording->runs.count - 1] : NULL;
     if (last && last->pool == *pool && last->read == last->taken && last->first + last->read == *query) {
         last->read++;
         last->taken += views;
@@ -159,7 +171,7 @@ bool recording_add_secondary(struct recording *recording, struct recording *seco
         !array_reserve(&recording->text, secondary->text.count))
         return false;
     secondary->references++;
-    array_next(&recording->secondaries) = (struct executed){secondary, recording->marks.count};
+    array_next(&recording->secondaries) = (struct executed){secondary, recording->marks.count, recording->runs.count};
     for (size_t i = 0; i < secondary->marks.count; i++) {
         struct mark mark = secondary->marks.items[i];
         mark.stamp += mark.stamp == NO_STAMP ? 0 : recording->stamp_count;
@@ -176,17 +188,60 @@ bool recording_add_secondary(struct recording *recording, struct recording *seco
     return true;
 }
 
-bool recording_forget_secondary(struct recording *recording, const struct recording *secondary)
+const struct executed *recording_find_secondary(const struct recording *recording, const struct recording *secondary)
 {
     for (size_t i = recording->secondaries.count; i-- > 0;) {
-        const struct executed *executed = &recording->secondaries.items[i];
-        if (executed->recording != secondary)
-            continue;
-        for (size_t j = 0; j < secondary->marks.count; j++)
-            recording->marks.items[executed->first_mark + j].stamp = NO_STAMP;
-        return true;
+        if (recording->secondaries.items[i].recording == secondary)
+            return &recording->secondaries.items[i];
     }
-    return false;
+    return NULL;
+}
+
+void recording_forget_results(struct recording *recording, const struct executed *executed)
+{
+    for (size_t i = 0; i < executed->recording->marks.count; i++)
+        recording->marks.items[executed->first_mark + i].stamp = NO_STAMP;
+}
+
+static void copy_run(const struct recordings *recordings, const struct query_run *run, VkCommandBuffer into,
+                     VkBuffer buffer, size_t place)
+{
+    const struct device_functions *next = &recordings->device->next;
+    const size_t size = sizeof(uint64_t);
+    if (run->is_saved)
+        next->CmdCopyBuffer(into, recordings->saved.handle, buffer, 1,
+                            &(VkBufferCopy){run->saved_at * size, place * size, run->read * size});
+    else
+        next->CmdCopyQueryPoolResults(into, run->pool, run->first, run->read, buffer, place * size, size,
+                                      VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+}
+
+/* The recording takes queries that it never writes, for the sake of their places in the buffer. */
+static bool save_run(struct recording *recording, struct query_run *run, VkCommandBuffer into)
+{
+    if (run->is_saved || !reserve_queries(recording, run->read))
+        return false;
+    run->saved_at = recording->blocks->pool_number * POOL_QUERIES + recording->blocks->first + recording->block_used;
+    recording->block_used += run->read;
+    copy_run(recording->owner, run, into, recording->owner->saved.handle, run->saved_at);
+    run->is_saved = true;
+    return true;
+}
+
+void recording_save_results(struct recording *recording, const struct executed *executed, VkCommandBuffer into)
+{
+    struct recordings *recordings = recording->owner;
+    pthread_mutex_lock(&recordings->lock);
+    bool is_saved = recordings->saved.stamps ||
+                    stamp_buffer_make(&recordings->saved, recordings->device, (size_t)MAX_POOLS * POOL_QUERIES);
+    pthread_mutex_unlock(&recordings->lock);
+    stamp_buffer_barrier(recordings->device, into, false); /* after the copier of an earlier submit */
+    for (size_t i = 0; is_saved && i < executed->recording->runs.count; i++)
+        is_saved = save_run(recording, &recording->runs.items[executed->first_run + i], into);
+    stamp_buffer_barrier(recordings->device, into, false);
+    if (!is_saved)
+        recording_forget_results(recording, executed);
+    recording_reset_queries(executed->recording, into);
 }
 
 void recording_reset_queries(const struct recording *recording, VkCommandBuffer into)
@@ -201,9 +256,7 @@ void recording_copy_results(const struct recording *recording, VkCommandBuffer i
 {
     for (size_t i = 0; i < recording->runs.count; i++) {
         const struct query_run *run = &recording->runs.items[i];
-        recording->owner->device->next.CmdCopyQueryPoolResults(into, run->pool, run->first, run->read, buffer,
-                                                               place * sizeof(uint64_t), sizeof(uint64_t),
-                                                               VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+        copy_run(recording->owner, run, into, buffer, place);
         place += run->read;
     }
 }

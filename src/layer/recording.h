@@ -27,11 +27,13 @@ struct mark {
 struct query_run {
     VkQueryPool pool;
     uint32_t first, read, taken;
+    bool is_saved; /* its results are moved to a buffer before the queries are used again */
+    uint32_t saved_at;
 };
 
 struct executed {
     struct recording *recording;
-    size_t first_mark;
+    size_t first_mark, first_run;
 };
 
 struct recording {
@@ -68,8 +70,14 @@ void recording_add_mark(struct recording *recording, struct mark mark, const cha
 /* Takes in a secondary. Returns false without memory. */
 bool recording_add_secondary(struct recording *recording, struct recording *secondary);
 
-/* If the secondary was added before, gives up the results of that execution, and returns true. */
-bool recording_forget_secondary(struct recording *recording, const struct recording *secondary);
+/* The secondary's latest execution within the recording, or NULL. */
+const struct executed *recording_find_secondary(const struct recording *recording, const struct recording *secondary);
+
+/* Records commands that set an execution's results aside, and ready its queries for another. */
+void recording_save_results(struct recording *recording, const struct executed *executed, VkCommandBuffer into);
+
+/* Gives up an execution's results. */
+void recording_forget_results(struct recording *recording, const struct executed *executed);
 
 /* Record the commands that reset all its queries, and that copy their results. */
 void recording_reset_queries(const struct recording *recording, VkCommandBuffer into);

@@ -154,7 +154,7 @@ void stages_read(struct queue *queue, const struct batch *batch, int64_t done_ts
         const struct execution *execution = &batch->executions.items[i];
         uint64_t stamps[TRANSFER_STAMPS];
         if (queue->measuring == MEASURE_STAGES)
-            read_execution(&walk, execution, queue->results + execution->place);
+            read_execution(&walk, execution, queue->ring.stamps + execution->place);
         else if (transfer_read(queue->device, execution, stamps))
             read_execution(&walk, execution, stamps);
         else
