@@ -75,6 +75,6 @@ def test_the_timeline_answers_many_requests_at_once_as_it_does_one_at_a_time(tra
 def test_sources_write_to_a_ring_while_it_is_cut(tmp_path):
     out, source = tmp_path / "ring.pftrace", shlex.join([*SAMPLER, "1"])
     done = run("record", "--no-kernel", "--ring", "100ms", "--sample-hz", 1000, "-o", out, "--root", fake_gpu(tmp_path),
-               "sh", "-c", f"{source} & {source}; wait", binary=TSAN / "fenceline")
+               "sh", "-c", f"{source} & {source} & sleep 1; wait", binary=TSAN / "fenceline")
     assert "ThreadSanitizer" not in done.stderr
     assert query(out, "SELECT count(*) FROM metadata WHERE name GLOB '*ring_start_ns'") == [(1,)]
