@@ -102,10 +102,10 @@ WITH_LAYER = RECORD[:3]
 
 def fake_gpu(root):
     """Lays out an amdgpu that is 42% busy, and returns the root."""
-    device, card = root / "sys/devices/pci0000:00/0000:03:00.0", root / "sys/class/drm/card0"
-    for folder in (device / "drm/card0", card.parent, root / "sys/bus/pci/drivers/amdgpu", root / "proc"):
+    device, card = root / "sys/devices/pci0000:00/0000:03:00.0", root / "sys/class/drm/renderD128"
+    for folder in (device / "drm/renderD128", card.parent, root / "sys/bus/pci/drivers/amdgpu", root / "proc"):
         folder.mkdir(parents=True)
-    card.symlink_to(device / "drm/card0")
+    card.symlink_to(device / "drm/renderD128")
     (card / "device").symlink_to(device)
     (device / "driver").symlink_to(root / "sys/bus/pci/drivers/amdgpu")
     (device / "uevent").write_text("DRIVER=amdgpu\nPCI_SLOT_NAME=0000:03:00.0\n")
