@@ -2,19 +2,16 @@
 #include "layer/additions.h"
 
 static const struct calibration calibrations[] = {
-    {"VK_EXT_calibrated_timestamps", "vkGetPhysicalDeviceCalibrateableTimeDomainsEXT", "vkGetCalibratedTimestampsEXT"},
-    {"VK_KHR_calibrated_timestamps", "vkGetPhysicalDeviceCalibrateableTimeDomainsKHR", "vkGetCalibratedTimestampsKHR"},
+    {"VK_EXT_calibrated_timestamps", "vkGetCalibratedTimestampsEXT"},
+    {"VK_KHR_calibrated_timestamps", "vkGetCalibratedTimestampsKHR", .is_khr = true},
 };
 
 struct offer {
-    VkInstance instance;
-    PFN_vkGetInstanceProcAddr get;
+    const struct instance_functions *next;
     VkPhysicalDevice gpu;
     VkExtensionProperties *extensions;
     uint32_t count;
 };
-
-#define NEXT(offer, name) ((PFN_vk##name)(offer)->get((offer)->instance, "vk" #name))
 
 bool add_extension(const char *const **names, uint32_t *count, const char *name, name_list *copy)
 {
@@ -51,10 +48,12 @@ static bool is_offered(const struct offer *offer, const char *name)
 
 static bool has_device_domain(const struct offer *offer, const struct calibration *calibration)
 {
-    PFN_vkVoidFunction get = offer->get(offer->instance, calibration->get_domains);
+    PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT get =
+        calibration->is_khr ? offer->next->GetPhysicalDeviceCalibrateableTimeDomainsKHR
+                            : offer->next->GetPhysicalDeviceCalibrateableTimeDomainsEXT;
     VkTimeDomainEXT domains[16];
     uint32_t count = COUNT_OF(domains);
-    if (!get || ((PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT)get)(offer->gpu, &count, domains) < 0)
+    if (!get || get(offer->gpu, &count, domains) < 0)
         return false;
     for (uint32_t i = 0; i < count; i++) {
         if (domains[i] == VK_TIME_DOMAIN_DEVICE_EXT)
@@ -67,9 +66,9 @@ static bool asks_for_transfer_queue(const struct offer *offer, const VkDeviceCre
 {
     VkQueueFamilyProperties families[MAX_FAMILIES];
     uint32_t count = 0;
-    NEXT(offer, GetPhysicalDeviceQueueFamilyProperties)(offer->gpu, &count, NULL);
+    offer->next->GetPhysicalDeviceQueueFamilyProperties(offer->gpu, &count, NULL);
     count = (uint32_t)min_u64(count, MAX_FAMILIES);
-    NEXT(offer, GetPhysicalDeviceQueueFamilyProperties)(offer->gpu, &count, families);
+    offer->next->GetPhysicalDeviceQueueFamilyProperties(offer->gpu, &count, families);
     for (uint32_t i = 0; i < info->queueCreateInfoCount; i++) {
         uint32_t family = info->pQueueCreateInfos[i].queueFamilyIndex;
         if (family < count && family_measuring(&families[family]) == MEASURE_FROM_OUTSIDE)
@@ -135,11 +134,10 @@ static bool enable_host_reset(struct additions *additions)
     return true;
 }
 
-void additions_choose(struct additions *additions, VkInstance instance, PFN_vkGetInstanceProcAddr get,
-                      VkPhysicalDevice gpu)
+void additions_choose(struct additions *additions, const struct instance_functions *next, VkPhysicalDevice gpu)
 {
-    struct offer offer = {instance, get, gpu};
-    PFN_vkEnumerateDeviceExtensionProperties list = NEXT(&offer, EnumerateDeviceExtensionProperties);
+    struct offer offer = {next, gpu};
+    PFN_vkEnumerateDeviceExtensionProperties list = next->EnumerateDeviceExtensionProperties;
     if (list(gpu, NULL, &offer.count, NULL) < 0)
         return;
     offer.extensions = calloc(offer.count + 1, sizeof(*offer.extensions));

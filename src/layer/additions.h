@@ -3,9 +3,17 @@
 
 #include "layer/device.h"
 
+/* Fetched as the instance is made. Later, the loader answers the last layer with the first layer's functions. */
+struct instance_functions {
+#define CALL(name) PFN_vk##name name;
+#include "layer/instance_functions.def"
+    PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT GetPhysicalDeviceCalibrateableTimeDomainsKHR;
+};
+
 /* One of the two spellings of calibrated timestamps. */
 struct calibration {
-    const char *extension, *get_domains, *get_timestamps;
+    const char *extension, *get_timestamps;
+    bool is_khr;
 };
 
 typedef ARRAY(const char *) name_list;
@@ -32,5 +40,4 @@ struct additions {
 bool add_extension(const char *const **names, uint32_t *count, const char *name, name_list *copy);
 
 /* Adds to `additions->info`. The caller frees the items of `additions->extensions`. */
-void additions_choose(struct additions *additions, VkInstance instance, PFN_vkGetInstanceProcAddr get,
-                      VkPhysicalDevice gpu);
+void additions_choose(struct additions *additions, const struct instance_functions *next, VkPhysicalDevice gpu);

@@ -8,12 +8,11 @@ struct instance {
     struct handle_entry entry;
     VkInstance handle;
     PFN_vkGetInstanceProcAddr GetInstanceProcAddr;
+    struct instance_functions next;
     bool has_properties2; /* which the layer's additions to a device require */
 };
 
 static struct handle_table instances;
-
-#define NEXT(instance, name) ((PFN_vk##name)(instance)->GetInstanceProcAddr((instance)->handle, "vk" #name))
 
 /* The loader's structure for instances starts as that for devices does. A layer is meant to advance its link. */
 static void *find_loader_info(const void *chain, VkStructureType type, VkLayerFunction function)
@@ -53,13 +52,18 @@ static VkResult create_instance(const VkInstanceCreateInfo *given, const VkAlloc
     instance->handle = *handle;
     instance->GetInstanceProcAddr = get;
     instance->has_properties2 = has_properties2;
+#define CALL(name) instance->next.name = (PFN_vk##name)get(*handle, "vk" #name);
+#include "layer/instance_functions.def"
+    instance->next.GetPhysicalDeviceCalibrateableTimeDomainsKHR =
+        (PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT)get(*handle,
+                                                                "vkGetPhysicalDeviceCalibrateableTimeDomainsKHR");
     return VK_SUCCESS;
 }
 
 static void destroy_instance(VkInstance handle, const VkAllocationCallbacks *allocator)
 {
     struct instance *instance = handles_find(&instances, dispatch_key(handle));
-    PFN_vkDestroyInstance destroy = NEXT(instance, DestroyInstance);
+    PFN_vkDestroyInstance destroy = instance->next.DestroyInstance;
     handles_remove(&instance->entry);
     destroy(handle, allocator);
 }
@@ -75,9 +79,9 @@ static void load_functions(struct device *device, struct instance *instance, PFN
 #include "layer/functions.def"
     /* These belong to an instance extension, so loaders differ in where they look for them. */
     if (!next->CmdBeginDebugUtilsLabelEXT || !next->SetDebugUtilsObjectNameEXT) {
-        next->CmdBeginDebugUtilsLabelEXT = NEXT(instance, CmdBeginDebugUtilsLabelEXT);
-        next->CmdEndDebugUtilsLabelEXT = NEXT(instance, CmdEndDebugUtilsLabelEXT);
-        next->SetDebugUtilsObjectNameEXT = NEXT(instance, SetDebugUtilsObjectNameEXT);
+        next->CmdBeginDebugUtilsLabelEXT = instance->next.CmdBeginDebugUtilsLabelEXT;
+        next->CmdEndDebugUtilsLabelEXT = instance->next.CmdEndDebugUtilsLabelEXT;
+        next->SetDebugUtilsObjectNameEXT = instance->next.SetDebugUtilsObjectNameEXT;
     }
 }
 
@@ -85,14 +89,14 @@ static void describe_device(struct device *device, struct instance *instance, Vk
                             const VkDeviceCreateInfo *info)
 {
     VkPhysicalDeviceProperties properties;
-    NEXT(instance, GetPhysicalDeviceProperties)(gpu, &properties);
+    instance->next.GetPhysicalDeviceProperties(gpu, &properties);
     memcpy(device->name, properties.deviceName, sizeof(device->name));
     device->tick_ns = properties.limits.timestampPeriod;
-    NEXT(instance, GetPhysicalDeviceMemoryProperties)(gpu, &device->memory);
+    instance->next.GetPhysicalDeviceMemoryProperties(gpu, &device->memory);
     uint32_t count = 0;
-    NEXT(instance, GetPhysicalDeviceQueueFamilyProperties)(gpu, &count, NULL);
+    instance->next.GetPhysicalDeviceQueueFamilyProperties(gpu, &count, NULL);
     count = (uint32_t)min_u64(count, MAX_FAMILIES);
-    NEXT(instance, GetPhysicalDeviceQueueFamilyProperties)(gpu, &count, device->families);
+    instance->next.GetPhysicalDeviceQueueFamilyProperties(gpu, &count, device->families);
     const VkDeviceGroupDeviceCreateInfo *group =
         find_in_chain(info->pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_DEVICE_CREATE_INFO);
     device->is_group = group && group->physicalDeviceCount > 1;
@@ -116,7 +120,7 @@ static VkResult create_device(VkPhysicalDevice gpu, const VkDeviceCreateInfo *gi
     int socket = callback ? connection_dial() : -1;
     struct additions additions = {*given};
     if (socket >= 0 && instance->has_properties2)
-        additions_choose(&additions, instance->handle, instance->GetInstanceProcAddr, gpu);
+        additions_choose(&additions, &instance->next, gpu);
     VkResult result = create(gpu, &additions.info, allocator, handle);
     free(additions.extensions.items);
 
