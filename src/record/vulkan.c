@@ -26,7 +26,7 @@ static char *find_manifest(void)
     if (program)
         *strrchr(program, '/') = '\0';
     char *places[] = {memory_format("%s/" LAYER_MANIFEST, folder),
-                      memory_format("%s/src/layer/" LAYER_MANIFEST, folder),
+
                       memory_format("%s/../share/vulkan/explicit_layer.d/" LAYER_MANIFEST, folder),
                       memory_format(FENCELINE_DATADIR "/vulkan/explicit_layer.d/" LAYER_MANIFEST)};
     for (size_t i = 0; i < COUNT_OF(places); i++) {
@@ -113,7 +113,7 @@ static void warn_of_losses(const struct vulkan *vulkan, const struct vulkan_tota
         const char *what, *why;
     } losses[] = {
         {counts->unsupported, "command buffers not measured",
-         "their queue cannot take timestamps, or they are protected or for a device group"},
+         "their queue is for transfers or has no timestamps, or they are protected or for a device group"},
         {counts->no_room, "command buffers not measured", "the layer ran out of room for results"},
         {counts->unfinished, "command buffers not measured", "they had not finished at the end"},
         {counts->stages_skipped, "passes, dispatches or labels not measured",
