@@ -67,6 +67,7 @@ if cc.has_header_symbol('vulkan/vk_layer.h', 'VK_VERSION_1_3')
     dependencies: dependency('threads'),
     gnu_symbol_visibility: 'hidden',
     link_args: '-Wl,-z,nodelete',
+    override_options: 'b_sanitize=none', # a program without a sanitizer cannot load a library with one
     install: true)
   configure_file(input: layer_manifest, output: 'VkLayer_fenceline.json',
     configuration: {'library': './libVkLayer_fenceline.so'})

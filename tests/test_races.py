@@ -8,6 +8,7 @@ import pytest
 from harness import ROOT, query, run
 from test_record import SAMPLER, fake_gpu
 from view_client import receive, view
+from vulkan_runs import EXPECTED, Recording, mock, scenarios
 from writers.workload import FORMS, KERNEL_FORMS, one_second
 
 TSAN = ROOT / "build-tsan"
@@ -78,3 +79,10 @@ def test_sources_write_to_a_ring_while_it_is_cut(tmp_path):
                "sh", "-c", f"{source} & {source} & sleep 1; wait", binary=TSAN / "fenceline")
     assert "ThreadSanitizer" not in done.stderr
     assert query(out, "SELECT count(*) FROM metadata WHERE name GLOB '*ring_start_ns'") == [(1,)]
+
+
+def test_the_vulkan_layer_and_its_recorder_have_no_race(tmp_path):
+    built = TSAN / "tests/vulkan"
+    command = scenarios("queues", *EXPECTED, built=built)
+    recording = Recording(tmp_path, mock(built), command, binary=TSAN / "fenceline")
+    assert len(recording.stages_of("threads")) == len(EXPECTED["threads"])

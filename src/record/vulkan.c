@@ -113,7 +113,7 @@ static void warn_of_losses(const struct vulkan *vulkan, const struct vulkan_tota
         const char *what, *why;
     } losses[] = {
         {counts->unsupported, "command buffers not measured",
-         "their queue is for transfers or has no timestamps, or they are protected or for a device group"},
+         "their queue cannot be timed, or they are protected or for a device group"},
         {counts->no_room, "command buffers not measured", "the layer ran out of room for results"},
         {counts->unfinished, "command buffers not measured", "they had not finished at the end"},
         {counts->stages_skipped, "passes, dispatches or labels not measured",

@@ -83,8 +83,9 @@ static VkResult get_gpus(VkInstance instance, uint32_t *count, VkPhysicalDevice 
 
 static VkResult get_extensions(VkPhysicalDevice gpu, const char *layer, uint32_t *count, VkExtensionProperties *to)
 {
-    VkExtensionProperties calibration = {VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME, 2};
-    return enumerate(&calibration, setting("MOCK_CALIBRATED", 1) != 0, sizeof(*to), count, to);
+    const VkExtensionProperties extensions[] = {{VK_EXT_HOST_QUERY_RESET_EXTENSION_NAME, 1},
+                                                {VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME, 2}};
+    return enumerate(extensions, setting("MOCK_CALIBRATED", 1) ? 2 : 1, sizeof(*to), count, to);
 }
 
 static VkResult get_time_domains(VkPhysicalDevice gpu, uint32_t *count, VkTimeDomainEXT *to)

@@ -43,7 +43,7 @@ struct VkBuffer_T {
 };
 
 struct command {
-    enum { WORK, TIMESTAMP, RESET_QUERIES, COPY_QUERIES, FILL, COPY, EXECUTE, WAIT, SIGNAL, CONSUME } kind;
+    enum { START, WORK, TIMESTAMP, RESET_QUERIES, COPY_QUERIES, FILL, COPY, EXECUTE, WAIT, SIGNAL } kind;
     void *object;
     uint64_t value; /* nanoseconds, queries, a word, or a counter's value */
     char *to;
@@ -79,7 +79,7 @@ struct VkQueue_T {
     pthread_cond_t has_work;
     struct commands submitted;
     bool is_busy;
-    int64_t now; /* how far its work has got; it runs ahead of the real clock, and then sleeps */
+    int64_t now; /* how far its work has got; it sleeps until the real clock is there */
 };
 
 struct VkDevice_T {

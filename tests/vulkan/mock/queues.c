@@ -49,6 +49,10 @@ static void run_command(VkQueue queue, const struct command *command)
     struct counter *counter = command->object;
     VkCommandBuffer buffer = command->object;
     switch (command->kind) {
+    case START:
+        if (queue->now < (int64_t)command->value)
+            queue->now = (int64_t)command->value;
+        break;
     case WORK:
         work(queue, command->value);
         break;
@@ -77,9 +81,9 @@ static void run_command(VkQueue queue, const struct command *command)
     case WAIT:
         while (counter->value < command->value)
             pthread_cond_wait(&device->changed, &device->lock);
+        queue->now = clock_ns(CLOCK_MONOTONIC);
         break;
     case SIGNAL:
-    case CONSUME:
         counter->value = command->value;
         pthread_cond_broadcast(&device->changed);
         break;
@@ -103,7 +107,6 @@ static void *run_queue(void *context)
         queue->submitted = (struct commands){running.items, 0, running.capacity};
         running = taken;
         for (const struct command *command = running.items; command < running.items + running.count; command++) {
-            queue->now = clock_ns(CLOCK_MONOTONIC);
             run_command(queue, command);
             if (command->kind == EXECUTE)
                 ((VkCommandBuffer)command->object)->pending--;
@@ -119,7 +122,7 @@ static void add_wait(VkQueue queue, void *semaphore, uint64_t value)
     bool is_timeline = ((struct counter *)semaphore)->is_timeline;
     append(&queue->submitted, (struct command){WAIT, semaphore, is_timeline ? value : 1});
     if (!is_timeline)
-        append(&queue->submitted, (struct command){CONSUME, semaphore, 0});
+        append(&queue->submitted, (struct command){SIGNAL, semaphore, 0});
 }
 
 static void add_signal(VkQueue queue, void *counter, uint64_t value)
@@ -132,6 +135,12 @@ static void add_buffer(VkQueue queue, VkCommandBuffer buffer)
     require(buffer->pool->family == queue->family, "a command buffer goes to a queue of its family");
     require(!buffer->pending++ || buffer->is_simultaneous, "a pending command buffer is not submitted again");
     append(&queue->submitted, (struct command){EXECUTE, buffer});
+}
+
+static void begin_submit(VkQueue queue)
+{
+    pthread_mutex_lock(&queue->device->lock);
+    append(&queue->submitted, (struct command){START, .value = (uint64_t)clock_ns(CLOCK_MONOTONIC)});
 }
 
 static VkResult end_submit(VkQueue queue, VkFence fence)
@@ -148,7 +157,7 @@ static VkResult end_submit(VkQueue queue, VkFence fence)
 
 static VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo *batches, VkFence fence)
 {
-    pthread_mutex_lock(&queue->device->lock);
+    begin_submit(queue);
     for (uint32_t index = 0; index < count; index++) {
         const VkSubmitInfo *batch = &batches[index];
         const VkTimelineSemaphoreSubmitInfo *values =
@@ -167,7 +176,7 @@ static VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo *batche
 
 static VkResult submit2(VkQueue queue, uint32_t count, const VkSubmitInfo2 *batches, VkFence fence)
 {
-    pthread_mutex_lock(&queue->device->lock);
+    begin_submit(queue);
     for (uint32_t index = 0; index < count; index++) {
         const VkSubmitInfo2 *batch = &batches[index];
         for (uint32_t i = 0; i < batch->waitSemaphoreInfoCount; i++)
