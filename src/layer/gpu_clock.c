@@ -16,6 +16,7 @@ void gpu_clock_init(struct gpu_clock *clock, struct device *device, uint32_t fam
     *clock = (struct gpu_clock){device, bits >= 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1, device->tick_ns};
 }
 
+/* The driver's timestampPeriod stands unless the readings rule it out. */
 static void measure_rate(struct gpu_clock *clock)
 {
     int64_t elapsed = clock->latest.ts - clock->baseline.ts;
@@ -23,9 +24,11 @@ static void measure_rate(struct gpu_clock *clock)
         return;
     uint64_t ticks = (clock->latest.ticks - clock->baseline.ticks) & clock->mask;
     if (clock->baseline.ts && ticks) {
-        double tick_ns = (double)elapsed / (double)ticks, error = tick_ns / clock->device->tick_ns - 1;
-        if (error > -MAX_RATE_ERROR && error < MAX_RATE_ERROR)
-            clock->tick_ns = tick_ns;
+        double stated = clock->device->tick_ns, measured = (double)elapsed / (double)ticks;
+        double error = (measured > stated ? measured - stated : stated - measured) / stated;
+        double doubt = ((double)(clock->latest.error_ns + clock->baseline.error_ns) + stated) / (double)elapsed;
+        if (error < MAX_RATE_ERROR)
+            clock->tick_ns = error > doubt ? measured : stated;
     }
     clock->baseline = clock->latest;
 }
@@ -45,7 +48,7 @@ void gpu_clock_calibrate(struct gpu_clock *clock)
         int64_t took = layer_now() - before;
         if (result == VK_SUCCESS && took < best) {
             best = took;
-            clock->latest = (struct clock_pair){ticks, before + took / 2};
+            clock->latest = (struct clock_pair){ticks, before + took / 2, took / 2};
         }
     }
     if (clock->latest.ts)

@@ -6,6 +6,7 @@
 struct clock_pair {
     uint64_t ticks;
     int64_t ts; /* 0 if there is none */
+    int64_t error_ns;
 };
 
 struct gpu_clock {
