@@ -70,8 +70,8 @@ def test_each_command_buffer_is_a_job_of_the_program_with_its_submit(on_mock):
         FROM gpu_job j JOIN process p USING (upid) GROUP BY 1, 2""") == [(1, "gpu", buffers, buffers)]
 
 
-def test_only_the_repeated_secondary_is_reported_as_not_measured(on_mock):
-    assert re.findall(r"warning: (.*) \(", on_mock.messages) == ["Vulkan passes, dispatches or labels not measured: 2"]
+def test_nothing_is_reported_as_not_measured(on_mock):
+    assert "warning" not in on_mock.messages
 
 
 def engines(recording):

@@ -30,8 +30,7 @@ EXPECTED = {
     "recorded_early": RERECORDED + [(BUFFER, 700), (PASS, 700)],
     "simultaneous": [(BUFFER, 500), (PASS, 500)] * 6,
     "batches": [(BUFFER, 100), (PASS, 100), (BUFFER, 200), (PASS, 200)],
-    # Of a secondary's two runs in one primary, only the last is measured.
-    "secondaries": [(BUFFER, 400), (DISPATCH, 50), (PASS, 300), ("terrain", 200)] * 2,
+    "secondaries": [(BUFFER, 400), (DISPATCH, 50), (DISPATCH, 50), (PASS, 300), ("terrain", 200)] * 2,
     "threads": [(kind, 100 * thread) for thread in (1, 2, 3, 4) for kind in (BUFFER, PASS)] * ROUNDS,
     "gated": [(BUFFER, 100), (PASS, 100)] * ROUNDS,
     "names": [(BUFFER, 100), (PASS, 100)],
