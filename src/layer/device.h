@@ -41,6 +41,7 @@ struct device {
     struct device_functions next;
 
     char name[VK_MAX_PHYSICAL_DEVICE_NAME_SIZE];
+    uint32_t gpu_number;
     double tick_ns;
     VkPhysicalDeviceMemoryProperties memory;
     VkQueueFamilyProperties families[MAX_FAMILIES];

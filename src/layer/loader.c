@@ -3,13 +3,15 @@
 
 #include "layer/additions.h"
 #include "layer/connection.h"
+#include "layer/gpu_number.h"
 
 struct instance {
     struct handle_entry entry;
     VkInstance handle;
     PFN_vkGetInstanceProcAddr GetInstanceProcAddr;
     struct instance_functions next;
-    bool has_properties2; /* which the layer's additions to a device require */
+    PFN_vkGetPhysicalDeviceProperties2 get_properties2; /* or NULL */
+    bool has_properties2;                               /* which the layer's additions to a device require */
 };
 
 static struct handle_table instances;
@@ -36,7 +38,8 @@ static VkResult create_instance(const VkInstanceCreateInfo *given, const VkAlloc
     /* The loader keeps an instance extension from the drivers that lack it. */
     VkInstanceCreateInfo info = *given;
     name_list names = {0};
-    bool has_properties2 = info.pApplicationInfo && info.pApplicationInfo->apiVersion >= VK_API_VERSION_1_1;
+    bool is_version_1_1 = info.pApplicationInfo && info.pApplicationInfo->apiVersion >= VK_API_VERSION_1_1;
+    bool has_properties2 = is_version_1_1;
     if (!has_properties2 && secure_getenv(LAYER_SOCKET_VARIABLE))
         has_properties2 = add_extension(&info.ppEnabledExtensionNames, &info.enabledExtensionCount,
                                         VK_KHR_GET_PHYSICAL_DEVICE_PROPERTIES_2_EXTENSION_NAME, &names);
@@ -51,6 +54,9 @@ static VkResult create_instance(const VkInstanceCreateInfo *given, const VkAlloc
     }
     instance->handle = *handle;
     instance->GetInstanceProcAddr = get;
+    if (has_properties2)
+        instance->get_properties2 = (PFN_vkGetPhysicalDeviceProperties2)get(
+            *handle, is_version_1_1 ? "vkGetPhysicalDeviceProperties2" : "vkGetPhysicalDeviceProperties2KHR");
     instance->has_properties2 = has_properties2;
 #define CALL(name) instance->next.name = (PFN_vk##name)get(*handle, "vk" #name);
 #include "layer/instance_functions.def"
@@ -91,6 +97,8 @@ static void describe_device(struct device *device, struct instance *instance, Vk
     VkPhysicalDeviceProperties properties;
     instance->next.GetPhysicalDeviceProperties(gpu, &properties);
     memcpy(device->name, properties.deviceName, sizeof(device->name));
+    struct gpu_queries queries = {instance->next.EnumerateDeviceExtensionProperties, instance->get_properties2};
+    device->gpu_number = find_gpu_number(gpu, properties.deviceType, queries);
     device->tick_ns = properties.limits.timestampPeriod;
     instance->next.GetPhysicalDeviceMemoryProperties(gpu, &device->memory);
     uint32_t count = 0;

@@ -8,6 +8,7 @@ layer_sources = files(
   'connection.c',
   'device.c',
   'gpu_clock.c',
+  'gpu_number.c',
   'handles.c',
   'loader.c',
   'packets.c',

@@ -278,6 +278,8 @@ void packets_add_stage(struct packets *packets, const struct queue *queue, uint3
     put_number(out, RENDER_DURATION, (uint64_t)(stage->end_ts - stage->ts));
     put_number(out, RENDER_CONTEXT, packets->connection->sequence);
     put_number(out, RENDER_SUBMISSION, submission);
+    if (packets->device->gpu_number)
+        put_number(out, RENDER_GPU, packets->device->gpu_number);
     put_number(out, RENDER_COMMAND_BUFFER, (uintptr_t)stage->command_buffer);
     put_number(out, RENDER_QUEUE, queue_iid(queue));
     put_number(out, RENDER_KIND, 1 + (uint64_t)mark->kind);

@@ -18,6 +18,9 @@
                               */
 #define LAYER_SOCKET_VARIABLE "FENCELINE_LAYER_SOCKET"
 
+/* The PCI address, or "-", of each GPU in the trace, with spaces between. A GPU's place is its gpu_id. */
+#define LAYER_GPUS_VARIABLE "FENCELINE_GPUS"
+
 enum { LAYER_PROTOCOL = 1, LAYER_MAX_MESSAGE = 64 * 1024 /* with its first byte */ };
 
 struct layer_welcome {

@@ -7,6 +7,7 @@
 
 #include "format/proto/listed_gpus.h"
 #include "format/proto/tags.h"
+#include "layer/protocol.h"
 #include "record/counters/clients.h"
 #include "record/counters/offers.h"
 
@@ -21,6 +22,7 @@ struct counters {
     struct devices devices;
     struct clients clients;
     struct series_writer writer;
+    const char *addresses; /* for the Vulkan layer */
     int64_t period_ns;
     unsigned stride;
 
@@ -127,6 +129,10 @@ static bool start_sampling(void *context, struct error *error)
     (void)error;
     struct counters *self = context;
     devices_open(&self->devices);
+    self->addresses = "";
+    vector_each(device, &self->devices.all)
+        self->addresses = arena_format(device->arena, "%s%s%s", self->addresses, device->id ? " " : "",
+                                       device_is_pci(device) ? device->address : "-");
     if (self->devices.all.count == 0)
         return true;
     describe_gpus(self);
@@ -164,6 +170,12 @@ static bool start(void *state, const struct record_settings *settings, struct si
     return is_started;
 }
 
+static void prepare_command(void *state, environment_list *environment)
+{
+    const struct counters *self = state;
+    vector_push(environment, memory_format("%s=%s", LAYER_GPUS_VARIABLE, self->addresses));
+}
+
 static void warn_of_losses(struct counters *self)
 {
     struct arena *arena = &self->devices.arena;
@@ -195,4 +207,4 @@ static void stop(void *state)
     series_writer_free(&self->writer);
 }
 
-const struct record_source counters_source = {counters_list, sizeof(struct counters), start, .stop = stop};
+const struct record_source counters_source = {counters_list, sizeof(struct counters), start, prepare_command, stop};

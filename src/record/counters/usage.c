@@ -91,7 +91,8 @@ static struct rates count_engine(struct client_part *part, const int64_t *figure
     return rates;
 }
 
-static void credit_both(struct usage_books *books, int32_t pid, uint32_t gpu, uint32_t name, unsigned kind, double amount)
+static void credit_both(struct usage_books *books, int32_t pid, uint32_t gpu, uint32_t name, unsigned kind,
+                        double amount)
 {
     if (isnan(amount))
         return;

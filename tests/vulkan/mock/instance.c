@@ -83,9 +83,13 @@ static VkResult get_gpus(VkInstance instance, uint32_t *count, VkPhysicalDevice 
 
 static VkResult get_extensions(VkPhysicalDevice gpu, const char *layer, uint32_t *count, VkExtensionProperties *to)
 {
-    const VkExtensionProperties extensions[] = {{VK_EXT_HOST_QUERY_RESET_EXTENSION_NAME, 1},
-                                                {VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME, 2}};
-    return enumerate(extensions, setting("MOCK_CALIBRATED", 1) ? 2 : 1, sizeof(*to), count, to);
+    VkExtensionProperties offered[3] = {{VK_EXT_HOST_QUERY_RESET_EXTENSION_NAME, 1}};
+    uint32_t offered_count = 1;
+    if (setting("MOCK_CALIBRATED", 1))
+        offered[offered_count++] = (VkExtensionProperties){VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME, 2};
+    if (setting("MOCK_PCI_BUS", 0))
+        offered[offered_count++] = (VkExtensionProperties){VK_EXT_PCI_BUS_INFO_EXTENSION_NAME, 2};
+    return enumerate(offered, offered_count, sizeof(*to), count, to);
 }
 
 static VkResult get_time_domains(VkPhysicalDevice gpu, uint32_t *count, VkTimeDomainEXT *to)
@@ -107,6 +111,13 @@ static void get_properties(VkPhysicalDevice gpu, VkPhysicalDeviceProperties *to)
 static void get_properties2(VkPhysicalDevice gpu, VkPhysicalDeviceProperties2 *to)
 {
     get_properties(gpu, &to->properties);
+    for (VkBaseOutStructure *link = to->pNext; link; link = link->pNext) {
+        if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT) {
+            VkPhysicalDevicePCIBusInfoPropertiesEXT *pci = (VkPhysicalDevicePCIBusInfoPropertiesEXT *)link;
+            pci->pciDomain = pci->pciDevice = pci->pciFunction = 0;
+            pci->pciBus = (uint32_t)setting("MOCK_PCI_BUS", 0);
+        }
+    }
 }
 
 static void get_features(VkPhysicalDevice gpu, VkPhysicalDeviceFeatures *to)
