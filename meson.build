@@ -51,6 +51,22 @@ libfenceline = static_library('fenceline', library_sources,
   include_directories: [public_headers, private_headers],
   dependencies: library_needs)
 
+# The same objects. The program keeps its own copy, so that it runs from anywhere and is optimised as a whole.
+exports = meson.current_source_dir() / 'src/api/exports.map'
+shared_fenceline = shared_library('fenceline',
+  link_whole: libfenceline,
+  dependencies: library_needs,
+  link_args: '-Wl,--version-script=' + exports,
+  link_depends: exports,
+  version: meson.project_version(),
+  soversion: 0,
+  install: true)
+install_headers('include/fenceline.h')
+import('pkgconfig').generate(
+  name: 'fenceline',
+  description: 'Reads GPU and kernel traces',
+  libraries: ['-L${libdir}', '-lfenceline'])
+
 subdir('src/cli')
 executable('fenceline', cli_sources,
   include_directories: public_headers,
