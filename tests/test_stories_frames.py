@@ -1,11 +1,13 @@
 """The stories that frames tell of real traces, against figures worked out here from the raw events."""
 
 import bisect
+import json
 import re
 import struct
 import subprocess
 import zipfile
 import zlib
+from collections import Counter
 from statistics import median
 
 import pytest
@@ -151,3 +153,37 @@ def test_pixel_7_pro_missed_17_deadlines_and_whether_the_gpu_is_to_blame_is_unkn
     assert all(series["bound"]["unknown"] == series["frames"] and not series["gpu_cleared"] for series in programs)
     text = told(path)
     assert "missed 17 deadlines" in text and "Whether the GPU is to blame is unknown" in text
+
+
+def state_changes(data, tid):
+    """(ts, state) of one thread, from the fields of sched_switch and sched_waking."""
+    switch, waking, prev_pid, prev_state, next_pid, pid = 4, 20, 2, 4, 6, 2
+    for bundle in (packet[1] for packet in packets(data) if 1 in packet):
+        for event in (dict(proto_fields(value)) for key, value in proto_fields(bundle) if key == 2):
+            fields = dict(proto_fields(event.get(switch) or event.get(waking) or b""))
+            if switch in event and fields.get(prev_pid) == tid:
+                yield event[1], "blocked" if fields.get(prev_state, 0) & 0xff else "runnable"
+            elif switch in event and fields.get(next_pid) == tid:
+                yield event[1], "running"
+            elif waking in event and fields.get(pid) == tid:
+                yield event[1], "woken"
+
+
+def test_android_12_the_worst_frame_waits_for_a_cpu(shared):
+    path = shared / "traces/android12-frametimeline-sched-perf.pftrace.zst"
+    [answer] = json.loads(run("why", path, "--worst", 1, "--format", "json").stdout)["subjects"]
+    main, start, end = answer["pid"], answer["start_ts"], answer["end_ts"]
+    changes = sorted(state_changes(unpacked(path), main))
+    spent, state, since = Counter(), None, start
+    for ts, after in [*(change for change in changes if change[0] < end), (end, None)]:
+        if after == "woken" and state != "blocked":
+            continue
+        spent[state] += max(ts - since, 0)
+        state, since = "runnable" if after == "woken" else after, max(ts, start)
+    assert spent["runnable"] > (end - start) * 0.4
+
+    own = Counter()
+    for part in answer["parts"]:
+        own[part["cause"]] += part["dur"] * (part["tid"] == main and part["depth"] == 0)
+    assert answer["causes"][0]["cause"] == "cpu_wait"
+    assert (own["cpu_wait"], own["thread_running"]) == pytest.approx((spent["runnable"], spent["running"]), rel=0.02)

@@ -124,3 +124,17 @@ def test_htas_definitions_on_our_tables_give_htas_figures(shared, name):
     whole = max(end for _, end in spans) - min(start for start, _ in spans)
     share = round(100 * overlap(computing, talking) / union(talking), 2) if talking else None
     assert (whole - htas_union(spans), htas_union(computing), whole, share) == HTA[name]
+
+
+def test_a_host_bound_steps_time_with_nothing_launched_is_the_hosts(shared):
+    path = path_of(shared, "a100-nccl")
+    events = raw_events(path)
+    launches = {e["args"].get("correlation"): e["ts"] for e in events if e["cat"] in ("cuda_runtime", "cuda_driver")}
+    outstanding = [(launches[job["args"]["correlation"]], job["end"]) for job in jobs_in(events)]
+    answers = why(path)["subjects"]
+    assert len(answers) == sum(e["cat"] == "user_annotation" and e["name"].startswith("ProfilerStep#") for e in events)
+    for answer in answers:
+        whole = answer["latency_ns"]
+        own = [span for span in outstanding if answer["start_ts"] <= span[0] < answer["end_ts"]]
+        assert (answer["causes"][0]["cause"], answer["causes"][0]["ns"]) == (
+            "host", pytest.approx(whole - union(own), rel=0.02))

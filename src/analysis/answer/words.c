@@ -248,9 +248,9 @@ struct words answer_blame(const struct answer *answer, const struct culprit *cul
                         thread_words(&answer->owners, part->other_utid).text);
     if (part->detail && part->cause != CAUSE_THREAD_RUNNING)
         return words_of("%s%s", part->cause == CAUSE_UNKNOWN ? "needs " : "", part->detail);
-    if (part->utid == UNKNOWN)
-        return words_of("%s", "");
     const char *doing = slice_name(answer, part->slice);
+    if (part->utid == UNKNOWN)
+        return optional("", doing);
     struct words thread = thread_words(&answer->owners, part->utid);
     return doing ? words_of("%s, %s", short_name(doing).text, thread.text) : thread;
 }

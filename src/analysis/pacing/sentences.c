@@ -158,11 +158,11 @@ static void write_verdict(struct page *page, const struct frame_series *series)
     bool is_cleared = series->gpu_cleared * 10 >= series->frames * 8 && series->missed_bound[BOUND_GPU] == 0;
     bool is_blamed = series->bound[BOUND_GPU] * 2 > series->frames;
     if (is_cleared || is_blamed) {
-        page_write(page, STYLE_STRONG, " It is %sbound by the GPU", is_cleared ? "not " : "");
-        if (series->gpu_busy_ns != UNKNOWN)
-            page_write(page, STYLE_PLAIN, ", which is %s busy",
+        bool knows_busy = series->gpu_busy_ns != UNKNOWN;
+        page_write(page, STYLE_STRONG, " It is %sbound by the GPU%c", is_cleared ? "not " : "", knows_busy ? ',' : '.');
+        if (knows_busy)
+            page_write(page, STYLE_PLAIN, " which is %s busy.",
                        show_share(series->gpu_busy_ns, series->window_ns).text);
-        page_write(page, STYLE_PLAIN, ".");
     }
     page_write(page, STYLE_PLAIN, " ");
     if (has_clock_story(series))
