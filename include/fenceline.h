@@ -40,6 +40,12 @@ struct fenceline_path_options {
     int64_t offset_ns;
     /* Vouches for an offset of 0, so that nothing warns about the file's clock. */
     bool has_offset;
+    /*
+     * The file's bytes, if the caller has them; the path is then only a name for messages and `trace_file`. They are
+     * not copied, and must stay as they are until the trace is closed.
+     */
+    const void *data;
+    size_t data_size;
 };
 
 /* Reads a length of time as the command line writes it ("1.5s", "-200ms"). False if it is none. */
@@ -65,6 +71,11 @@ struct fenceline_open_options {
 /* Loads the files as one trace. The path "-" is standard input. The files stay open, and must not change. */
 struct fenceline_trace *fenceline_open(const char *const *paths, size_t path_count,
                                        const struct fenceline_open_options *options, struct fenceline_error *error);
+
+/* Loads one file's bytes: fenceline_open() of `name`, with `data` and `data_size` in its path's options. */
+struct fenceline_trace *fenceline_open_memory(const char *name, const void *data, size_t data_size,
+                                              const struct fenceline_open_options *options,
+                                              struct fenceline_error *error);
 
 /* Close the trace's sessions first. */
 void fenceline_close(struct fenceline_trace *trace);

@@ -57,16 +57,20 @@ static struct path_settings *read_path_options(const struct fenceline_path_optio
     for (size_t i = 0; theirs && i < count; i++) {
         struct fenceline_path_options ours;
         api_copy_options(&ours, sizeof(ours), (const char *)theirs + i * theirs->size);
-        settings[i] = (struct path_settings){ours.machine, ours.offset_ns, ours.has_offset || ours.offset_ns != 0};
+        settings[i] = (struct path_settings){ours.machine, ours.offset_ns, ours.has_offset || ours.offset_ns != 0,
+                                             (struct str){ours.data, ours.data_size}};
     }
     return settings;
 }
 
 /* In full, since the caller may change its folder. */
-static void remember_paths(struct fenceline_trace *trace, const char *const *paths, size_t count)
+static void remember_paths(struct fenceline_trace *trace, const struct load_request *request)
 {
-    vector_reserve(&trace->paths, count);
-    for (size_t i = 0; i < count; i++) {
+    const char *const *paths = request->paths;
+    vector_reserve(&trace->paths, request->path_count);
+    for (size_t i = 0; i < request->path_count; i++) {
+        if (request->settings[i].bytes.data)
+            continue;
         char *full = strcmp(paths[i], "-") == 0 ? NULL : realpath(paths[i], NULL);
         vector_push(&trace->paths, full ? full : memory_format("%s", paths[i]));
     }
@@ -106,7 +110,7 @@ static bool open_trace(void *context, struct error *error)
     if (!trace->loader)
         return false;
     trace->store = loader_store(trace->loader);
-    remember_paths(trace, opening->request.paths, opening->request.path_count);
+    remember_paths(trace, &opening->request);
     if (loader_why_empty(trace->loader))
         vector_push(&trace->warnings, memory_format("%s", loader_why_empty(trace->loader)));
     else
@@ -131,6 +135,22 @@ struct fenceline_trace *fenceline_open(const char *const *paths, size_t path_cou
         return opening.trace;
     fenceline_close(opening.trace);
     return NULL;
+}
+
+struct fenceline_trace *fenceline_open_memory(const char *name, const void *data, size_t data_size,
+                                              const struct fenceline_open_options *options,
+                                              struct fenceline_error *error)
+{
+    struct fenceline_open_options chosen;
+    struct fenceline_path_options bytes;
+    api_copy_options(&chosen, sizeof(chosen), options);
+    api_copy_options(&bytes, sizeof(bytes), chosen.path_options);
+    chosen.size = sizeof(chosen);
+    chosen.path_options = &bytes;
+    bytes.size = sizeof(bytes);
+    bytes.data = data ? data : ""; /* An empty buffer often has no address, and must not become a file's name. */
+    bytes.data_size = data ? data_size : 0;
+    return fenceline_open(&name, 1, &chosen, error);
 }
 
 void fenceline_close(struct fenceline_trace *trace)

@@ -12,6 +12,7 @@ enum { CACHE_BLOCK_BYTES = 16 << 10 };
 struct input {
     int fd;
     bool owns_fd;
+    const char *memory; /* in place of `fd`; or NULL */
     uint64_t base;
     const char *folder; /* of a spill */
 
@@ -39,10 +40,19 @@ struct input *input_from_file(int fd, uint64_t size)
     return input;
 }
 
+struct input *input_from_memory(struct str bytes)
+{
+    struct input *input = input_from_file(-1, bytes.size);
+    input->owns_fd = false;
+    input->memory = bytes.data;
+    return input;
+}
+
 struct input *input_part(struct input *whole, uint64_t offset, uint64_t size)
 {
     struct input *part = input_from_file(whole->fd, size);
     part->owns_fd = false;
+    part->memory = whole->memory;
     part->base = whole->base + offset;
     return part;
 }
@@ -157,6 +167,10 @@ size_t input_read(struct input *input, uint64_t offset, void *into, size_t size)
      */
     enum { PAGE = 4096, SLOW_DISTANCES = 32, SIDESTEP = 64 };
     size = readable(input, offset, size);
+    if (input->memory && size) {
+        memcpy(into, input->memory + input->base + offset, size);
+        return size;
+    }
     size_t done = 0;
     if (size >= (size_t)4 * PAGE && ((uintptr_t)into - input->base - offset) % PAGE < SLOW_DISTANCES) {
         done = size - SIDESTEP;

@@ -1,7 +1,7 @@
 /*
- * Bytes that any thread can read at any offset: a file, a part of another input, or a spill, which is an unlinked
- * temporary file that one thread fills while others read. Reading uses pread, because mapped pages count as memory,
- * and a mapped file that shrinks kills the process.
+ * Bytes that any thread can read at any offset: a file, the caller's memory, a part of another input, or a spill, which
+ * is an unlinked temporary file that one thread fills while others read. Reading uses pread, because mapped pages count
+ * as memory, and a mapped file that shrinks kills the process.
  */
 #pragma once
 
@@ -15,6 +15,9 @@ struct input;
 
 /* Takes over `fd`, which is a regular file. */
 struct input *input_from_file(int fd, uint64_t size);
+
+/* The bytes must outlive the input. */
+struct input *input_from_memory(struct str bytes);
 
 /* `whole` must outlive the part. */
 struct input *input_part(struct input *whole, uint64_t offset, uint64_t size);

@@ -9,6 +9,7 @@ struct path_settings {
     const char *machine_name; /* or NULL */
     int64_t offset_ns;
     bool has_offset;
+    struct str bytes; /* to read in place of the file, unless their address is NULL */
 };
 
 struct load_request {

@@ -191,7 +191,18 @@ static bool unwrap_folder(struct unwrapped *unwrapped, const char *path, struct 
 struct opening {
     struct unwrapped *unwrapped;
     const char *path, *name;
+    struct str bytes;
 };
+
+static bool open_bytes(void *context, struct error *error)
+{
+    const struct opening *opening = context;
+    struct unwrapped *unwrapped = opening->unwrapped;
+    vector_reserve(&unwrapped->inputs, 1);
+    vector_push(&unwrapped->inputs, input_from_memory(opening->bytes));
+    unwrapped->expansion.given += opening->bytes.size;
+    return unwrap(unwrapped, (struct parcel){.name = opening->name, .input = *vector_last(&unwrapped->inputs)}, error);
+}
 
 static bool open_path(void *context, struct error *error)
 {
@@ -209,10 +220,10 @@ static bool open_path(void *context, struct error *error)
     return error_set(error, "this is a %s, not a trace file", S_ISDIR(status.st_mode) ? "folder" : "terminal");
 }
 
-bool unwrap_path(struct unwrapped *unwrapped, const char *path, struct error *error)
+bool unwrap_path(struct unwrapped *unwrapped, const char *path, struct str bytes, struct error *error)
 {
-    struct opening opening = {unwrapped, path, strcmp(path, "-") == 0 ? "standard input" : path};
-    return error_guard(open_path, &opening, error) || error_prefix(error, opening.name);
+    struct opening opening = {unwrapped, path, !bytes.data && strcmp(path, "-") == 0 ? "standard input" : path, bytes};
+    return error_guard(bytes.data ? open_bytes : open_path, &opening, error) || error_prefix(error, opening.name);
 }
 
 bool unwrap_embedded(struct unwrapped *unwrapped, struct input *input, const char *outer_name)
