@@ -1,13 +1,14 @@
 """Records Vulkan programs through the layer: on lavapipe under Khronos's validation layer, and on the mock driver."""
 
 import re
+import signal
 import subprocess
 from collections import Counter
 
 import pytest
-from harness import query
-from vulkan_runs import (BUFFER, CLOCK_ERROR_NS, EXPECTED, PASS, ROUNDS, VALIDATION, Recording, durations, lavapipe,
-                         mock, scenarios)
+from harness import BINARY, query
+from vulkan_runs import (BUFFER, CLOCK_ERROR_NS, EXPECTED, PASS, ROUNDS, VALIDATION, Recording, durations, environment,
+                         lavapipe, mock, record_arguments, scenarios)
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +57,13 @@ def test_work_behind_a_semaphore_starts_when_the_host_signals_it(on_mock, on_lav
         assert recording.stages_of("gated")[0].ts >= opened - CLOCK_ERROR_NS
 
 
+def test_work_for_an_idle_queue_starts_during_its_submit(on_mock):
+    assert query(on_mock.trace, f"""
+        SELECT count(*) FROM gpu_job j JOIN gpu_slice s ON s.name = 'vkQueueSubmit' AND s.submission_id = j.seqno
+        WHERE s.ts BETWEEN {on_mock.starts['reuse']} AND {on_mock.starts['rerecord']}
+        AND j.ts BETWEEN s.ts AND s.ts + s.dur + {CLOCK_ERROR_NS}""") == [(ROUNDS,)]
+
+
 def test_stages_carry_their_objects_names(on_mock):
     assert query(on_mock.trace, f"""
         SELECT command_buffer_name, render_pass_name, render_target_name FROM gpu_slice
@@ -89,9 +97,9 @@ def test_each_queue_is_an_engine_and_one_without_timestamps_is_reported(tmp_path
     assert f"not measured: {ROUNDS} (their queue cannot be timed" in recording.messages
 
 
-def outside_their_buffers_runs(recording, error_ns):
+def outside_their_buffers_runs(recording):
     return [stage for stage in recording.stages if not any(
-        stage.buffer in submit.buffers and submit.ts - error_ns <= stage.ts <= submit.fence_ts + error_ns - stage.dur
+        stage.buffer in submit.buffers and submit.ts <= stage.ts <= submit.fence_ts + CLOCK_ERROR_NS - stage.dur
         for submit in recording.submits)]
 
 
@@ -99,13 +107,13 @@ def outside_their_buffers_runs(recording, error_ns):
 def test_timestamps_that_wrap_during_the_run_keep_their_times(tmp_path, bits):
     recording = Recording(tmp_path, mock(timestamp_bits=bits, wrap_ms=35), scenarios("queues"))
     assert engines(recording) == QUEUES
-    assert outside_their_buffers_runs(recording, CLOCK_ERROR_NS) == []
+    assert outside_their_buffers_runs(recording) == []
 
 
 def test_without_calibration_durations_are_exact_and_starts_are_called_estimates(tmp_path):
     recording = Recording(tmp_path, mock(calibrated=0, timestamp_bits=36, wrap_ms=35), scenarios("queues"))
     assert engines(recording) == QUEUES
-    assert outside_their_buffers_runs(recording, 50000000) == []
+    assert outside_their_buffers_runs(recording) == []
     assert "without calibrated timestamps: 1 " in recording.messages
 
 
@@ -120,6 +128,24 @@ def test_a_program_that_outlasts_the_recording_gives_up_what_it_has(tmp_path):
     finished = sum(submit.fence_ts < end for submit in recording.submits)
     assert finished > 0 and finished <= durations(recording.stages)[PASS, 1000] <= finished + 1
     assert "did not answer" not in recording.messages
+
+
+@pytest.mark.parametrize("blow", [signal.SIGSTOP, signal.SIGKILL])
+def test_the_program_runs_on_when_the_recorder_stops_reading_or_dies(tmp_path, blow):
+    command = [BINARY, *record_arguments(tmp_path / "trace", scenarios("until_told"))]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
+                          env=environment(mock()) | {"TMPDIR": str(tmp_path)}) as recorder:
+        try:
+            recorder.stdout.readline()
+            recorder.send_signal(blow)
+            recorder.stdin.close()
+            assert "done\n" in recorder.stdout
+        finally:
+            recorder.send_signal(signal.SIGCONT)
+        messages = recorder.stderr.read()
+    assert "Sanitizer" not in messages
+    if blow == signal.SIGSTOP:
+        assert recorder.returncode == 0 and "warning: Vulkan" in messages
 
 
 @pytest.fixture
@@ -137,3 +163,19 @@ def test_vkcube_has_a_pass_and_a_present_for_each_frame(tmp_path, display):
     assert recording.complaints() == [] and "Vulkan" not in recording.messages
     passes = [stage for stage in recording.stages if stage.kind == PASS]
     assert len(passes) == frames
+
+    # vkcube has two frames in flight: before it submits one, it waits for the fence of the last but one.
+    def calls(name):
+        return query(recording.trace, f"SELECT ts, ts + dur FROM slice WHERE name = '{name}' ORDER BY ts")
+
+    submits = [recording.calls[stage.submission] for stage in passes]
+    waits = calls("vkWaitForFences")
+    fences = [max(end for _, end in waits if end < submit) for submit in submits[2:]] + [waits[-1][1]] * 2
+    for submit, stage, fence in zip(submits, passes, fences, strict=True):
+        assert submit <= stage.ts < stage.ts + stage.dur <= fence + CLOCK_ERROR_NS
+
+    # A frame lasts from one present to the next.
+    assert len(calls("vkQueuePresentKHR")) == frames
+    assert query(recording.trace, """
+        SELECT count(DISTINCT f.id), count(*) FROM frame f JOIN frame_job ON frame_id = f.id
+        """) == [(frames - 1, frames - 1)]

@@ -12,7 +12,7 @@ VALIDATION = "VK_LAYER_KHRONOS_validation"
 ROUNDS = 40
 BUFFER, PASS, DISPATCH = "command buffer", "render pass", "dispatch"
 
-# The stages of each scenario in vulkan/scenarios.c, with the microseconds that they take on the mock.
+# The stages of each scenario in vulkan/*_scenarios.c, with the microseconds that they take on the mock.
 RERECORDED = [(kind, 100 + n) for n in range(ROUNDS) for kind in (BUFFER, PASS)]
 EXPECTED = {
     "passes": [(BUFFER, 600), (PASS, 100), (PASS, 200), (PASS, 300)],
@@ -23,6 +23,13 @@ EXPECTED = {
     "labels": [(BUFFER, 350), ("scene", 350), ("culling", 50), (DISPATCH, 50), (PASS, 300), ("sky", 200)],
     "labels_across": [(BUFFER, 100), ("shadows", 100), (PASS, 100),
                       (BUFFER, 600), ("shadows", 200), (PASS, 200), (PASS, 400)],
+    # A label that does not nest with a pass stops at the pass's edge.
+    "awkward_labels": [(BUFFER, 750), ("before", 50), (DISPATCH, 50), (PASS, 300), ("after", 200), ("after", 400),
+                       (DISPATCH, 400)],
+    "suspended_secondaries": [(BUFFER, 300), (PASS, 300)],
+    "shared_secondary": [(BUFFER, 150), (PASS, 100), (DISPATCH, 50), (BUFFER, 250), (PASS, 200), (DISPATCH, 50)],
+    "no_fence": [(BUFFER, 100), (PASS, 100)],
+    "second_device": [(BUFFER, 200), (PASS, 200), (BUFFER, 100), (PASS, 100)],
     "long_buffer": [(BUFFER, sum(1 + n % 7 for n in range(1000)))] + [(DISPATCH, 1 + n % 7) for n in range(1000)],
     "reuse": [(BUFFER, 100), (PASS, 100)] * ROUNDS,
     "rerecord": RERECORDED,
@@ -37,17 +44,17 @@ EXPECTED = {
     "no_clean_up": [(BUFFER, 100), (PASS, 100)],
 }
 
-# The mock's clock ticks every 62.5 ns, and calibration is as exact as two readings of a clock are close.
-CLOCK_ERROR_NS = 20000
+# The layer takes a reading of the GPU's clock that lies between two of the CPU's at most twice this far apart.
+CLOCK_ERROR_NS = 100000
 
-Stage = namedtuple("Stage", "kind ts dur buffer submission track")
+Stage = namedtuple("Stage", "kind ts dur buffer submission")
 Submit = namedtuple("Submit", "ts fence_ts buffers")
 
 
-def lavapipe(validated=True):
+def lavapipe():
     manifest = next(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"))
     # Lavapipe and the validation layer are unloaded with memory still allocated; the mock checks for leaks.
-    return {"VK_DRIVER_FILES": str(manifest), "VK_INSTANCE_LAYERS": VALIDATION if validated else "",
+    return {"VK_DRIVER_FILES": str(manifest), "VK_INSTANCE_LAYERS": VALIDATION,
             "LSAN_OPTIONS": "detect_leaks=0", "MESA_SHADER_CACHE_DISABLE": "true"}
 
 
@@ -60,18 +67,24 @@ def scenarios(*names, built=BUILT):
     return "env", f"VK_ADD_LAYER_PATH={built / 'VkLayer_fenceline.json'}", built / "scenarios", *names
 
 
+def environment(driver):
+    return {name: value for name, value in os.environ.items() if not name.startswith("VK_")} | driver
+
+
+def record_arguments(trace, command, *options):
+    return "record", "--no-kernel", "--no-counters", "--no-report", "-o", trace, *options, "--", *command
+
+
 class Recording:
     def __init__(self, folder, driver, command, *options, binary=BINARY):
         self.trace = folder / "trace"
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("VK_")} | driver
-        done = run("record", "--no-kernel", "--no-counters", "--no-report", "-o", self.trace, *options, "--", *command,
-                   env=environment, binary=binary)
+        done = run(*record_arguments(self.trace, command, *options), env=environment(driver), binary=binary)
         self.output, self.messages = done.stdout, done.stderr
         self.submits = [Submit(int(ts), int(fence_ts), [int(buffer) for buffer in buffers.split()])
                         for ts, fence_ts, buffers in re.findall(r"(?m)^submit (\d+) (\d+)(.*)\n", self.output)]
         self.starts = {name: int(ts) for name, ts in re.findall(r"scenario (\w+) (\d+)", self.output)}
         self.stages = [Stage(*row) for row in query(self.trace, """
-            SELECT name, ts, dur, command_buffer, submission_id, hw_queue_id FROM gpu_slice
+            SELECT name, ts, dur, command_buffer, submission_id FROM gpu_slice
             WHERE hw_queue_id IS NOT NULL ORDER BY ts, depth""")]
         self.calls = dict(query(self.trace, "SELECT submission_id, ts FROM gpu_slice WHERE name = 'vkQueueSubmit'"))
 
@@ -85,10 +98,10 @@ class Recording:
         call = self.calls[stage.submission]
         return max(submit for submit in self.submits if submit.ts <= call)
 
-    def strays(self, stages, error_ns=CLOCK_ERROR_NS):
+    def strays(self, stages):
         """The stages that are not between their submit and its fence."""
         return [(stage, submit) for stage in stages for submit in [self.submit_of(stage)]
-                if not submit.ts - error_ns <= stage.ts <= stage.ts + stage.dur <= submit.fence_ts + error_ns]
+                if not submit.ts <= stage.ts <= stage.ts + stage.dur <= submit.fence_ts + CLOCK_ERROR_NS]
 
     def complaints(self):
         return re.findall(r".*(?:VUID|Validation|UNASSIGNED).*", self.output + self.messages)

@@ -58,6 +58,18 @@ struct submission {
     VkFence fence;
 };
 
+struct scenario {
+    const char *name;
+    void (*run)(struct gpu *gpu);
+};
+
+/* clang-format off */
+#define SCENARIO(name) {#name, name}
+/* clang-format on */
+
+/* Each ends with an empty one. */
+extern const struct scenario command_scenarios[], submit_scenarios[];
+
 /* gpu.c */
 void check(VkResult result, const char *call);
 void gpu_open(struct gpu *gpu);
@@ -78,7 +90,10 @@ void dispatch(const struct gpu *gpu, VkCommandBuffer buffer, uint32_t microsecon
 void begin_label(const struct gpu *gpu, VkCommandBuffer buffer, const char *name);
 void submit(const struct gpu *gpu, struct queue *queue, struct submission *submission);
 void finish(const struct gpu *gpu, struct submission *submission);
+void print_finished(const struct submission *submission);
+VkCommandBuffer one_pass(const struct gpu *gpu, VkCommandBufferUsageFlags usage, uint32_t microseconds);
 
-/* Submits to the first queue, and waits. */
+/* These submit to the first queue, and wait. */
+void run_together(struct gpu *gpu, struct submission submission);
 void run(struct gpu *gpu, VkCommandBuffer buffer);
 void end_and_run(struct gpu *gpu, VkCommandBuffer buffer);

@@ -139,10 +139,14 @@ void submit(const struct gpu *gpu, struct queue *queue, struct submission *submi
 void finish(const struct gpu *gpu, struct submission *submission)
 {
     CHECK(vkWaitForFences(gpu->device, 1, &submission->fence, VK_TRUE, PATIENCE_NS));
-    int64_t fence_ns = clock_ns(CLOCK_BOOTTIME);
+    if (!submission->is_quiet)
+        print_finished(submission);
     vkDestroyFence(gpu->device, submission->fence, NULL);
-    if (submission->is_quiet)
-        return;
+}
+
+void print_finished(const struct submission *submission)
+{
+    int64_t fence_ns = clock_ns(CLOCK_BOOTTIME);
     flockfile(stdout);
     printf("submit %" PRId64 " %" PRId64, submission->submit_ns, fence_ns);
     for (uint32_t i = 0; i < count_buffers(submission); i++)
@@ -153,13 +157,25 @@ void finish(const struct gpu *gpu, struct submission *submission)
 
 void run(struct gpu *gpu, VkCommandBuffer buffer)
 {
-    struct submission submission = {{buffer}};
-    submit(gpu, gpu->queues, &submission);
-    finish(gpu, &submission);
+    run_together(gpu, (struct submission){{buffer}});
 }
 
 void end_and_run(struct gpu *gpu, VkCommandBuffer buffer)
 {
     CHECK(vkEndCommandBuffer(buffer));
     run(gpu, buffer);
+}
+
+void run_together(struct gpu *gpu, struct submission submission)
+{
+    submit(gpu, gpu->queues, &submission);
+    finish(gpu, &submission);
+}
+
+VkCommandBuffer one_pass(const struct gpu *gpu, VkCommandBufferUsageFlags usage, uint32_t microseconds)
+{
+    VkCommandBuffer buffer = begin_new(gpu, usage);
+    render_pass(gpu, buffer, microseconds);
+    CHECK(vkEndCommandBuffer(buffer));
+    return buffer;
 }
