@@ -145,7 +145,7 @@ def test_the_program_runs_on_when_the_recorder_stops_reading_or_dies(tmp_path, b
         messages = recorder.stderr.read()
     assert "Sanitizer" not in messages
     if blow == signal.SIGSTOP:
-        assert recorder.returncode == 0 and "warning: Vulkan" in messages
+        assert recorder.returncode == 0 and "closed while the recorder was held up: 1 " in messages
 
 
 @pytest.fixture

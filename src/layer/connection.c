@@ -2,6 +2,7 @@
 #include "layer/connection.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
@@ -65,8 +66,17 @@ void connection_send(struct connection *connection, const void *message, size_t 
         connection->is_broken = !should_retry(connection, POLLOUT);
 }
 
+/* The socket is full, so it is enlarged for this last byte. */
+static void admit_loss(const struct connection *connection)
+{
+    setsockopt(connection->socket, SOL_SOCKET, SO_SNDBUF, &(int){INT_MAX}, sizeof(int));
+    send(connection->socket, &(char){LAYER_GAVE_UP}, 1, MSG_NOSIGNAL);
+}
+
 void connection_close(struct connection *connection)
 {
+    if (connection->is_broken)
+        admit_loss(connection);
     shutdown(connection->socket, SHUT_RDWR); /* a forked child may hold it open */
     close(connection->socket);
 }

@@ -32,6 +32,7 @@ enum layer_message {
     LAYER_TIMED,   /* whole Trace.packet fields; the value of PACKET_TIMED */
     LAYER_LASTING, /* likewise, for PACKET_LASTING */
     LAYER_COUNTS,  /* struct layer_counts */
+    LAYER_GAVE_UP, /* no body: the program ended while the recorder was not reading, so the rest is lost */
 };
 
 /* The connection's totals so far, so each replaces the last. Sent whenever they have changed, and before hanging up. */

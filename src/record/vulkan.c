@@ -122,6 +122,7 @@ static void warn_of_losses(const struct vulkan *vulkan, const struct vulkan_tota
         {counts->uncalibrated, "devices without calibrated timestamps",
          "their durations are exact, but their start times are estimates"},
         {totals->damaged, "damaged messages from the layer", "they were left out"},
+        {totals->impatient, "devices closed while the recorder was held up", "their last work is missing"},
         {totals->silent, "devices whose program did not answer at the end", "their last work may be missing"},
     };
     for (size_t i = 0; i < COUNT_OF(losses); i++) {

@@ -101,6 +101,10 @@ static bool take_message(struct vulkan_listener *listener, size_t slot, size_t s
         memcpy(&listener->latest.items[slot], body.data, body.size);
         return true;
     }
+    if (kind == LAYER_GAVE_UP) {
+        listener->totals.impatient++;
+        return true;
+    }
     if ((kind != LAYER_TIMED && kind != LAYER_LASTING) || !are_whole_packets(body))
         return false;
     if (body.size)

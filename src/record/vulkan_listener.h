@@ -8,6 +8,7 @@ struct vulkan_totals {
     struct layer_counts counts; /* summed over the connections */
     uint64_t damaged;           /* messages that were dropped */
     uint64_t silent;            /* connections that did not hang up when asked */
+    uint64_t impatient;         /* connections that ended while we were not reading */
     struct error failure;       /* why the listener ended early, or empty */
 };
 
