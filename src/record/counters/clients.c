@@ -45,10 +45,9 @@ static void add_descriptors(struct clients *clients)
 {
     size_t before = clients->descriptors.count;
     vector_each(holder, &clients->holders.found) {
-        if (map_get(&clients->known_descriptors, place_of(holder), 0) != MAP_MISSING)
-            continue;
-        map_put(&clients->known_descriptors, place_of(holder), 0, 0);
-        vector_push(&clients->descriptors, {*holder, FDINFO_ABSENT, -1, is_broker(clients, holder->pid)});
+        if (map_get(&clients->known_descriptors, place_of(holder), 0) == MAP_MISSING)
+            vector_push(&clients->descriptors, {*holder, FDINFO_ABSENT, -1, is_broker(clients, holder->pid)});
+        map_put(&clients->known_descriptors, place_of(holder), 0, true);
     }
     if (clients->descriptors.count != before)
         vector_sort(&clients->descriptors, compare_claims);
@@ -103,9 +102,13 @@ static bool sample_descriptor(struct clients *clients, struct descriptor *descri
     struct fdinfo info;
     if (!holders_has_process(&clients->holders, descriptor->holder.pid))
         return false;
-    if (!device->is_asleep && !is_counted(clients, descriptor, round) &&
-        !read_descriptor(clients, descriptor, buffer, &info))
-        return false;
+    /* A spare copy is read only after a search, in case its number has gone to another client. */
+    bool was_found = map_get(&clients->known_descriptors, place_of(&descriptor->holder), 0);
+    if (!device->is_asleep && (was_found || !is_counted(clients, descriptor, round))) {
+        map_put(&clients->known_descriptors, place_of(&descriptor->holder), 0, false);
+        if (!read_descriptor(clients, descriptor, buffer, &info))
+            return false;
+    }
     if (descriptor->client_id == FDINFO_ABSENT || is_counted(clients, descriptor, round)) {
         close_file(descriptor);
         return true;

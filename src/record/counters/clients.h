@@ -21,7 +21,7 @@ struct client {
 struct clients {
     struct holders holders;
     VECTOR(struct descriptor) descriptors; /* whoever has the best claim to a client comes first */
-    struct map known_descriptors;
+    struct map known_descriptors;          /* to whether a search has found it since it was read */
     VECTOR(struct client) all;
     struct map client_by_id;
     struct usage_books books;

@@ -32,6 +32,13 @@ static const char *name_kinds(const struct device *device, bool that_it_has)
     return list;
 }
 
+static const char *explain_lack(const struct device *device)
+{
+    if (device->lack)
+        return arena_format(device->arena, "for %s, %s", device->lack, device->remedy);
+    return *device->ops->name ? "its driver does not give these" : "whatever its fdinfo gives is recorded all the same";
+}
+
 static void offer_device(const struct device *device, const struct record_notes *notes)
 {
     const char *title = device_title(device), *has = name_kinds(device, true), *lacks = name_kinds(device, false);
@@ -39,9 +46,7 @@ static void offer_device(const struct device *device, const struct record_notes 
         notes->offer(notes->context, true, arena_format(device->arena, "%s: %s", title, has),
                      device->is_asleep ? "suspended now, and not sampled until something else wakes it" : device->name);
     if (*lacks)
-        notes->offer(notes->context, false, arena_format(device->arena, "%s: %s", title, lacks),
-                     device->lack ? arena_format(device->arena, "for %s, %s", device->lack, device->remedy)
-                                  : "its driver does not give these");
+        notes->offer(notes->context, false, arena_format(device->arena, "%s: %s", title, lacks), explain_lack(device));
 }
 
 void counters_list(const struct record_settings *settings, const struct record_notes *notes)
