@@ -91,3 +91,4 @@ endif
 
 subdir('tests/unit')
 subdir('tests/vulkan')
+subdir('tests/nvml')

@@ -1,0 +1,1 @@
+shared_library('nvidia-ml', 'mock_nvml.c', soversion: '1')
