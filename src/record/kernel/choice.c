@@ -91,16 +91,13 @@ static void free_event(struct chosen_event *event)
     vector_free(&event->layout.fields);
 }
 
-static void read_format(const struct event_choice *choice, const struct tracing *tracing, struct chosen_event *event)
+void chosen_event_parse(struct chosen_event *event, const struct event_catalog *declared, unsigned long_size)
 {
-    event->format = tracefs_event_file_read(tracing->top, event->system, event->name, "format", NULL);
-    if (!event->format)
-        return;
     struct dat_format_file file = {str_from(event->system), str_from(event->format)};
-    dat_layout_parse(&event->layout, file, tracing->long_size ? tracing->long_size : sizeof(long));
+    dat_layout_parse(&event->layout, file, long_size);
     event->id = (uint16_t)dat_number_after(file.text, STR("\nID: "));
-    uint16_t number = dat_find_type(&choice->wanted.declared, file.system, &event->layout);
-    event->type = number == EVENT_UNDECLARED ? NULL : choice->wanted.declared.types[number];
+    uint16_t number = dat_find_type(declared, file.system, &event->layout);
+    event->type = number == EVENT_UNDECLARED ? NULL : declared->types[number];
 }
 
 void choice_settle(struct event_choice *choice, const struct tracing *tracing)
@@ -109,7 +106,9 @@ void choice_settle(struct event_choice *choice, const struct tracing *tracing)
         if (!offered->is_named && !is_wanted_name(choice, offered->name))
             continue;
         struct chosen_event event = {offered->system, offered->name};
-        read_format(choice, tracing, &event);
+        event.format = tracefs_event_file_read(tracing->top, event.system, event.name, "format", NULL);
+        if (event.format)
+            chosen_event_parse(&event, &choice->wanted.declared, tracing->long_size);
         if (event.format && (offered->is_named || is_wanted(choice, &event)))
             vector_push(&choice->chosen, event);
         else

@@ -14,6 +14,9 @@ struct chosen_event {
     unsigned id;
 };
 
+/* Fills the rest from `system` and `format`. */
+void chosen_event_parse(struct chosen_event *event, const struct event_catalog *declared, unsigned long_size);
+
 /* All zeros is empty. */
 struct event_choice {
     struct wanted_events wanted;

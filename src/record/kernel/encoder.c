@@ -1,6 +1,5 @@
 #include "record/kernel/encoder.h"
 
-#include <limits.h>
 #include <stdio.h>
 
 #include "format/dat/plan.h"
@@ -115,28 +114,32 @@ static void plan(struct event_encoding *encoding, const struct chosen_event *eve
     }
 }
 
-static void load_symbols(struct dat_symbols *symbols, enum dat_option kind, const char *path, bool is_needed)
+void encoder_init(struct event_encoder *encoder, const struct event_choice *choice)
 {
-    dat_symbols_init(symbols, NULL, kind);
-    dat_symbols_parse(symbols, is_needed ? proc_file_read(&symbols->text, "%s", path) : STR(""));
-}
-
-void encoder_init(struct event_encoder *encoder, const struct event_choice *choice, const struct tracing *tracing)
-{
-    bool needs_functions = false, needs_constants = false;
     vector_each(event, &choice->chosen) {
         struct event_encoding *encoding = vector_at(&encoder->by_id, event->id);
         if (!encoding->event)
             plan(encoding, event);
+    }
+}
+
+static void load_symbols(struct dat_symbols *symbols, enum dat_option kind, const char *folder, const char *name)
+{
+    dat_symbols_init(symbols, NULL, kind);
+    dat_symbols_parse(symbols, name ? proc_file_read(&symbols->text, "%s/%s", folder, name) : STR(""));
+}
+
+void encoder_load_symbols(struct event_encoder *encoder, const struct tracing *tracing)
+{
+    bool needs_functions = false, needs_constants = false;
+    vector_each(encoding, &encoder->by_id) {
         vector_each(field, &encoding->fields) {
             needs_functions |= field->form == AS_SYMBOL;
             needs_constants |= field->form == AS_TEXT && !field->field->is_array;
         }
     }
-    char path[PATH_MAX];
-    snprintf(path, sizeof(path), "%s/printk_formats", tracing->folder);
-    load_symbols(&encoder->constants, OPTION_PRINTK, path, needs_constants);
-    load_symbols(&encoder->functions, OPTION_KALLSYMS, "/proc/kallsyms", needs_functions);
+    load_symbols(&encoder->constants, OPTION_PRINTK, tracing->folder, needs_constants ? "printk_formats" : NULL);
+    load_symbols(&encoder->functions, OPTION_KALLSYMS, "/proc", needs_functions ? "kallsyms" : NULL);
 }
 
 void encoder_free(struct event_encoder *encoder)

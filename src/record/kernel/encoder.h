@@ -26,7 +26,10 @@ struct event_encoder {
     struct proto_writer new_symbols; /* fields of InternedData, which the caller writes and clears */
 };
 
-void encoder_init(struct event_encoder *encoder, const struct event_choice *choice, const struct tracing *tracing);
+void encoder_init(struct event_encoder *encoder, const struct event_choice *choice);
+
+/* Reads the running kernel's functions and constant strings, if some field needs them. Call it before encoding. */
+void encoder_load_symbols(struct event_encoder *encoder, const struct tracing *tracing);
 void encoder_free(struct event_encoder *encoder);
 
 /* `record` is padded, as for the functions below. NULL if it is of no chosen event, or too short for it. */

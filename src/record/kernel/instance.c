@@ -55,7 +55,7 @@ static bool mount_privately(struct tracing *tracing, struct error *error)
 
 bool tracing_open(struct tracing *tracing, struct error *error)
 {
-    *tracing = (struct tracing){.is_open = true, .mount_fd = -1, .holder_fd = -1};
+    *tracing = (struct tracing){.is_open = true, .mount_fd = -1, .holder_fd = -1, .long_size = sizeof(long)};
     tracing->folder = find_mount();
     if (!tracing->folder && !mount_privately(tracing, error))
         return false;
@@ -117,13 +117,16 @@ static bool create(struct tracing *tracing, struct error *error)
                                                 cause == EACCES ? "; run with sudo" : "");
 }
 
-/* An instance inherits the top level's options. A kernel that lacks one of these does without. */
+/*
+ * An instance inherits the top level's options. A kernel that lacks one of these does without. We need neither
+ * record-cmd nor record-tgid, but clearing them here would clear them for every tool.
+ */
 static void set_options(struct tracefs_instance *instance)
 {
     static const char *const options[] = {
         "disable_on_free", /* so that when a kill closes free_buffer, tracing stops and the memory is given back */
         "overwrite",       /* only then do pages say where events were lost */
-        "markers",         "copy_trace_marker", "nostacktrace", "nouserstacktrace", "norecord-cmd", "norecord-tgid",
+        "markers",         "copy_trace_marker", "nostacktrace", "nouserstacktrace",
     };
     for (size_t i = 0; i < COUNT_OF(options); i++)
         tracefs_instance_file_write(instance, "trace_options", options[i]);

@@ -132,7 +132,8 @@ static void start_thread(struct kernel *kernel)
 static void begin_recording(struct kernel *kernel, struct sink *sink)
 {
     choice_settle(&kernel->choice, &kernel->tracing);
-    encoder_init(&kernel->encoder, &kernel->choice, &kernel->tracing);
+    encoder_init(&kernel->encoder, &kernel->choice);
+    encoder_load_symbols(&kernel->encoder, &kernel->tracing);
     choice_enable(&kernel->choice, &kernel->tracing, &kernel->notes);
     kernel->tasks = (struct task_lister){sink, sink_new_sequence(sink)};
     kernel->bundler = (struct bundler){sink, sink_new_sequence(sink), &kernel->encoder};
