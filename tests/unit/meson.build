@@ -1,3 +1,10 @@
+if tracefs.found()
+  executable('replay_dat', 'replay_dat.c',
+    include_directories: [public_headers, private_headers],
+    link_with: libfenceline,
+    dependencies: library_needs)
+endif
+
 cmocka = dependency('cmocka', required: false)
 if not cmocka.found()
   subdir_done()
