@@ -122,6 +122,10 @@ def test_other_tools_tracing_is_left_as_it_was(results):
     assert results["settings.after"] == results["settings.before"]
 
 
+def test_the_top_buffer_still_grows_to_its_default_size_for_the_next_tool(results):
+    assert int(re.search(r"buffer_size_kb:(\d+)", results["settings.before"])[1]) > 1000
+
+
 @pytest.mark.parametrize("scenario", ["plain", "list", "unknown", "interrupted", "duration", "ring", "lost", "full"])
 def test_no_instance_is_left(results, scenario):
     assert results[f"{scenario}.instances"].split() == OTHER_TOOLS

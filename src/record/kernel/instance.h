@@ -27,7 +27,10 @@ bool tracing_open(struct tracing *tracing, struct error *error);
 /* Removes the instances of killed runs, and makes ours, switched off. */
 bool tracing_make_instance(struct tracing *tracing, struct error *error);
 
-/* For each CPU; 0 for the default. */
+/*
+ * For each CPU; 0 for the default. Enable an event first. The top buffer has a few KiB until the first use of tracing,
+ * and in kernels such as 6.1 resizing any instance before that leaves it so for good, to the harm of other tools.
+ */
 bool tracing_set_buffer(struct tracing *tracing, unsigned buffer_kb, struct error *error);
 
 /* What the kernel has overwritten or dropped on a CPU so far. */

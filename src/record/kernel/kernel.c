@@ -131,10 +131,8 @@ static void start_thread(struct kernel *kernel)
 
 static void begin_recording(struct kernel *kernel, struct sink *sink)
 {
-    choice_settle(&kernel->choice, &kernel->tracing);
     encoder_init(&kernel->encoder, &kernel->choice);
     encoder_load_symbols(&kernel->encoder, &kernel->tracing);
-    choice_enable(&kernel->choice, &kernel->tracing, &kernel->notes);
     kernel->tasks = (struct task_lister){sink, sink_new_sequence(sink)};
     kernel->bundler = (struct bundler){sink, sink_new_sequence(sink), &kernel->encoder};
     kernel->page = memory_zeroed(1, kernel->tracing.page_size + INPUT_PADDING);
@@ -175,6 +173,8 @@ static bool start(void *state, const struct record_settings *settings, struct si
         return false;
     if (!tracing_make_instance(&kernel->tracing, &lack))
         return go_without(kernel, &lack);
+    choice_settle(&kernel->choice, &kernel->tracing);
+    choice_enable(&kernel->choice, &kernel->tracing, &kernel->notes);
     if (!tracing_set_buffer(&kernel->tracing, settings->buffer_kb, settings->buffer_kb ? error : &lack))
         return !settings->buffer_kb && go_without(kernel, &lack);
     begin_recording(kernel, sink);
