@@ -5,6 +5,9 @@ if tracefs.found()
     dependencies: library_needs)
 endif
 
+# The guest's test compiles this itself, without sanitizers. It is here for the linter.
+executable('gpu_jobs', '../guest/gpu_jobs.c', dependencies: dependency('threads'), build_by_default: false)
+
 cmocka = dependency('cmocka', required: false)
 if not cmocka.found()
   subdir_done()
