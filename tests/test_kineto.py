@@ -173,3 +173,21 @@ def test_the_text_names_the_stream_that_was_waited_for(save):
 def test_a_profile_without_gpu_work_says_how_to_record_it(save):
     text = run("report", save(profile(step(0, 1000)))).stdout
     assert "ProfilerActivity.CUDA" in text and "trace-cmd" not in text
+
+
+STREAMS = """SELECT e.name, group_concat(j.ts / 1000, ' ') FROM gpu_engine e LEFT JOIN gpu_job j ON e.id = engine_id
+             GROUP BY e.id ORDER BY min(j.ts)"""
+
+
+@pytest.mark.parametrize("with_calls", [(True, True), (True, False), (False, True), (False, False)])
+def test_the_parts_of_one_profile_share_their_streams(save, with_calls):
+    parts = [[kernel(20, 5, 1), kernel(30, 5, 2, stream=8)],
+             [kernel(40, 5, 3, stream=9), kernel(50, 5, 4, stream=8), kernel(60, 5, 5)]]
+    files = [save(profile(*part, *[call(10 + n, 10 + n)] * with_calls[n])) for n, part in enumerate(parts)]
+    assert query(files[0], STREAMS, files[1]) == [("stream 7", "20 60"), ("stream 8", "30 50"), ("stream 9", "40")]
+
+
+def test_two_processes_have_streams_of_their_own(save):
+    files = [save(profile(kernel(ts, 5, 1), call(10, 1, pid=pid, tid=pid)))
+             for ts, pid in ((20, 500), (30, 600), (40, 500))]
+    assert query(files[0], STREAMS, *files[1:]) == [("stream 7", "20 40"), ("stream 7", "30")]

@@ -20,6 +20,11 @@ _Static_assert(COUNT_OF(categories) == KINETO_CATEGORY_COUNT, "each category has
 /* In call_of_correlation: a file that was merged from several processes' may use a number twice. */
 #define AMBIGUOUS (MAP_MISSING - 1)
 
+/* An engine's instance, if that is not 1 more than its process's upid. */
+#define OF_UNKNOWN_PROCESS 0
+#define OF_MANY_PROCESSES (UINT32_MAX - 1)
+#define OF_THIS_FILE UINT32_MAX
+
 static struct store *store_of(const struct kineto *kineto)
 {
     return kineto->import->machine->store;
@@ -59,7 +64,7 @@ static void widen(struct kineto *kineto, const struct kineto_event *event)
     kineto->end_ts = max_i64(kineto->end_ts, event->ts + event->dur);
 }
 
-/* Streams are numbered per process, so two files share no engine. */
+/* The file's own, until share_engines(). */
 static uint32_t get_engine(struct kineto *kineto, int64_t device, int64_t stream)
 {
     uint32_t engine = map_get(&kineto->engine_of_stream, (uint64_t)device, (uint64_t)stream);
@@ -70,7 +75,7 @@ static uint32_t get_engine(struct kineto *kineto, int64_t device, int64_t stream
     snprintf(name, sizeof(name), "stream %" PRId64, stream);
     engine = gpu_engine_get(gpus, &(struct gpu_engine){.ugpu = gpu_by_number(gpus, device),
                                                        .name = store_intern(store_of(kineto), name),
-                                                       .instance = gpus->machine->file,
+                                                       .instance = OF_THIS_FILE,
                                                        .kind = ENGINE_STREAM});
     map_put(&kineto->engine_of_stream, (uint64_t)device, (uint64_t)stream, engine);
     vector_push(&kineto->engines, engine);
@@ -229,6 +234,43 @@ static void name_gpus(const struct kineto *kineto, bool numbers_agree)
     }
 }
 
+static uint64_t place_of(const struct gpu_engine *engine, uint32_t instance)
+{
+    return (uint64_t)engine->ugpu << 32 | instance;
+}
+
+/* A file that shows no process goes with the first that has the stream. */
+static uint32_t get_shared_engine(struct gpus *gpus, const struct gpu_engine *engine)
+{
+    uint32_t first = map_get(&gpus->engine_by_name, place_of(engine, OF_UNKNOWN_PROCESS), engine->name);
+    if (first != MAP_MISSING && gpus->engines.items[first].instance == OF_UNKNOWN_PROCESS) {
+        gpus->engines.items[first].instance = engine->instance;
+        map_put(&gpus->engine_by_name, place_of(engine, engine->instance), engine->name, first);
+    }
+    uint32_t index = gpu_engine_get(gpus, engine);
+    if (first == MAP_MISSING)
+        map_put(&gpus->engine_by_name, place_of(engine, OF_UNKNOWN_PROCESS), engine->name, index);
+    return index;
+}
+
+/* Streams are numbered per process, which is known only now. The file's engines are the last, and close up. */
+static void share_engines(struct kineto *kineto)
+{
+    struct gpus *gpus = kineto->import->gpus;
+    size_t first = gpus->engines.count - kineto->engines.count;
+    gpus->engines.count = first;
+    vector_each(index, &kineto->engines) {
+        struct gpu_engine engine = gpus->engines.items[*index];
+        map_remove(&gpus->engine_by_name, place_of(&engine, OF_THIS_FILE), engine.name);
+        engine.instance = kineto->has_many_processes ? OF_MANY_PROCESSES
+                          : kineto->upid == NO_ID    ? OF_UNKNOWN_PROCESS
+                                                     : kineto->upid + 1;
+        *index = get_shared_engine(gpus, &engine);
+    }
+    for (size_t i = kineto->first_job; first > 0 && i < gpus->jobs.count; i++)
+        gpus->jobs.items[i].engine = kineto->engines.items[gpus->jobs.items[i].engine - first];
+}
+
 void kineto_finish(struct kineto *kineto)
 {
     if (kineto->start_ts > kineto->end_ts)
@@ -244,4 +286,5 @@ void kineto_finish(struct kineto *kineto)
     name_gpus(kineto, !hip);
     link_launches(kineto);
     kineto_find_waits(kineto);
+    share_engines(kineto);
 }
