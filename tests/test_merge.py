@@ -170,6 +170,30 @@ def test_a_longer_trace_of_a_program_is_no_idle_time_for_the_gpu(save, tmp_path)
         assert (found["window_ns"], found["gpus"][0]["engines"][0]["idle_ns"]) == (100_000, 50_000)
 
 
+@pytest.mark.parametrize("exported", [False, True])
+def test_time_that_only_the_scheduler_was_recorded_in_is_no_idle_time_for_the_gpu(save, tmp_path, exported):
+    job = NewJob(1)
+    files = [save(trace(filler(1000), job.queue(1100), job.run(1200), job.end(1500), filler(2000))),
+             save(trace(switch(500, IDLE, A), switch(4500, A, IDLE)))]
+    if exported:
+        run("export", *files, "-o", tmp_path / "both.pftrace")
+        files = [tmp_path / "both.pftrace"]
+    found = report(*files)
+    (gpu,) = found["gpus"]
+    assert (found["window_ns"], found["cpus"][0]["busy_ns"], gpu["window_ns"]) == (4000_000, 4000_000, 1000_000)
+    assert [(engine["busy_ns"], engine["idle_ns"]) for engine in gpu["engines"]] == [(300_000, 700_000)]
+    assert "window_without_jobs" in [problem["name"] for problem in found["problems"]]
+    assert "30.0% busy" in run("report", *files).stdout
+
+
+def test_a_file_that_only_ends_a_job_recorded_the_gpu(save):
+    job = NewJob(1)
+    files = [save(trace(job.queue(1000), job.run(1200), filler(2000))),
+             save(trace(filler(2000), job.end(2500), filler(4000)))]
+    (engine,) = report(*files)["gpus"][0]["engines"]
+    assert (engine["busy_ns"], engine["idle_ns"]) == (1300_000, 1700_000)
+
+
 def test_an_end_by_address_does_not_reach_across_a_long_gap(save):
     files = [save(trace(OldJob(1).queue(10), OldJob(1).run(20))), save(trace(OldJob(9).end(1_000_000)))]
     assert rows(files, "SELECT signal_ts, status FROM gpu_job") == [(None, "lost")]

@@ -102,6 +102,12 @@ static void note_window(struct report *report, const struct report_machine *mach
                  where, show_duration(window->end - window->start - window->ns).text);
         report_note(report, (struct report_problem){"window_gaps", message, NULL, (int64_t)window->parts.count - 1});
     }
+    if (machine->job_window.ns < window->ns) {
+        snprintf(message, sizeof(message),
+                 "The GPU figures%s leave out %s that only files without jobs cover, which is unknown, not idle", where,
+                 show_duration(window->ns - machine->job_window.ns).text);
+        report_note(report, (struct report_problem){"window_without_jobs", message, NULL, 1});
+    }
 }
 
 static void add_machines(struct report *report)
@@ -114,6 +120,7 @@ static void add_machines(struct report *report)
         machine->name = text_or_null(report->store, table_get(table, MACHINE_NAME, id));
         machine->label = machine->name ? machine->name : arena_copy(&report->texts, str_from(label)).data;
         window_init_machine(&machine->window, &report->window, report->store, id);
+        window_init_jobs(&machine->job_window, &report->window, report->store, id);
     }
     vector_each(machine, &report->machines)
         note_window(report, machine);
@@ -206,8 +213,10 @@ void report_free(struct report *report)
     vector_free(&report->displays);
     pacing_free(&report->pacing);
     vector_free(&report->problems);
-    vector_each(machine, &report->machines)
+    vector_each(machine, &report->machines) {
         window_free(&machine->window);
+        window_free(&machine->job_window);
+    }
     vector_free(&report->machines);
     window_free(&report->window);
     owners_free(&report->owners);

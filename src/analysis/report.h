@@ -21,8 +21,8 @@ struct job_figures {
 
 struct report_machine {
     const char *name;
-    const char *label; /* never NULL */
-    struct window window;
+    const char *label;                /* never NULL */
+    struct window window, job_window; /* see window_init_jobs() */
     bool has_jobs, has_runs, has_sched;
 };
 
@@ -35,7 +35,7 @@ struct report_share {
 struct report_engine {
     const char *name, *kind;
     uint32_t ugpu;
-    const struct window *window; /* its machine's */
+    const struct window *window; /* its machine's job_window */
     bool is_stream;
     struct job_figures jobs;
     int64_t untimed_jobs, retired_together_jobs;
@@ -85,7 +85,8 @@ struct report_uid {
 struct report_gpu {
     const char *name, *driver;
     int64_t busy_ns, number;
-    const struct window *window; /* its machine's */
+    const struct window *window, *job_window; /* its machine's */
+    struct coverage busy;
     residency frequency;
     VECTOR(uint32_t) engines;
     work_list stages, kernels;

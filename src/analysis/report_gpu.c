@@ -32,11 +32,13 @@ static void add_devices(struct report *report)
     const struct store *store = report->store;
     const struct table *gpus = store_table(report->store, TABLE_GPU);
     const struct table *engines = store_table(report->store, TABLE_GPU_ENGINE);
-    for (uint32_t ugpu = 0; ugpu < gpus->row_count; ugpu++)
+    for (uint32_t ugpu = 0; ugpu < gpus->row_count; ugpu++) {
+        const struct report_machine *machine = &report->machines.items[table_get(gpus, GPU_MACHINE_ID, ugpu)];
         vector_push(&report->gpus, (struct report_gpu){text_or_null(store, table_get(gpus, GPU_NAME, ugpu)),
                                                        text_or_null(store, table_get(gpus, GPU_DRIVER, ugpu)), UNKNOWN,
-                                                       table_get(gpus, GPU_GPU, ugpu),
-                                                       report_window(report, table_get(gpus, GPU_MACHINE_ID, ugpu))});
+                                                       table_get(gpus, GPU_GPU, ugpu), &machine->window,
+                                                       &machine->job_window, COVERAGE_EMPTY});
+    }
     for (uint32_t id = 0; id < engines->row_count; id++) {
         struct report_engine engine = {.name = text_or_null(store, table_get(engines, ENGINE_NAME, id)),
                                        .kind = text_or_null(store, table_get(engines, ENGINE_KIND, id)),
@@ -44,7 +46,7 @@ static void add_devices(struct report *report)
         engine.is_stream = engine.kind && strcmp(engine.kind, "stream") == 0;
         engine.busy = engine.queued = engine.runnable = engine.waited = COVERAGE_EMPTY;
         assert(engine.ugpu < gpus->row_count);
-        engine.window = report->gpus.items[engine.ugpu].window;
+        engine.window = report->gpus.items[engine.ugpu].job_window;
         report->machines.items[engine.window->machine].has_jobs = true;
         vector_push(&report->engines, engine);
         vector_push(&report->gpus.items[engine.ugpu].engines, id);
@@ -229,7 +231,8 @@ static struct run read_run(const struct gpu_pass *pass, uint32_t row)
     run.end = time_after(run.start, max_i64(table_get(pass->runs, RUN_DUR, row), 0));
     run.engine = (uint32_t)table_get(pass->runs, RUN_ENGINE_ID, row);
     run.device = &pass->clocks->devices[pass->report->engines.items[run.engine].ugpu];
-    run.ns = key.engine == NO_ROW ? 0 : window_overlap(run.device->window, run.start, run.end);
+    run.ns =
+        key.engine == NO_ROW ? 0 : window_overlap(pass->report->engines.items[run.engine].window, run.start, run.end);
     return run;
 }
 
@@ -247,7 +250,7 @@ static void start_run(struct gpu_pass *pass, struct run run)
     struct report_engine *engine = &report->engines.items[run.engine];
     /* Any run, counted or not, shows that the trace can time this engine. */
     coverage_add(&engine->busy, engine->window, run.start, run.ns ? run.end : run.start);
-    report->gpus.items[engine->ugpu].busy_ns = 0;
+    coverage_add(&report->gpus.items[engine->ugpu].busy, engine->window, run.start, run.ns ? run.end : run.start);
     if (run.ns == 0)
         return;
     struct usage *usage = &process_of(report, run.owner)->gpu;
@@ -287,7 +290,7 @@ static void add_runs(struct gpu_pass *pass)
     clocks_finish(pass->clocks);
     vector_each(gpu, &pass->report->gpus) {
         struct device_clock *device = &pass->clocks->devices[gpu - pass->report->gpus.items];
-        gpu->busy_ns = gpu->busy_ns == UNKNOWN ? UNKNOWN : device->busy_ns;
+        gpu->busy_ns = gpu->busy.ns;
         pass->report->machines.items[gpu->window->machine].has_runs |= gpu->busy_ns != UNKNOWN;
         gpu->off_ns = device->off_ns;
         gpu->frequency = device->levels;

@@ -177,6 +177,8 @@ static void write_gpus(struct json_writer *json, const struct report *report)
         write_machine(json, report, gpu->window->machine);
         json_text(json, "name", gpu->name);
         json_text(json, "driver", gpu->driver);
+        if (gpu->job_window->ns < gpu->window->ns)
+            json_figure(json, "window_ns", gpu->job_window->ns);
         json_figure(json, "busy_ns", gpu->busy_ns);
         write_frequency(json, &gpu->frequency, gpu->busy_ns);
         json_figure(json, "off_ns", gpu->off_ns);

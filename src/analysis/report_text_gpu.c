@@ -140,7 +140,7 @@ static void write_gpu(struct page *page, const struct report *report, size_t ugp
         page_write(page, STYLE_PLAIN, " (%.60s%s%.30s)", gpu->name ? gpu->name : "",
                    gpu->name && has_driver ? ", " : "", has_driver ? gpu->driver : "");
     if (gpu->busy_ns != UNKNOWN)
-        page_write(page, STYLE_STRONG, " was %s busy", show_share(gpu->busy_ns, gpu->window->ns).text);
+        page_write(page, STYLE_STRONG, " was %s busy", show_share(gpu->busy_ns, gpu->job_window->ns).text);
     page_end_line(page);
 
     text_write_incidents(page, gpu);
@@ -226,8 +226,10 @@ void text_write_gpu_processes(struct page *page, const struct report *report)
             continue;
         const struct job_figures *jobs = &process->jobs;
         int64_t window_ns = report_window(report, process->who.machine)->ns;
+        int64_t job_window_ns =
+            process->who.machine == UNKNOWN ? window_ns : report->engines.items[process->main_engine].window->ns;
         add_owner(&grid, report, process);
-        grid_text(&grid, STYLE_STRONG, "%s", show_share(process->gpu_ns, window_ns).text);
+        grid_text(&grid, STYLE_STRONG, "%s", show_share(process->gpu_ns, job_window_ns).text);
         grid_figure(&grid, show_large(process->gpu_cycles));
         grid_figure(&grid, show_count(jobs->count));
         grid_figure(&grid, show_duration(jobs->duration.count ? jobs->duration.mean : UNKNOWN));

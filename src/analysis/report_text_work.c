@@ -90,11 +90,11 @@ void text_write_work(struct page *page, const struct report_gpu *gpu, size_t sha
 {
     if (gpu->stages.count) {
         page_end_line(page);
-        write_nested(page, gpu->window->ns, "stage", &gpu->stages, rows_for(page, MAX_WORK, share));
+        write_nested(page, gpu->job_window->ns, "stage", &gpu->stages, rows_for(page, MAX_WORK, share));
     }
     if (gpu->kernels.count) {
         page_end_line(page);
-        write_kernels(page, gpu->window->ns, &gpu->kernels, rows_for(page, MAX_WORK, share));
+        write_kernels(page, gpu->job_window->ns, &gpu->kernels, rows_for(page, MAX_WORK, share));
     }
 }
 

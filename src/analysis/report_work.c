@@ -81,7 +81,7 @@ void report_add_stages(struct report *report)
             if (!is_row_of(slices, slice) || (uint64_t)ugpu >= report->gpus.count || scan.cells[3][i] == 1 ||
                 !is_included(report, scan.cells[2][i], CELL_NULL))
                 continue;
-            pass.window = report->gpus.items[ugpu].window;
+            pass.window = report->gpus.items[ugpu].job_window;
             add_slice(&pass, &report->gpus.items[ugpu].stages, ugpu, slices, (uint32_t)slice);
         }
     }

@@ -174,6 +174,35 @@ static bool *find_bystanders(struct store *store)
     return bystanders;
 }
 
+/* By file: the bystanders, and kernel files without jobs on a machine where another file has them. */
+static bool *find_blind_to_jobs(struct store *store, const bool *bystanders)
+{
+    const struct table *files = store_table(store, TABLE_TRACE_FILE);
+    bool *blind = NEW_ARRAY(bool, files->row_count + 1);
+    if (files->row_count < 2)
+        return blind;
+    for (uint32_t file = 0; file < files->row_count; file++)
+        blind[file] = table_get(files, FILE_KERNEL_START_TS, file) != CELL_NULL &&
+                      table_get(files, FILE_HAS_JOB_EVENTS, file) == CELL_NULL &&
+                      table_get(files, FILE_PROFILED_START_TS, file) == CELL_NULL;
+    bool *has_jobs = NEW_ARRAY(bool, store_table(store, TABLE_MACHINE)->row_count);
+    string_id job_type = store_intern(store, "gpu_job"), stage_type = store_intern(store, "gpu_render_stage");
+    struct scan scan = {store_table(store, TABLE_TRACK), 2, {TRACK_TRACE_FILE_ID, TRACK_TYPE}};
+    while (scan_next(&scan)) {
+        for (uint32_t i = 0; i < scan.count; i++) {
+            if (!is_row_of(files, scan.cells[0][i]) || (scan.cells[1][i] != job_type && scan.cells[1][i] != stage_type))
+                continue;
+            uint32_t file = (uint32_t)scan.cells[0][i];
+            blind[file] = false;
+            has_jobs[table_get(files, FILE_MACHINE_ID, file)] = true;
+        }
+    }
+    for (uint32_t file = 0; file < files->row_count; file++)
+        blind[file] = bystanders[file] || (blind[file] && has_jobs[table_get(files, FILE_MACHINE_ID, file)]);
+    free(has_jobs);
+    return blind;
+}
+
 bool window_init(struct window *window, struct store *store, const char *from, const char *to, struct error *error)
 {
     const struct table *bounds = store_table(store, TABLE_TRACE_BOUNDS);
@@ -182,19 +211,31 @@ bool window_init(struct window *window, struct store *store, const char *from, c
     int64_t end = has_events ? table_get(bounds, BOUNDS_END_TS, 0) : 0;
     *window = (struct window){.trace_end = end, .machine = ALL_MACHINES, .follows_kernel = find_kernel_work(store)};
     window->bystanders = find_bystanders(store);
+    window->blind_to_jobs = find_blind_to_jobs(store, window->bystanders);
     return narrow(window, store_table(store, TABLE_TRACE_FILE), from, to, start, end, error) ||
            window_add_trace_range(error, start, end);
 }
 
-void window_init_machine(struct window *window, const struct window *all, struct store *store, uint32_t machine)
+static void init_part(struct window *window, const struct window *all, struct store *store, uint32_t machine,
+                      bool *left_out)
 {
     *window = (struct window){.from = all->from,
                               .to = all->to,
                               .trace_end = all->trace_end,
                               .machine = machine,
                               .follows_kernel = all->follows_kernel,
-                              .bystanders = all->bystanders};
+                              .bystanders = left_out};
     cover_range(window, store_table(store, TABLE_TRACE_FILE));
+}
+
+void window_init_machine(struct window *window, const struct window *all, struct store *store, uint32_t machine)
+{
+    init_part(window, all, store, machine, all->bystanders);
+}
+
+void window_init_jobs(struct window *window, const struct window *all, struct store *store, uint32_t machine)
+{
+    init_part(window, all, store, machine, all->blind_to_jobs);
 }
 
 void window_free(struct window *window)
@@ -202,8 +243,9 @@ void window_free(struct window *window)
     if (window->machine == ALL_MACHINES) {
         free(window->follows_kernel);
         free(window->bystanders);
+        free(window->blind_to_jobs);
     }
-    window->follows_kernel = window->bystanders = NULL;
+    window->follows_kernel = window->bystanders = window->blind_to_jobs = NULL;
     vector_free(&window->parts);
 }
 

@@ -22,6 +22,7 @@ struct window {
     /* By machine: a file counts only from its first kernel event to its last. The window of all owns it. */
     bool *follows_kernel;
     bool *bystanders;                 /* by file: those that add no time. The window of all owns it */
+    bool *blind_to_jobs;              /* by file: those that add none for jobs. Likewise */
     VECTOR(struct window_part) parts; /* in order, with unrecorded time between them */
 };
 
@@ -33,6 +34,10 @@ bool window_init(struct window *window, struct store *store, const char *from, c
 
 /* The part of `all` that one machine's files recorded. It may be empty, and must be freed before `all`. */
 void window_init_machine(struct window *window, const struct window *all, struct store *store, uint32_t machine);
+
+/* The same without the kernel's files that recorded no GPU work, if another did: in those no engine is known to idle.
+ */
+void window_init_jobs(struct window *window, const struct window *all, struct store *store, uint32_t machine);
 void window_free(struct window *window);
 
 /* Replaces times[0] and times[1] with what `from` and `to` mean, where they are not NULL. */

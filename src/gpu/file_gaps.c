@@ -36,10 +36,12 @@ static void on_job_event(void *model, const struct kernel_event *event)
     struct gpus *gpus = model;
     struct machine *machine = gpus->machine;
     struct gpu_file *file = file_at(gpus, machine->file);
-    if (file->has_events)
+    if (file->has_events) {
         file->quiet_ns = max_i64(file->quiet_ns, event->ts - file->last_ts);
-    else
+    } else {
         vector_push(&gpus->file_gaps.with_events, machine->file);
+        table_set(&machine->store->tables[TABLE_TRACE_FILE], FILE_HAS_JOB_EVENTS, machine->file, 1);
+    }
     file->has_events = true;
     file->last_ts = event->ts;
     if (machine->store->tables[TABLE_TRACE_FILE].row_count == 1)

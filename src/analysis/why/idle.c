@@ -288,8 +288,7 @@ void idle_compute(struct idle *idle, struct explainer *explainer, const struct w
         if (backlogs.gpus[ugpu].runs.count == 0)
             continue;
         struct window window;
-        window_init_machine(&window, all, store,
-                            (uint32_t)table_get(store_table(store, TABLE_GPU), GPU_MACHINE_ID, ugpu));
+        window_init_jobs(&window, all, store, (uint32_t)table_get(store_table(store, TABLE_GPU), GPU_MACHINE_ID, ugpu));
         if (window.ns > 0)
             add_gpu(idle, explainer_jobs(explainer), &backlogs, ugpu, &window);
         window_free(&window);

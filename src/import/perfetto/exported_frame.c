@@ -140,7 +140,7 @@ static void take_file(struct exported_frame *self, const struct trace_packet *pa
         free(name);
     }
     for (size_t i = 0; i < exported_files.column_count; i++) {
-        if (exported_files.columns[i].kind == EXPORTED_TIME)
+        if (exported_files.columns[i].kind != EXPORTED_TEXT)
             table_set(files, exported_files.columns[i].column, id, row.cells[i]);
     }
     packet->import->file->has_own_bounds = true;
