@@ -22,6 +22,19 @@ static inline bool scan_next(struct scan *scan)
     return scan->count > 0;
 }
 
+/* Lists the rows from `first` on, up to `end` and BLOCK_ROWS at most, that hold `cell`. Returns how many. */
+static inline uint32_t find_rows(const struct table *table, unsigned column, uint32_t first, uint32_t end, int64_t cell,
+                                 uint32_t rows[BLOCK_ROWS])
+{
+    int64_t cells[BLOCK_ROWS];
+    uint32_t count = (uint32_t)table_read(table, column, first, min_u64(end - first, BLOCK_ROWS), cells), found = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        rows[found] = first + i; /* A branch would be a coin toss. */
+        found += cells[i] == cell;
+    }
+    return found;
+}
+
 /* Whether the cell names a row of the table; NULL does not. */
 static inline bool is_row_of(const struct table *table, int64_t cell)
 {

@@ -128,12 +128,34 @@ void block_pack(struct block *block, const int64_t cells[BLOCK_ROWS])
     *block = packed;
 }
 
+/* One load then holds four codes, wherever in a byte they start. */
+enum { MAX_NARROW_BITS = 14 };
+
+/* `count` is a multiple of 4. */
+WITH_AVX2_CLONE static void unpack_narrow(const struct block *block, size_t first, size_t count, int64_t *cells)
+{
+    typedef uint64_t four __attribute__((vector_size(32)));
+    const uint8_t *codes = block->codes;
+    uint64_t bits = block->bits, mask = block->mask, base = (uint64_t)block->base;
+    uint64_t null_code = block->has_nulls ? mask : UINT64_MAX;
+    four shifts = {0, bits, 2 * bits, 3 * bits};
+    for (size_t i = 0, bit = first * bits; i < count; i += 4, bit += 4 * bits) {
+        four code = ((four){0} + (load_u64(codes + bit / 8) >> bit % 8)) >> shifts & mask;
+        four is_null = (four)(code == null_code), cell = ((code + base) & ~is_null) | (is_null & (uint64_t)CELL_NULL);
+        memcpy(cells + i, &cell, sizeof(cell));
+    }
+}
+
 void block_unpack(const struct block *block, size_t first, size_t count, int64_t *cells)
 {
     struct block copy = *block; /* Stores to `cells` cannot change a copy, so it stays in registers. */
     if (copy.bits == 0) {
         for (size_t i = 0; i < count; i++)
             cells[i] = copy.base;
+    } else if (copy.bits <= MAX_NARROW_BITS) {
+        unpack_narrow(block, first, count - count % 4, cells);
+        for (size_t i = count - count % 4; i < count; i++)
+            cells[i] = block_get(&copy, first + i);
     } else if (copy.has_nulls) {
         for (size_t i = 0; i < count; i++)
             cells[i] = block_get(&copy, first + i);

@@ -123,11 +123,15 @@ static void keep_best(struct frame_finder *finder, struct flip_reader *reader)
 void flips_read(struct frame_finder *finder, struct flips *flips)
 {
     int64_t names[EVENT_COUNT];
-    for (int kind = 0; kind < EVENT_COUNT; kind++)
-        names[kind] = store_intern(finder->store, event_names[kind]);
+    bool any_named = false;
+    for (int kind = 0; kind < EVENT_COUNT; kind++) {
+        string_id name = string_pool_find(finder->store->strings, str_from(event_names[kind]));
+        names[kind] = name == STRING_NONE ? -1 : (int64_t)name;
+        any_named |= name != STRING_NONE;
+    }
     struct flip_reader reader = {flips};
     struct scan scan = {store_table(finder->store, TABLE_FTRACE_EVENT), 1, {FTRACE_NAME}};
-    while (scan_next(&scan)) {
+    while (any_named && scan_next(&scan)) {
         for (uint32_t i = 0; i < scan.count; i++) {
             for (int kind = 0; kind < EVENT_COUNT; kind++) {
                 if (unlikely(scan.cells[0][i] == names[kind]))

@@ -70,17 +70,17 @@ static void search_texts(struct frame_finder *finder, struct str wanted)
     struct store *store = finder->store;
     const struct table *threads = store_table(store, TABLE_THREAD);
     struct text_search search = {finder, wanted, .atrace_runs = NEW_ARRAY(uint8_t, threads->row_count)};
-    struct scan scan = {store_table(store, TABLE_FTRACE_EVENT), 2, {FTRACE_NAME, FTRACE_UTID}};
-    int64_t print = store_intern(store, "print");
-    while (scan_next(&scan)) {
-        for (uint32_t i = 0; i < scan.count; i++) {
-            int64_t utid = scan.cells[1][i];
-            if (scan.cells[0][i] != print || !is_row_of(threads, utid) ||
-                (search.atrace_runs[utid] == ATRACE_RUN_LIMIT && wanted.size == 0))
+    const struct table *events = store_table(store, TABLE_FTRACE_EVENT);
+    string_id print = string_pool_find(store->strings, STR("print"));
+    for (uint32_t first = 0; print != STRING_NONE && first < events->row_count; first += BLOCK_ROWS) {
+        uint32_t rows[BLOCK_ROWS], count = find_rows(events, FTRACE_NAME, first, events->row_count, print, rows);
+        for (uint32_t i = 0; i < count; i++) {
+            int64_t utid = table_get(events, FTRACE_UTID, rows[i]);
+            if (!is_row_of(threads, utid) || (search.atrace_runs[utid] == ATRACE_RUN_LIMIT && wanted.size == 0))
                 continue;
-            search.row = scan.first + i;
+            search.row = rows[i];
             search.utid = utid;
-            args_visit(&finder->args, table_get(scan.table, FTRACE_ARG_SET_ID, search.row),
+            args_visit(&finder->args, table_get(events, FTRACE_ARG_SET_ID, search.row),
                        (struct arg_visitor){look_at_text, &search});
         }
     }

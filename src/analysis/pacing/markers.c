@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "analysis/pacing/pacer.h"
+#include "analysis/scan.h"
 #include "base/map.h"
 #include "store/args.h"
 
@@ -26,6 +27,10 @@ struct search {
     struct arg_reader reader;
     struct map index_of;
     VECTOR(struct candidate) candidates;
+    struct verdict {
+        int64_t utid;
+        bool is_known, is_wanted;
+    } verdicts[512]; /* on recent threads */
 };
 
 static bool is_digit_at(struct str text, size_t at)
@@ -85,7 +90,7 @@ static void count_marker(struct search *search, struct str text)
     candidate->last_interval = search->interval;
 }
 
-static bool is_wanted(const struct search *search, int64_t utid)
+static bool is_of_owner(const struct search *search, int64_t utid)
 {
     const struct owners *owners = search->pacer->owners;
     if (!is_row_of(owners->threads, utid) ||
@@ -93,6 +98,14 @@ static bool is_wanted(const struct search *search, int64_t utid)
         return false;
     uint32_t owner = owners_find(owners, UNKNOWN, utid);
     return search->owner == NO_OWNER ? owners_include(owners, owner) : owner == search->owner;
+}
+
+static bool is_wanted(struct search *search, int64_t utid)
+{
+    struct verdict *verdict = &search->verdicts[(uint64_t)utid % COUNT_OF(search->verdicts)];
+    if (unlikely(!verdict->is_known || verdict->utid != utid))
+        *verdict = (struct verdict){utid, true, is_of_owner(search, utid)};
+    return verdict->is_wanted;
 }
 
 /* atrace's markers have become slices and counters. */
@@ -110,13 +123,17 @@ static void search_prints(struct search *search, struct stretch interval, string
 {
     const struct table *events = store_table(search->pacer->store, TABLE_FTRACE_EVENT);
     uint32_t end = table_lower_bound(events, FTRACE_TS, interval.end);
-    for (uint32_t row = table_lower_bound(events, FTRACE_TS, interval.start); row < end; row++, search->rows++) {
-        if (table_get(events, FTRACE_NAME, row) != print || !is_wanted(search, table_get(events, FTRACE_UTID, row)))
-            continue;
-        if (search->decoded++ == (size_t)2 * MAX_DECODED)
-            return;
-        args_visit(&search->reader, table_get(events, FTRACE_ARG_SET_ID, row),
-                   (struct arg_visitor){visit_print, search});
+    for (uint32_t first = table_lower_bound(events, FTRACE_TS, interval.start); first < end; first += BLOCK_ROWS) {
+        uint32_t rows[BLOCK_ROWS], count = find_rows(events, FTRACE_NAME, first, end, print, rows);
+        search->rows += min_u64(end - first, BLOCK_ROWS);
+        for (uint32_t i = 0; i < count; i++) {
+            if (!is_wanted(search, table_get(events, FTRACE_UTID, rows[i])))
+                continue;
+            if (search->decoded++ == (size_t)2 * MAX_DECODED)
+                return;
+            args_visit(&search->reader, table_get(events, FTRACE_ARG_SET_ID, rows[i]),
+                       (struct arg_visitor){visit_print, search});
+        }
     }
 }
 
@@ -125,10 +142,13 @@ static void search_instants(struct search *search, struct stretch interval)
     struct store *store = search->pacer->store;
     const struct table *slices = store_table(store, TABLE_SLICE), *tracks = store_table(store, TABLE_TRACK);
     uint32_t end = table_lower_bound(slices, SLICE_TS, interval.end);
-    for (uint32_t row = table_lower_bound(slices, SLICE_TS, interval.start); row < end; row++, search->rows++) {
-        if (table_get(slices, SLICE_DUR, row) == 0 &&
-            is_wanted(search, table_get(tracks, TRACK_UTID, (uint32_t)table_get(slices, SLICE_TRACK_ID, row))))
-            count_marker(search, store_text(store, table_get(slices, SLICE_NAME, row)));
+    for (uint32_t first = table_lower_bound(slices, SLICE_TS, interval.start); first < end; first += BLOCK_ROWS) {
+        uint32_t rows[BLOCK_ROWS], count = find_rows(slices, SLICE_DUR, first, end, 0, rows);
+        search->rows += min_u64(end - first, BLOCK_ROWS);
+        for (uint32_t i = 0; i < count; i++) {
+            if (is_wanted(search, table_get(tracks, TRACK_UTID, (uint32_t)table_get(slices, SLICE_TRACK_ID, rows[i]))))
+                count_marker(search, store_text(store, table_get(slices, SLICE_NAME, rows[i])));
+        }
     }
 }
 
