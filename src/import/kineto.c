@@ -17,7 +17,10 @@ static const struct {
 };
 _Static_assert(COUNT_OF(categories) == KINETO_CATEGORY_COUNT, "each category has an id");
 
-/* In call_of_correlation: a file that was merged from several processes' may use a number twice. */
+/* Correlations mostly rise by small steps, so neighbours share a page, and few look-ups miss the cache. */
+enum { PAGE_CALLS = 32 };
+
+/* In call_pages: a file that was merged from several processes' may use a number twice. */
 #define AMBIGUOUS (MAP_MISSING - 1)
 
 /* An engine's instance, if that is not 1 more than its process's upid. */
@@ -54,7 +57,8 @@ void kineto_free(struct kineto *kineto)
     vector_free(&kineto->devices);
     vector_free(&kineto->engines);
     map_free(&kineto->engine_of_stream);
-    map_free(&kineto->call_of_correlation);
+    map_free(&kineto->page_of_correlation);
+    vector_free(&kineto->call_pages);
     map_free(&kineto->sync_of_correlation);
 }
 
@@ -132,6 +136,20 @@ static void note_process(struct kineto *kineto, uint32_t utid)
     kineto->upid = upid;
 }
 
+/* Holds MAP_MISSING until it is set. */
+static uint32_t *call_slot(struct kineto *kineto, uint64_t correlation)
+{
+    uint32_t page = map_get(&kineto->page_of_correlation, correlation / PAGE_CALLS, 0);
+    if (page == MAP_MISSING) {
+        page = (uint32_t)(kineto->call_pages.count / PAGE_CALLS);
+        vector_reserve(&kineto->call_pages, PAGE_CALLS);
+        for (int i = 0; i < PAGE_CALLS; i++)
+            kineto->call_pages.items[kineto->call_pages.count++] = MAP_MISSING;
+        map_put(&kineto->page_of_correlation, correlation / PAGE_CALLS, 0, page);
+    }
+    return &kineto->call_pages.items[(size_t)page * PAGE_CALLS + correlation % PAGE_CALLS];
+}
+
 /* A runtime call shares its number with the driver call inside it. The outer one is the program's. */
 static void add_call(struct kineto *kineto, const struct kineto_event *event)
 {
@@ -142,15 +160,14 @@ static void add_call(struct kineto *kineto, const struct kineto_event *event)
     note_process(kineto, event->utid);
     struct kineto_call call = {event->ts,   event->ts + event->dur, event->correlation, event->name, event->utid,
                                event->slice};
-    uint32_t index = map_get(&kineto->call_of_correlation, (uint64_t)call.correlation, 0);
+    uint32_t *slot = call_slot(kineto, (uint64_t)call.correlation), index = *slot;
     struct kineto_call *other = index < AMBIGUOUS ? &kineto->calls.items[index] : NULL;
     if (other && upid_of(kineto, other->utid) == upid_of(kineto, call.utid)) {
         if (call.ts < other->ts || (call.ts == other->ts && call.end_ts > other->end_ts))
             *other = call;
         return;
     }
-    map_put(&kineto->call_of_correlation, (uint64_t)call.correlation, 0,
-            index == MAP_MISSING ? (uint32_t)kineto->calls.count : AMBIGUOUS);
+    *slot = index == MAP_MISSING ? (uint32_t)kineto->calls.count : AMBIGUOUS;
     vector_push(&kineto->calls, call);
 }
 
@@ -187,7 +204,11 @@ void kineto_name_device(struct kineto *kineto, int64_t number, string_id name)
 
 const struct kineto_call *kineto_launch_of(const struct kineto *kineto, size_t place)
 {
-    uint32_t index = map_get(&kineto->call_of_correlation, (uint64_t)kineto->correlations.items[place], 0);
+    uint64_t correlation = (uint64_t)kineto->correlations.items[place];
+    uint32_t page = map_get(&kineto->page_of_correlation, correlation / PAGE_CALLS, 0);
+    if (page == MAP_MISSING)
+        return NULL;
+    uint32_t index = kineto->call_pages.items[(size_t)page * PAGE_CALLS + correlation % PAGE_CALLS];
     return index < AMBIGUOUS ? &kineto->calls.items[index] : NULL;
 }
 

@@ -43,7 +43,9 @@ struct kineto {
     VECTOR(struct kineto_call) calls;
     VECTOR(struct kineto_sync) syncs;
     VECTOR(struct kineto_device) devices;
-    struct map engine_of_stream, call_of_correlation, sync_of_correlation;
+    struct map engine_of_stream, sync_of_correlation;
+    struct map page_of_correlation; /* in `call_pages` */
+    VECTOR(uint32_t) call_pages;    /* by correlation: an index in `calls` */
     VECTOR(uint32_t) engines;
     int64_t start_ts, end_ts; /* of the steps and jobs */
     uint32_t upid;            /* of the host's events */
