@@ -117,6 +117,26 @@ def test_the_file_with_nanoseconds_speaks_for_an_event(forms):
     assert {row[0] % 1000 for row in rows([exact], SCHED)} == {400}
 
 
+@pytest.mark.parametrize("form", sorted(workload.KERNEL_FORMS))
+def test_many_machines_with_many_chunks_each_keep_their_own_events(save, form):
+    """More files than get full-sized chunks, from two different seconds, so that no file's bytes pass for another's."""
+    files = [save(b"".join(workload.KERNEL_FORMS[form](1, n % 2))) for n in range(18)]
+    sql = """SELECT count(*), sum(ts % 1000000000 * (cpu + 1)), min(ts) / 1000000000 FROM ftrace_event
+             JOIN thread USING (utid) GROUP BY machine_id"""
+    events = workload.one_second()
+    total = sum(us % 10**6 * 1000 * (cpu + 1) for us, cpu, *_ in events)
+    arguments = [word for n, path in enumerate(files[1:]) for word in ("--machine", f"m{n:02}", path)]
+    assert sorted(rows([files[0], *arguments], sql)) == [
+        (len(events), total, workload.START + n // 9) for n in range(18)]
+
+
+def test_events_that_lie_years_apart_are_merged_in_order(save):
+    times = [[n + 1, 4 * 10**15 + 9 - n, 4 * 10**15 + 20] for n in range(9)]
+    files = [save(trace(*(frequency(us, n + 1) for us in own))) for n, own in enumerate(times)]
+    assert rows(files, "SELECT ts / 1000, EXTRACT_ARG(arg_set_id, 'state') FROM ftrace_event ORDER BY id") == sorted(
+        (us, n + 1) for n, own in enumerate(times) for us in own)
+
+
 def test_two_instances_stamp_one_event_moments_apart(save):
     def instance(late):
         return save(trace(*(NewJob(n).whole(100 * n + late, 100 * n + 10 + late, 100 * n + 50 + late) for n in (1, 2))))

@@ -44,6 +44,7 @@ struct trace_file {
     uint32_t guest_id;      /* if it is a guest_trace: from there, like the next */
     bool is_only_machine;
     bool is_member;             /* of a folder or archive: if it is no trace, open() must say so */
+    size_t file_count;          /* of the load, as far as that was known when this one was opened */
     const void *earlier_reader; /* of the same format, whose constant parts it may use until close(); or NULL */
 
     struct problems problems;
@@ -56,6 +57,17 @@ struct trace_file {
     uint32_t cpu_count;  /* 0 if the file does not say */
     bool has_own_bounds; /* its importer has put its times in trace_file */
 };
+
+/* Every file may have chunks open at one time, and all of those should fit in the cache. So many files get small ones.
+ */
+static inline uint64_t trace_file_chunk_bytes(const struct trace_file *file, uint64_t usual)
+{
+    enum { FEW_FILES = 8, MAX_DIVISOR = 4 };
+    uint64_t divisor = 1;
+    while (divisor < MAX_DIVISOR && file->file_count > FEW_FILES * divisor)
+        divisor *= 2;
+    return usual / divisor;
+}
 
 static inline void trace_file_add_fact(struct trace_file *file, const char *name, struct str text)
 {
@@ -106,6 +118,9 @@ struct format {
 
     /* Optional: the number of the line that holds a byte, for messages. */
     uint64_t (*line_at)(void *reader, uint64_t offset);
+
+    /* Optional: makes the decoder serve another reader, with its caches, or returns false if those do not fit it. */
+    bool (*decoder_move)(void *decoder, void *reader);
 
     /* For a file with a host_trace_id: gives all times on the host's clock. The first call precedes next_chunk(). */
     void (*use_host_clock)(void *reader);

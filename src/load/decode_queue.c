@@ -80,10 +80,23 @@ static void shift_events(struct decoded *decoded, const struct time_shift *shift
     batch->words.count = (size_t)((uint64_t *)kept - batch->words.items);
 }
 
+/* Takes over the worker's latest decoder, if that is of the same format and can change its file. */
+static bool move_decoder(struct recent_sources *recent, struct source *source, unsigned worker)
+{
+    struct source **latest = &recent->ring[(recent->count - 1) % COUNT_OF(recent->ring)];
+    if (!*latest || (*latest)->format != source->format || !source->format->decoder_move ||
+        !source->format->decoder_move((*latest)->decoders.items[worker], source->reader))
+        return false;
+    source->decoders.items[worker] = (*latest)->decoders.items[worker];
+    (*latest)->decoders.items[worker] = NULL;
+    *latest = source;
+    return true;
+}
+
 static void *decoder_for(struct recent_sources *recent, struct source *source, unsigned worker)
 {
     void **decoder = &source->decoders.items[worker];
-    if (*decoder)
+    if (*decoder || move_decoder(recent, source, worker))
         return *decoder;
     struct source **oldest = &recent->ring[recent->count % COUNT_OF(recent->ring)];
     if (*oldest) {

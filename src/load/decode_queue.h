@@ -26,7 +26,7 @@ struct decoded {
 
 /* The sources for which a worker has a decoder. Each holds hundreds of kilobytes, and there may be thousands. */
 struct recent_sources {
-    struct source *ring[32];
+    struct source *ring[128];
     size_t count;
 };
 

@@ -229,17 +229,24 @@ static uint32_t find_stream(struct duplicates *duplicates, const struct machine 
     return stream;
 }
 
+/* Files that hold the same events take turns by rank, and then no lane is searched for. */
 static void join_lane(struct duplicates *duplicates, size_t place)
 {
     const struct waiting *waiting = waiting_at(duplicates, place);
     struct duplicates_stream *stream = &duplicates->streams.items[waiting->stream];
-    vector_each(lane, &stream->lanes) {
+    size_t count = stream->lanes.count, at = stream->next_lane;
+    bool is_top = count == 0 || waiting->source->tie_rank > stream->top_rank;
+    for (size_t left = is_top ? 0 : count; left > 0; left--, at++) {
+        at = at < count ? at : 0;
+        struct duplicates_lane *lane = &stream->lanes.items[at];
         if (lane->source == waiting->source) {
             waiting_at(duplicates, lane->last)->next_in_lane = place;
             lane->last = place;
+            stream->next_lane = at + 1;
             return;
         }
     }
+    stream->top_rank = is_top ? waiting->source->tie_rank : stream->top_rank;
     vector_push(&stream->lanes, {waiting->source, place, place});
 }
 

@@ -18,6 +18,8 @@ struct duplicates_lane {
 /* The events of one name on one CPU. */
 struct duplicates_stream {
     VECTOR(struct duplicates_lane) lanes;
+    size_t next_lane;  /* after the one that was last joined */
+    uint32_t top_rank; /* No lane's file has a higher tie_rank. */
 };
 
 /* All zeros is empty. */

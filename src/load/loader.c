@@ -92,6 +92,7 @@ static struct source *add_source(struct loader *loader, const struct bare_trace 
     source->file.guest_id = trace->guest_id;
     source->file.is_only_machine = trace->is_only_machine;
     source->file.is_member = trace->is_member;
+    source->file.file_count = loader->unwrapped.traces.count;
     for (size_t i = loader->sources.count; i-- > 0 && !source->file.earlier_reader;) {
         if (loader->sources.items[i]->format == source->format)
             source->file.earlier_reader = loader->sources.items[i]->reader;

@@ -1,111 +1,139 @@
 #include "load/merge.h"
 
-#define NOBODY UINT64_MAX
+#define SPENT UINT64_MAX
 
-static const struct planned_chunk *chunk_of(const struct merge *merge, uint64_t who)
+/* How many of the open chunks win a tie against this one. */
+static size_t place_of(const struct merge *merge, const struct planned_chunk *chunk)
 {
-    return &merge->cursors.items[(uint32_t)who].decoded->plan;
-}
-
-static ALWAYS_INLINE bool comes_before(const struct merge *merge, struct merge_key a, struct merge_key b)
-{
-    if (unlikely((((uint64_t)a.ts ^ (uint64_t)b.ts) | (a.who ^ b.who) >> 32) == 0))
-        return a.who != NOBODY && chunk_of(merge, a.who)->chunk.rank < chunk_of(merge, b.who)->chunk.rank;
-    int64_t wins_a_tie = a.who < b.who;
-    return (__int128)a.ts - wins_a_tie < b.ts;
-}
-
-/* Who wins is a coin's toss to the processor, so no branch depends on it, and no address does. */
-static ALWAYS_INLINE struct merge_key replay(struct merge *merge, uint32_t cursor, struct merge_key key)
-{
-    struct merge_key *tree = merge->tree.items;
-    size_t node = merge->cursors.count + cursor;
-    for (; node > 1; node /= 2) {
-        tree[node] = key;
-        struct merge_key rival = tree[node ^ 1];
-        uint64_t loses = -(uint64_t)comes_before(merge, rival, key);
-        key.ts ^= (key.ts ^ rival.ts) & (int64_t)loses;
-        key.who ^= (key.who ^ rival.who) & loses;
+    size_t low = 0, high = merge->cursors.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (planned_chunk_compare_rank(&merge->cursors.items[middle].decoded->plan, chunk) < 0)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    return tree[node] = key;
-}
-
-static void double_cursors(struct merge *merge)
-{
-    size_t old = merge->cursors.count, count = old ? old * 2 : 1;
-    (void)vector_at(&merge->tree, count * 2 - 1);
-    (void)vector_at(&merge->cursors, count - 1);
-    vector_reserve(&merge->free_cursors, count);
-    struct merge_key *tree = merge->tree.items;
-    for (size_t i = count; i-- > 0;) {
-        tree[count + i] = i < old ? tree[old + i] : (struct merge_key){INT64_MAX, NOBODY};
-        if (i >= old)
-            vector_push(&merge->free_cursors, (uint32_t)i);
-    }
-    for (size_t node = count - 1; node > 0; node--)
-        tree[node] = tree[node * 2 + comes_before(merge, tree[node * 2 + 1], tree[node * 2])];
+    return low;
 }
 
 static void push(struct merge *merge, struct decoded *decoded)
 {
-    if (merge->free_cursors.count == 0)
-        double_cursors(merge);
-    uint32_t cursor = merge->free_cursors.items[--merge->free_cursors.count];
+    size_t place = place_of(merge, &decoded->plan);
+    vector_reserve(&merge->cursors, 1);
+    struct merge_cursor *cursor = merge->cursors.items + place;
+    memmove(cursor + 1, cursor, (merge->cursors.count++ - place) * sizeof(*cursor));
     const struct source *source = decoded->plan.source;
-    merge->cursors.items[cursor] = (struct merge_cursor){decoded->first, decoded->end, source, decoded};
-    replay(merge, cursor, (struct merge_key){decoded->first->ts, (uint64_t)source->tie_rank << 32 | cursor});
+    *cursor =
+        (struct merge_cursor){decoded->first, decoded->end, decoded->first->ts, source->machine, decoded, source->id};
+}
+
+/*
+ * The tournament of one round. A key is the time since `base` above the cursor's place, so one comparison settles ties
+ * too. Times from `far` nanoseconds on are all alike, and wait for a later round.
+ */
+struct round {
+    uint64_t *tree;
+    int64_t base;
+    uint64_t far;
+    unsigned place_bits;
+};
+
+static ALWAYS_INLINE uint64_t key_of(struct round round, int64_t ts, size_t place)
+{
+    return min_u64((uint64_t)ts - (uint64_t)round.base, round.far) << round.place_bits | place;
+}
+
+static struct round start_round(struct merge *merge, int64_t base)
+{
+    size_t count = merge->cursors.count;
+    unsigned bits = 64 - (unsigned)__builtin_clzll(max_u64(count - 1, 1));
+    size_t leaves = (size_t)1 << bits;
+    (void)vector_at(&merge->tree, 2 * leaves - 1);
+    struct round round = {merge->tree.items, base, (UINT64_MAX >> bits) - 1, bits};
+    for (size_t place = 0; place < leaves; place++)
+        round.tree[leaves + place] = place < count ? key_of(round, merge->cursors.items[place].ts, place) : SPENT;
+    for (size_t node = leaves - 1; node > 0; node--)
+        round.tree[node] = min_u64(round.tree[2 * node], round.tree[2 * node + 1]);
+    return round;
+}
+
+/* Who wins is a coin's toss to the processor, so no branch depends on it, and no address does. */
+static ALWAYS_INLINE uint64_t replay(uint64_t *tree, size_t node, uint64_t key)
+{
+    do {
+        tree[node] = key;
+        key = min_u64(key, tree[node ^ 1]);
+    } while ((node /= 2) > 1);
+    return key;
+}
+
+static int64_t find_clear_until(const struct merge *merge, int64_t next_ts)
+{
+    return merge->queue->sources->count == 1 ? INT64_MAX : duplicates_clear_until(&merge->duplicates, next_ts);
+}
+
+/* Hands on the events whose keys are below `limit`. */
+static void play_round(struct merge *merge, struct round round, uint64_t limit, int64_t next_ts)
+{
+    struct merge_cursor *cursors = merge->cursors.items, *cursor = NULL;
+    size_t leaves = (size_t)1 << round.place_bits;
+    int64_t clear_until = find_clear_until(merge, next_ts);
+    for (uint64_t key = round.tree[1]; key < limit;) {
+        size_t place = key & (leaves - 1);
+        cursor = &cursors[place];
+        struct kernel_event *event = cursor->event, *after = cursor->event = event_after(event);
+        int64_t ts = merge->last_ts = cursor->ts;
+        __builtin_prefetch((char *)after + 256, 1); /* Another core wrote it. */
+        __builtin_prefetch((char *)after + 320, 1);
+
+        /* The winner is found first, so that the processor can go on to it while the models take this one. */
+        bool is_spent = after == cursor->end;
+        key = replay(round.tree, leaves + place,
+                     unlikely(is_spent) ? SPENT : key_of(round, cursor->ts = after->ts, place));
+
+        if (likely(ts < clear_until)) {
+            machine_enter(cursor->machine, cursor->file);
+            machine_take_event(cursor->machine, event);
+        } else {
+            duplicates_take(&merge->duplicates, cursor->decoded->plan.source, event, next_ts);
+            clear_until = duplicates_clear_until(&merge->duplicates, next_ts);
+        }
+        if (unlikely(is_spent))
+            duplicates_close_chunk(&merge->duplicates, cursor->decoded->plan.source);
+    }
+    if (cursor)
+        merge->last_chunk = cursor->decoded->plan;
+}
+
+/* Returns the earliest time of those that are left. */
+static int64_t drop_spent_cursors(struct merge *merge)
+{
+    int64_t earliest = INT64_MAX;
+    size_t kept = 0;
+    vector_each(cursor, &merge->cursors) {
+        if (unlikely(cursor->event == cursor->end)) {
+            decode_queue_give_back(merge->queue, cursor->decoded);
+        } else {
+            earliest = min_i64(earliest, cursor->ts);
+            merge->cursors.items[kept++] = *cursor;
+        }
+    }
+    merge->cursors.count = kept;
+    return earliest;
 }
 
 /* `next` is the chunk that may have events from `next_ts` on, or NULL. */
-static ALWAYS_INLINE bool is_due(const struct merge *merge, struct merge_key key, int64_t next_ts,
-                                 const struct planned_chunk *next)
-{
-    if (likely(key.ts != next_ts))
-        return key.ts < next_ts;
-    return key.who != NOBODY && (!next || planned_chunk_compare_rank(chunk_of(merge, key.who), next) < 0);
-}
-
 static void hand_on_before(struct merge *merge, int64_t next_ts, const struct planned_chunk *next)
 {
-    if (merge->cursors.count == 0)
-        return;
-    const struct decoded *last = NULL;
-    int64_t clear_until =
-        merge->queue->sources->count == 1 ? INT64_MAX : duplicates_clear_until(&merge->duplicates, next_ts);
-    for (struct merge_key key = merge->tree.items[1]; is_due(merge, key, next_ts, next);) {
-        uint32_t place = (uint32_t)key.who;
-        struct merge_cursor *cursor = &merge->cursors.items[place];
-        const struct source *source = cursor->source;
-        struct kernel_event *event = cursor->event;
-        int64_t ts = merge->last_ts = key.ts;
-        last = cursor->decoded;
-
-        /* The winner is found first, so that its event arrives in the cache while the models take this one. */
-        cursor->event = event_after(event);
-        __builtin_prefetch((char *)cursor->event + 384, 1); /* Another core wrote it. */
-        __builtin_prefetch((char *)cursor->event + 448, 1);
-        bool is_spent = cursor->event == cursor->end;
-        key = replay(merge, place,
-                     unlikely(is_spent) ? (struct merge_key){INT64_MAX, NOBODY}
-                                        : (struct merge_key){cursor->event->ts, key.who});
-        const char *coming = (char *)merge->cursors.items[key.who & (merge->cursors.count - 1)].event;
-        __builtin_prefetch(coming, 1);
-
-        if (likely(ts < clear_until)) {
-            machine_enter(source->machine, source->id);
-            machine_take_event(source->machine, event);
-        } else {
-            duplicates_take(&merge->duplicates, source, event, next_ts);
-            clear_until = duplicates_clear_until(&merge->duplicates, next_ts);
-        }
-        if (unlikely(is_spent)) {
-            duplicates_close_chunk(&merge->duplicates, source);
-            decode_queue_give_back(merge->queue, cursor->decoded);
-            vector_push(&merge->free_cursors, place);
-        }
+    for (bool is_far = true; is_far;) {
+        int64_t base = drop_spent_cursors(merge);
+        if (merge->cursors.count == 0 || base > next_ts)
+            return;
+        struct round round = start_round(merge, base);
+        is_far = (uint64_t)next_ts - (uint64_t)base >= round.far;
+        size_t ties_due = is_far ? 0 : next ? place_of(merge, next) : merge->cursors.count;
+        play_round(merge, round, key_of(round, next_ts, 0) + ties_due, next_ts);
     }
-    if (last)
-        merge->last_chunk = last->plan;
 }
 
 static bool is_too_late(const struct merge *merge, const struct decoded *decoded)
@@ -142,6 +170,5 @@ void merge_free(struct merge *merge)
 {
     vector_free(&merge->tree);
     vector_free(&merge->cursors);
-    vector_free(&merge->free_cursors);
     duplicates_free(&merge->duplicates);
 }

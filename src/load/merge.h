@@ -7,25 +7,19 @@
 
 struct merge_cursor {
     struct kernel_event *event, *end;
-    const struct source *source;
+    int64_t ts; /* of `event` */
+    struct machine *machine;
     struct decoded *decoded;
-};
-
-/* The next event of a cursor. `who` is its file's tie_rank above its place in `cursors`, or all ones for none. */
-struct merge_key {
-    int64_t ts;
-    uint64_t who;
+    uint32_t file;
 };
 
 /* Start with the first. Events go to their source's machine. */
 struct merge {
     struct decode_queue *queue;
 
-    /* A tournament: node n has the earlier of nodes 2n and 2n + 1, and cursor c is at cursors.count + c. */
-    VECTOR(struct merge_key) tree;
-    VECTOR(struct merge_cursor) cursors; /* their count is a power of two */
-    VECTOR(uint32_t) free_cursors;
-    int64_t last_ts; /* of the last event handed on, if last_chunk has a source */
+    VECTOR(struct merge_cursor) cursors; /* in the order in which they win ties */
+    VECTOR(uint64_t) tree;               /* Node n has the lesser key of nodes 2n and 2n + 1. */
+    int64_t last_ts;                     /* of the last event handed on, if last_chunk has a source */
     struct planned_chunk last_chunk;
     struct duplicates duplicates;
 };

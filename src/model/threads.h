@@ -51,7 +51,7 @@ struct threads {
     struct recent_tid {
         int64_t tid;
         uint32_t utid, machine;
-    } recent[4096]; /* in front of by_tid; all zeros is the first machine's idle thread */
+    } recent[1 << 15]; /* in front of by_tid; all zeros is the first machine's idle thread */
 };
 
 /* Adds the idle thread of the machine whose turn it is. All machines do so in order, before any other thread. */
@@ -63,10 +63,10 @@ static inline uint32_t threads_idle(const struct threads *threads)
     return threads->machine;
 }
 
-/* Machines that run one program have the same tids, which must not drive each other out. */
+/* Machines that run one program have the same tids, which the golden section keeps from driving each other out. */
 static inline struct recent_tid *threads_recent(struct threads *threads, int64_t tid)
 {
-    return &threads->recent[((uint64_t)tid + (uint64_t)threads->machine * 1567) % COUNT_OF(threads->recent)];
+    return &threads->recent[((uint64_t)tid + (uint64_t)threads->machine * 20251) % COUNT_OF(threads->recent)];
 }
 
 uint32_t threads_get_uncached(struct threads *threads, int64_t tid);

@@ -96,7 +96,7 @@ static int compare_runs(const void *left, const void *right)
 
 void dat_runs_find(struct dat_runs *runs, struct dat_container *dat)
 {
-    uint64_t run_bytes = LONGEST_RUN;
+    uint64_t run_bytes = trace_file_chunk_bytes(dat->file, LONGEST_RUN);
     while (run_bytes > SHORTEST_RUN && run_bytes * dat->streams.count > ALL_STREAMS_BYTES)
         run_bytes /= 2;
     for (uint32_t index = 0; index < dat->streams.count; index++) {

@@ -86,9 +86,10 @@ static void end_opening(struct proto_reader *reader)
 static void add_bundle_chunks(struct proto_reader *reader, const struct bundle_stream *stream)
 {
     const struct bundle *bundles = reader->index.bundles.items;
+    uint64_t chunk_bytes = trace_file_chunk_bytes(reader->index.file, CHUNK_BYTES);
     for (uint32_t at = stream->first; at != NO_BUNDLE;) {
         struct chunk chunk = {.first_ts = TS_MAX, .rank = FIRST_BUNDLE_RANK * (bundles[at].cpu + 1) + at, .offset = at};
-        for (; at != NO_BUNDLE && chunk.size < CHUNK_BYTES; at = bundles[at].next, chunk.stream++) {
+        for (; at != NO_BUNDLE && chunk.size < chunk_bytes; at = bundles[at].next, chunk.stream++) {
             chunk.first_ts = min_i64(chunk.first_ts, max_i64(bundle_start_ts(&reader->index, &bundles[at]), 0));
             chunk.size += bundles[at].extent.size;
         }

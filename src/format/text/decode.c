@@ -42,7 +42,7 @@ static void add_lost(struct run *run, int64_t ts, uint16_t cpu, uint64_t count)
 
 static struct waiting_notice *wait_for_cpu(struct run *run, uint16_t cpu)
 {
-    struct waiting_notice *notice = &run->decoder->notices[cpu];
+    struct waiting_notice *notice = &run->decoder->memos->notices[cpu];
     run->waiting_count += !notice->lost && !notice->overwritten;
     if (!notice->listed)
         vector_push(&run->decoder->waiting_cpus, cpu);
@@ -52,7 +52,7 @@ static struct waiting_notice *wait_for_cpu(struct run *run, uint16_t cpu)
 
 static void release_notices(struct run *run, uint16_t cpu, int64_t ts)
 {
-    struct waiting_notice *notice = &run->decoder->notices[cpu];
+    struct waiting_notice *notice = &run->decoder->memos->notices[cpu];
     if (notice->overwritten)
         event_commit(run->batch, event_begin(run->batch, NOTICE_OVERWRITTEN, 0, ts, cpu));
     if (notice->lost)
@@ -213,7 +213,7 @@ static void release_last_notices(struct run *run, struct line *line)
     }
     vector_each(cpu, &decoder->waiting_cpus) {
         release_notices(run, *cpu, run->last_ts);
-        decoder->notices[*cpu].listed = false;
+        decoder->memos->notices[*cpu].listed = false;
     }
     decoder->waiting_cpus.count = 0;
 }
@@ -224,7 +224,11 @@ void text_decode(void *context, const struct chunk *chunk, struct event_batch *b
     struct run run = {decoder, decoder->reader, batch, .above_first_event = chunk->offset == 0};
     if (!line_reader_seek(&decoder->lines, chunk->offset, chunk->size))
         return;
-    memset(decoder->fields_debts, 0, sizeof(decoder->fields_debts));
+    if (!decoder->memos) {
+        decoder->memos = NEW(struct text_memos);
+        decoder->memos->strings.pool = decoder->reader->file->strings;
+    }
+    memset(decoder->memos->fields_debts, 0, sizeof(decoder->memos->fields_debts));
     uint64_t end = chunk->offset + chunk->size;
     bool is_owner = chunk->offset == 0, more;
     struct line line;

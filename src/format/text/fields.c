@@ -19,10 +19,10 @@ static void set_rare_value(struct text_decoder *decoder, struct kernel_event *ev
         break;
     case FIELD_SYMBOL:
         if ((text = value_symbol(value->text)).size)
-            event_set(event, field, string_cache_intern(&decoder->strings, text));
+            event_set(event, field, string_cache_intern(&decoder->memos->strings, text));
         break;
     case FIELD_NAME:
-        event_set(event, field, string_cache_intern(&decoder->strings, text));
+        event_set(event, field, string_cache_intern(&decoder->memos->strings, text));
         break;
     case FIELD_TEXT:
         event_set_text(event, field, text);
@@ -41,7 +41,7 @@ static ALWAYS_INLINE void set_values(struct text_decoder *decoder, struct kernel
         if (slot->syntax == SYNTAX_INTEGER)
             event_set(event, (unsigned)slot->field, (int64_t)value->number);
         else if (slot->kind == FIELD_NAME && likely(value->text.size <= STRING_SHORT && *value->text.data != 'A'))
-            event_set(event, (unsigned)slot->field, string_cache_intern_padded(&decoder->strings, value->text));
+            event_set(event, (unsigned)slot->field, string_cache_intern_padded(&decoder->memos->strings, value->text));
         else if (slot->kind == FIELD_TASK_STATE)
             event_set(event, (unsigned)slot->field, value_task_state(value, decoder->reader->dialect));
         else if (slot->kind != FIELD_UNUSED)
@@ -73,11 +73,11 @@ static ALWAYS_INLINE uint64_t hash_long_text(struct str text)
 bool text_fill_fields(struct text_decoder *decoder, struct kernel_event *event, struct str text)
 {
     uint16_t type = event->type;
-    int32_t *debt = &decoder->fields_debts[type];
+    int32_t *debt = &decoder->memos->fields_debts[type];
     if (text.size < 16 || text.size > FIELDS_MEMO_BYTES || *debt > MEMO_MAX_DEBT)
         return match_fields(decoder, event, text);
 
-    struct fields_memo *memo = &decoder->fields[(hash_long_text(text) + type) % FIELDS_MEMOS];
+    struct fields_memo *memo = &decoder->memos->fields[(hash_long_text(text) + type) % FIELDS_MEMOS];
     if (likely(memo->size == text.size && memo->type == type && memcmp(memo->text, text.data, text.size) == 0)) {
         --*debt;
         event->present = memo->present;

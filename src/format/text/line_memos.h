@@ -31,7 +31,8 @@ static ALWAYS_INLINE bool keys_equal(const uint64_t *a, const uint64_t *b)
 
 static inline struct known_columns learn_columns(struct text_decoder *decoder, const struct columns *columns)
 {
-    string_id comm = columns->comm.size ? string_cache_intern_padded(&decoder->strings, columns->comm) : STRING_NONE;
+    string_id comm =
+        columns->comm.size ? string_cache_intern_padded(&decoder->memos->strings, columns->comm) : STRING_NONE;
     return (struct known_columns){comm, columns->tid, columns->tgid, columns->cpu, columns->layout, columns->flags};
 }
 
@@ -54,7 +55,7 @@ static ALWAYS_INLINE bool parse_line(struct text_decoder *decoder, struct str te
         return parse_unusual_line(decoder, text, parsed);
 
     uint64_t key[MEMO_KEY_WORDS];
-    struct columns_memo *memo = &decoder->columns[make_key(columns_text, 0, key) % COLUMNS_MEMOS];
+    struct columns_memo *memo = &decoder->memos->columns[make_key(columns_text, 0, key) % COLUMNS_MEMOS];
     if (unlikely(!keys_equal(memo->key, key))) {
         struct columns columns;
         if (!columns_parse(columns_text, &columns))
@@ -68,7 +69,8 @@ static ALWAYS_INLINE bool parse_line(struct text_decoder *decoder, struct str te
 
 static inline struct known_label learn_label(struct text_decoder *decoder, const struct body *body)
 {
-    struct known_label known = {string_cache_intern(&decoder->strings, body->name), EVENT_UNDECLARED, body->form};
+    struct known_label known = {string_cache_intern(&decoder->memos->strings, body->name), EVENT_UNDECLARED,
+                                body->form};
     if (body->form <= BODY_PRINT)
         known.type = text_find_type(decoder->reader, body->system, body->name, 0);
     return known;
@@ -84,7 +86,7 @@ static ALWAYS_INLINE bool parse_body(struct text_decoder *decoder, const struct 
     uint64_t key[MEMO_KEY_WORDS];
     struct label_memo *memo = NULL;
     if (likely(word.size - 1 < MEMO_KEY_BYTES && word.data[word.size - 1] == ':')) {
-        memo = &decoder->labels[make_key(word, parsed->columns.layout, key) % LABEL_MEMOS];
+        memo = &decoder->memos->labels[make_key(word, parsed->columns.layout, key) % LABEL_MEMOS];
         if (likely(keys_equal(memo->key, key))) {
             *label = memo->known;
             *text = body_text_after(text_end(word) - 1, end, label->form);

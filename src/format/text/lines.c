@@ -51,6 +51,12 @@ void line_reader_init(struct line_reader *reader, struct input *input)
     *reader = (struct line_reader){.input = input, .use_avx2 = CPU_HAS_AVX2 && !getenv("FENCELINE_NO_AVX2")};
 }
 
+void line_reader_change_input(struct line_reader *reader, struct input *input)
+{
+    *reader = (struct line_reader){input, reader->use_avx2, reader->storage, .newlines = reader->newlines};
+    reader->newlines.count = 0;
+}
+
 void line_reader_free(struct line_reader *reader)
 {
     vector_free(&reader->storage);

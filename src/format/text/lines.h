@@ -28,6 +28,7 @@ struct line_reader {
 };
 
 void line_reader_init(struct line_reader *reader, struct input *input);
+void line_reader_change_input(struct line_reader *reader, struct input *input);
 void line_reader_free(struct line_reader *reader);
 
 /* Goes to the first line that starts in the `size` bytes from `offset`, and returns false if none does. */

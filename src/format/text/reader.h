@@ -52,7 +52,8 @@ struct waiting_notice {
     uint64_t lost_count;
 };
 
-struct text_decoder {
+/* Nearly a megabyte, which a decoder that only reads arguments does without. */
+struct text_memos {
     struct columns_memo {
         uint64_t key[MEMO_KEY_WORDS];
         struct known_columns known;
@@ -68,11 +69,14 @@ struct text_decoder {
         char text[FIELDS_MEMO_BYTES];
     } fields[FIELDS_MEMOS];
     int32_t fields_debts[EVENT_MAX_TYPES]; /* misses less hits, in this chunk */
-
-    const struct text_reader *reader;
-    struct line_reader lines;
     struct string_cache strings;
     struct waiting_notice notices[MAX_CPUS];
+};
+
+struct text_decoder {
+    const struct text_reader *reader;
+    struct text_memos *memos; /* from the first chunk on */
+    struct line_reader lines;
     VECTOR(uint16_t) waiting_cpus;
 
     /* For read_args(). */

@@ -101,7 +101,6 @@ static void *text_decoder_new(void *context)
     const struct text_reader *reader = context;
     struct text_decoder *decoder = NEW(struct text_decoder);
     decoder->reader = reader;
-    decoder->strings.pool = reader->file->strings;
     decoder->input.input = reader->file->input;
     line_reader_init(&decoder->lines, reader->file->input);
     return decoder;
@@ -114,7 +113,22 @@ static void text_decoder_free(void *context)
     input_cache_free(&decoder->input);
     vector_free(&decoder->waiting_cpus);
     vector_free(&decoder->message);
+    free(decoder->memos);
     free(decoder);
+}
+
+/* The memos depend on nothing in a file but how it spells a thread's states. */
+static bool text_decoder_move(void *context, void *to)
+{
+    struct text_decoder *decoder = context;
+    const struct text_reader *reader = to;
+    if (memcmp(&reader->dialect, &decoder->reader->dialect, sizeof(reader->dialect)) != 0)
+        return false;
+    decoder->reader = reader;
+    line_reader_change_input(&decoder->lines, reader->file->input);
+    input_cache_free(&decoder->input);
+    decoder->input.input = reader->file->input;
+    return true;
 }
 
 static uint64_t text_line_at(void *context, uint64_t offset)
@@ -132,6 +146,7 @@ const struct format text_format = {
     .next_chunk = text_next_chunk,
     .decoder_new = text_decoder_new,
     .decoder_free = text_decoder_free,
+    .decoder_move = text_decoder_move,
     .decode = text_decode,
     .read_args = text_read_args,
     .line_at = text_line_at,
