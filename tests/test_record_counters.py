@@ -387,7 +387,7 @@ def test_events_without_an_address_go_to_the_only_gpu_of_their_driver(machine, s
 def test_the_layers_stages_go_to_the_gpu_at_their_devices_address(machine, tmp_path, bus, expected):
     for driver, address in (("i915", INTEL), ("amdgpu", AMD), ("panfrost", "fb000000.gpu")):
         machine.gpu(driver, address)
-    driver = lavapipe(validated=False) if bus == "software" else mock(pci_bus=bus)
+    driver = lavapipe() if bus == "software" else mock(pci_bus=bus)
     run("record", "--no-kernel", "--no-report", "--root", machine.root, "-o", tmp_path / "trace", "--",
         *scenarios("names"), env={**os.environ, **driver})
     assert query(tmp_path / "trace", "SELECT DISTINCT gpu, pci_bdf FROM gpu_job JOIN gpu USING (ugpu)") == [expected]
