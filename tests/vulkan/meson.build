@@ -7,7 +7,8 @@ endif
 shader = custom_target(input: 'nothing.comp', output: 'nothing.h',
   command: [glslang, '--quiet', '-V', '--vn', 'nothing', '-o', '@OUTPUT@', '@INPUT@'])
 
-program = executable('scenarios', 'main.c', 'command_scenarios.c', 'submit_scenarios.c', 'gpu.c', 'work.c', shader,
+program = executable('scenarios', 'main.c', 'command_scenarios.c', 'submit_scenarios.c', 'limit_scenarios.c',
+  'gpu.c', 'work.c', shader,
   build_by_default: false,
   dependencies: [loader, dependency('threads')])
 

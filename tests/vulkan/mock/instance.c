@@ -105,7 +105,9 @@ static void get_properties(VkPhysicalDevice gpu, VkPhysicalDeviceProperties *to)
         .apiVersion = VK_API_VERSION_1_3,
         .deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU,
         .deviceName = "Mock GPU",
-        .limits = {.timestampPeriod = TICK_NS, .nonCoherentAtomSize = 64, .maxMemoryAllocationCount = 4096}};
+        .limits = {.timestampPeriod = (float)(TICK_NS * (1 + (double)setting("MOCK_PERIOD_ERROR_PPM", 0) / 1e6)),
+                   .nonCoherentAtomSize = 64,
+                   .maxMemoryAllocationCount = 4096}};
 }
 
 static void get_properties2(VkPhysicalDevice gpu, VkPhysicalDeviceProperties2 *to)

@@ -5,6 +5,7 @@
  *
  * MOCK_TIMESTAMP_BITS (64) is the width of its timestamps, which wrap MOCK_WRAP_MS (never) after the device is made.
  * MOCK_CALIBRATED=0 takes away VK_EXT_calibrated_timestamps.
+ * MOCK_PERIOD_ERROR_PPM makes the timestampPeriod that it states too long.
  * MOCK_PCI_BUS gives it VK_EXT_pci_bus_info, and an address on that bus.
  */
 #pragma once
