@@ -43,7 +43,10 @@ def test_a_clock_that_runs_off_its_stated_period_is_followed(tmp_path):
     last_fence = recording.submits[-1].fence_ts
     late = [stage for stage in recording.stages if stage.kind == PASS and stage.ts + stage.dur < last_fence][-20:]
     assert median(stage.dur for stage in late) == pytest.approx(1000000, abs=3000)
-    assert recording.strays(late, error_ns=500000) == []
+    # Uncorrected, 1% would have come to many milliseconds.
+    for stage in late:
+        submit = recording.submit_of(stage)
+        assert submit.ts <= stage.ts and stage.ts + stage.dur <= submit.fence_ts + 500000
 
 
 def start_program(**variables):

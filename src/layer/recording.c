@@ -130,6 +130,11 @@ static bool reserve_queries(struct recording *recording, uint32_t count)
     return (recording->blocks && recording->block_used + count <= BLOCK_QUERIES) || take_block(recording);
 }
 
+static bool ends_at(const struct query_run *run, VkQueryPool pool, uint32_t query)
+{
+    return run->pool == pool && run->read == run->taken && run->first + run->read == query;
+}
+
 /* A run stays within a block. */
 uint32_t recording_take_stamp(struct recording *recording, uint32_t views, VkQueryPool *pool, uint32_t *query)
 {
@@ -138,11 +143,10 @@ uint32_t recording_take_stamp(struct recording *recording, uint32_t views, VkQue
     *pool = recording->blocks->pool;
     *query = recording->blocks->first + recording->block_used;
     recording->block_used += views;
-    struct query_run *last =
-        *query % BLOCK_QUERIES && recording->runs.count ? &recording->runs.items[recording->runs.count - 1] : NULL;
-    if (last && last->pool == *pool && last->read == last->taken && last->first + last->read == *query) {
-        last->read++;
-        last->taken += views;
+    struct query_run *next = recording->runs.items + recording->runs.count;
+    if (*query % BLOCK_QUERIES && recording->runs.count && ends_at(next - 1, *pool, *query)) {
+        next[-1].read++;
+        next[-1].taken += views;
     } else {
         array_next(&recording->runs) = (struct query_run){*pool, *query, 1, views};
     }

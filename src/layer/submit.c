@@ -19,6 +19,7 @@ struct given {
     const VkCommandBuffer *handles;
     const VkCommandBufferSubmitInfo *handles2;
     uint32_t count;
+    bool is_second;
 };
 
 struct submit {
@@ -48,7 +49,7 @@ void submit_scratch_free(struct submit_scratch *scratch)
 
 static VkCommandBuffer given_at(struct given given, uint32_t i)
 {
-    return given.handles2 ? given.handles2[i].commandBuffer : given.handles[i];
+    return given.is_second ? given.handles2[i].commandBuffer : given.handles[i];
 }
 
 static void put_own(struct submit *submit, VkCommandBuffer handle)
@@ -62,7 +63,7 @@ static void put_own(struct submit *submit, VkCommandBuffer handle)
 
 static void put_given(struct submit *submit, struct given given, uint32_t i)
 {
-    if (given.handles2)
+    if (given.is_second)
         array_next(&submit->scratch->handles2) = given.handles2[i];
     else
         put_own(submit, given.handles[i]);
@@ -268,7 +269,7 @@ static void put_info2(struct submit *submit, VkSubmitInfo2 info)
 {
     struct submit_scratch *scratch = submit->scratch;
     size_t first = scratch->handles2.count;
-    put_all(submit, (struct given){.handles2 = info.pCommandBufferInfos, .count = info.commandBufferInfoCount});
+    put_all(submit, (struct given){NULL, info.pCommandBufferInfos, info.commandBufferInfoCount, true});
     info.pCommandBufferInfos = scratch->handles2.items + first;
     info.commandBufferInfoCount = (uint32_t)(scratch->handles2.count - first);
     array_next(&scratch->infos2) = info;
@@ -303,7 +304,8 @@ VkResult layer_QueueSubmit2(VkQueue handle, uint32_t count, const VkSubmitInfo2 
     begin_submit(&submit, handle, "vkQueueSubmit2");
     size_t total = 0;
     for (uint32_t i = 0; i < count; i++) {
-        note_handles(&submit, (struct given){NULL, infos[i].pCommandBufferInfos, infos[i].commandBufferInfoCount});
+        note_handles(&submit,
+                     (struct given){NULL, infos[i].pCommandBufferInfos, infos[i].commandBufferInfoCount, true});
         total += infos[i].commandBufferInfoCount;
     }
     if (reserve(&submit, count, total)) {
