@@ -161,8 +161,8 @@ static void add_call(struct kineto *kineto, const struct kineto_event *event)
     struct kineto_call call = {event->ts,   event->ts + event->dur, event->correlation, event->name, event->utid,
                                event->slice};
     uint32_t *slot = call_slot(kineto, (uint64_t)call.correlation), index = *slot;
-    struct kineto_call *other = index < AMBIGUOUS ? &kineto->calls.items[index] : NULL;
-    if (other && upid_of(kineto, other->utid) == upid_of(kineto, call.utid)) {
+    if (index < AMBIGUOUS && upid_of(kineto, kineto->calls.items[index].utid) == upid_of(kineto, call.utid)) {
+        struct kineto_call *other = &kineto->calls.items[index];
         if (call.ts < other->ts || (call.ts == other->ts && call.end_ts > other->end_ts))
             *other = call;
         return;
