@@ -7,9 +7,9 @@ Then the same amount is loaded as 64 files, which may take 1.3 times as long as 
 """
 
 import argparse
+import gzip
 import importlib
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -51,21 +51,24 @@ def generate(path: Path, seconds: int) -> None:
 
 def generate_many(folder: Path, seconds: int) -> None:
     """The whole, its consecutive pieces, and ranks, which are pieces that all cover the same time."""
-    def write(name: str, length: int, first: int = 0) -> None:
-        with (folder / name).open("wb") as out:
-            out.writelines(WORKLOAD.FORMS[folder.name](length, first))
+    form, _, compression = folder.name.partition(".")
+
+    def write(name: str, *arguments: int) -> None:
+        with gzip.open(folder / name, "wb", 1) if compression else (folder / name).open("wb") as out:
+            for part in WORKLOAD.FORMS[form](*arguments):
+                out.write(part)
 
     folder.mkdir(parents=True)
     write("whole", seconds * FILES)
     for number in range(FILES):
         write(f"piece{number:02}", seconds, number * seconds)
-        shutil.copyfile(folder / "piece00", folder / f"rank{number:02}")
+        write(f"rank{number:02}", seconds, 0, *[number] * (form == "json"))
 
 
 def compare_many(binary: str, folder: Path) -> bool:
     ranks: list[str | Path] = []
     for rank in sorted(folder.glob("rank*")):
-        ranks += ["--machine", rank.name, rank]
+        ranks += ["--machine", rank.name, rank] if folder.name in WORKLOAD.KERNEL_FORMS else [rank]
     inputs: dict[str, Sequence[str | Path]] = {
         "whole": [folder / "whole"], "pieces": sorted(folder.glob("piece*")), "ranks": ranks}
     # In turns, so that a busy spell of the machine slows all alike.
@@ -73,14 +76,14 @@ def compare_many(binary: str, folder: Path) -> bool:
     costs = {name: min(turn[name] for turn in turns) for name in inputs}
     whole = costs.pop("whole")
     for name, cost in costs.items():
-        print(f"{folder.name:6} {FILES} {name}: {cost.seconds / whole.seconds:.2f}x the time of one file "
+        print(f"{folder.name:7} {FILES} {name}: {cost.seconds / whole.seconds:.2f}x the time of one file "
               f"({whole.seconds:.3f} s), {cost.megabytes / whole.megabytes:.2f}x its memory")
     return all(cost.seconds <= MANY_FILES_RATIO * whole.seconds for cost in costs.values())
 
 
 def many_files(binary: str, seconds: int) -> bool:
     met = True
-    for form in WORKLOAD.KERNEL_FORMS:
+    for form in (*WORKLOAD.KERNEL_FORMS, "json", "json.gz"):
         with tempfile.TemporaryDirectory(dir=os.environ.get("TMPDIR", "/var/tmp")) as folder:
             with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
                 pool.submit(generate_many, Path(folder, form), max(round(seconds / FILES), 1)).result()

@@ -111,7 +111,7 @@ def as_proto(seconds, first=0):
             yield proto.packet({1: proto.field(1, cpu) + b"".join(b"\x12%c%s" % (len(one), one) for one in records)})
 
 
-def as_kineto(seconds):
+def as_kineto(seconds, first=0, rank=None):
     """Another workload, with as many events: a PyTorch job's operators, their launches and their kernels."""
     def whole(category, name, pid, tid, offset, dur, **args):
         text = json.dumps({"ph": "X", "cat": category, "name": name, "pid": pid, "tid": tid, "ts": "T", "dur": dur,
@@ -121,8 +121,8 @@ def as_kineto(seconds):
     templates = [whole("cpu_op", "aten::addmm", 500, 500, 0, 40.5, **{"Input Dims": [[4096, 1024], [1024]]}),
                  whole("cuda_runtime", "cudaLaunchKernel", 500, 500, 10, 8.25, cbid=211),
                  whole("kernel", "gemm_128x64_nn", 0, 7, 30, 90.75, device=0, stream=7, grid=[32, 16, 1])]
-    yield b'{"traceEvents": [\n'
-    for second in range(seconds):
+    yield b'{%s"traceEvents": [\n' % (b"" if rank is None else b'"distributedInfo": {"rank": %d}, ' % rank)
+    for second in range(first, first + seconds):
         launches = range(second * 7000, (second + 1) * 7000)
         yield "".join(text % (n * 140 + offset, n + 1) for n in launches for offset, text in templates).encode()
     yield b'{"ph": "M", "name": "process_name", "pid": 500, "args": {"name": "python"}}]}'
