@@ -403,6 +403,26 @@ double fenceline_cursor_real(const struct fenceline_cursor *cursor, size_t colum
  */
 const char *fenceline_cursor_text(const struct fenceline_cursor *cursor, size_t column, size_t *size);
 
+struct fenceline_parameter {
+    size_t size;
+    /* What follows the colon, @ or $; or NULL for the next ?. */
+    const char *name;
+    enum fenceline_type type;
+    int64_t integer;
+    double real;
+    /* Text or a blob. It is copied. */
+    const char *bytes;
+    size_t byte_count;
+};
+
+/*
+ * As fenceline_query(), with values for the parameters of its statements. The `parameters` are all of one size. Fails
+ * if a parameter has no value, or if a value without a name is left over.
+ */
+struct fenceline_cursor *fenceline_query_with(struct fenceline_session *session, const char *sql,
+                                              const struct fenceline_parameter *parameters, size_t parameter_count,
+                                              struct fenceline_error *error);
+
 enum fenceline_rows_format { FENCELINE_ROWS_TABLE, FENCELINE_ROWS_CSV, FENCELINE_ROWS_JSON };
 
 struct fenceline_rows_options {
@@ -415,6 +435,81 @@ struct fenceline_rows_options {
 /* Writes the remaining rows, and flushes. If the query fails on the way, a table or JSON array is left unfinished. */
 bool fenceline_cursor_write(struct fenceline_cursor *cursor, FILE *out, const struct fenceline_rows_options *options,
                             struct fenceline_error *error);
+
+/* Columns and Arrow */
+
+/* Arrow's C data interface fixes these structs and their guards, so that they can meet another library's copy. */
+#ifndef ARROW_C_DATA_INTERFACE
+#define ARROW_C_DATA_INTERFACE
+
+#define ARROW_FLAG_DICTIONARY_ORDERED 1
+#define ARROW_FLAG_NULLABLE 2
+#define ARROW_FLAG_MAP_KEYS_SORTED 4
+
+struct ArrowSchema {
+    const char *format, *name, *metadata;
+    int64_t flags, n_children;
+    struct ArrowSchema **children, *dictionary;
+    void (*release)(struct ArrowSchema *);
+    void *private_data;
+};
+
+struct ArrowArray {
+    int64_t length, null_count, offset, n_buffers, n_children;
+    const void **buffers;
+    struct ArrowArray **children, *dictionary;
+    void (*release)(struct ArrowArray *);
+    void *private_data;
+};
+#endif
+
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+
+struct ArrowArrayStream {
+    int (*get_schema)(struct ArrowArrayStream *, struct ArrowSchema *);
+    int (*get_next)(struct ArrowArrayStream *, struct ArrowArray *);
+    const char *(*get_last_error)(struct ArrowArrayStream *);
+    void (*release)(struct ArrowArrayStream *);
+    void *private_data;
+};
+#endif
+
+/* A result in memory. It may outlive its cursor, session and trace, and be used by several threads at once. */
+struct fenceline_columns;
+
+/* Takes all of the remaining rows, since the last may still change a column's type. */
+struct fenceline_columns *fenceline_cursor_read_columns(struct fenceline_cursor *cursor, struct fenceline_error *error);
+
+/* Its streams and their batches stay valid until they are released. */
+void fenceline_columns_free(struct fenceline_columns *columns);
+
+size_t fenceline_columns_row_count(const struct fenceline_columns *columns);
+
+/* NULL past the last column. */
+const char *fenceline_columns_name(const struct fenceline_columns *columns, size_t column);
+
+/* Whether the column had text that is not UTF-8, whose bad bytes became U+FFFD. */
+bool fenceline_columns_has_replacements(const struct fenceline_columns *columns, size_t column);
+
+enum { FENCELINE_ARROW_BATCH_ROWS = 65536 };
+
+struct fenceline_arrow_options {
+    size_t size;
+    /* 0 means FENCELINE_ARROW_BATCH_ROWS. */
+    size_t batch_rows;
+    /* Gives text and blobs as int32 indexes in a dictionary, which is the same for every batch. */
+    bool dictionaries;
+    /* Makes a union of any column with both integers and reals. */
+    bool keep_integers;
+};
+
+/*
+ * Starts a stream of all the rows. A column is int64, float64, large_utf8, large_binary or, if it has no value, null.
+ * Integers among reals become float64 if that changes none. Any other mix is a sparse union of the four types.
+ */
+bool fenceline_columns_to_arrow(struct fenceline_columns *columns, const struct fenceline_arrow_options *options,
+                                struct ArrowArrayStream *stream, struct fenceline_error *error);
 
 #ifdef __cplusplus
 }

@@ -1,4 +1,5 @@
 library_sources += files(
+  'columns.c',
   'diff.c',
   'export.c',
   'query.c',

@@ -1,17 +1,15 @@
 /* The SQL part of fenceline.h. */
+#include "api/query.h"
+
 #include <errno.h>
 
 #include "api/trace.h"
-#include "export/rows.h"
 #include "load/loader.h"
 #include "sql/dialect/module.h"
+#include "sql/parameters.h"
 
 struct fenceline_session {
     struct sql_session sql;
-};
-
-struct fenceline_cursor {
-    struct rows rows;
 };
 
 struct opening {
@@ -107,6 +105,38 @@ struct fenceline_cursor *fenceline_query_from(struct fenceline_session *session,
     if (api_call(run_query, &querying, error))
         return querying.cursor;
     fenceline_cursor_close(querying.cursor);
+    return NULL;
+}
+
+struct binding {
+    struct querying querying;
+    const struct fenceline_parameter *theirs;
+    struct sql_parameters ours;
+};
+
+static bool run_with_parameters(void *context, struct error *error)
+{
+    struct binding *binding = context;
+    struct sql_parameters *ours = &binding->ours;
+    ours->items = NEW_ARRAY(struct fenceline_parameter, ours->count);
+    for (size_t i = 0; i < ours->count; i++)
+        api_copy_options(&ours->items[i], sizeof(*ours->items),
+                         (const char *)binding->theirs + i * binding->theirs->size);
+    return run_query(&binding->querying, error) && parameters_check_used(ours, error);
+}
+
+struct fenceline_cursor *fenceline_query_with(struct fenceline_session *session, const char *sql,
+                                              const struct fenceline_parameter *parameters, size_t parameter_count,
+                                              struct fenceline_error *error)
+{
+    struct binding binding = {{&session->sql, sql, NULL, 1}, parameters, {.count = parameter_count}};
+    session->sql.parameters = &binding.ours;
+    bool ran = api_call(run_with_parameters, &binding, error);
+    session->sql.parameters = NULL;
+    free(binding.ours.items);
+    if (ran)
+        return binding.querying.cursor;
+    fenceline_cursor_close(binding.querying.cursor);
     return NULL;
 }
 

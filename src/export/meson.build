@@ -2,6 +2,8 @@ subdir('json')
 subdir('perfetto')
 subdir('sqlite')
 library_sources += files(
+  'arrow.c',
+  'columns.c',
   'cut.c',
   'rows.c',
   'rows_csv.c',

@@ -6,6 +6,7 @@ library_sources += files(
   'column_index.c',
   'direct_scan.c',
   'functions.c',
+  'parameters.c',
   'plan.c',
   'row_filter.c',
   'scan.c',

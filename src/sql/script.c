@@ -5,6 +5,7 @@
 #include "sql/dialect/create.h"
 #include "sql/dialect/macro.h"
 #include "sql/dialect/module.h"
+#include "sql/parameters.h"
 
 const char *script_skip_blank(const char *sql)
 {
@@ -55,6 +56,10 @@ static bool run_in_sqlite(struct statement *statement, sqlite3_stmt **last)
     sqlite3_stmt *prepared;
     if (!statement_prepare_rest(statement, &prepared))
         return false;
+    if (!parameters_bind(statement, prepared)) {
+        sqlite3_finalize(prepared);
+        return false;
+    }
     struct dialect *dialect = statement->session->dialect;
     if (last) {
         dialect->last_statement = prepared;

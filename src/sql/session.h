@@ -19,7 +19,8 @@ struct sql_session {
     VECTOR(struct clock_row) clock_rows; /* clock_snapshot in order, once a function has needed it */
     struct map arg_stretches;            /* for args.id */
     struct dialect *dialect;
-    const char *why_empty; /* if the trace is an empty file: the error for whatever reads it */
+    struct sql_parameters *parameters; /* while a script that was given some runs */
+    const char *why_empty;             /* if the trace is an empty file: the error for whatever reads it */
     bool read_empty_trace;
     sqlite3_vtab_cursor *last_scan; /* of a packed table: the last to start, while it is open */
     atomic_bool interrupted;        /* for loops that run long without returning to SQLite */

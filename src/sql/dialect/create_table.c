@@ -4,6 +4,7 @@
  */
 #include "sql/dialect/create.h"
 #include "sql/dialect/user_table.h"
+#include "sql/parameters.h"
 
 /* A plan numbers columns with a byte. */
 enum { MAX_PACKED_COLUMNS = 254 };
@@ -229,7 +230,7 @@ static bool make_table(void *context, struct error *error)
     struct making *making = context;
     struct statement *statement = making->statement;
     if (!parse_head(statement, &making->name, &making->declared) ||
-        !parse_query(statement, &making->declared, &making->query))
+        !parse_query(statement, &making->declared, &making->query) || !parameters_bind(statement, making->query))
         return false;
     start_columns(making);
     if (!read_rows(making) ||

@@ -1,0 +1,258 @@
+#include "export/columns.h"
+
+#include "base/escape.h"
+#include "sql/direct_scan.h"
+#include "sql/store_tables.h"
+
+enum { REPLACEMENT_CHARACTER = 0xFFFD };
+
+struct reading {
+    struct fenceline_columns *result;
+    struct rows *rows;
+    VECTOR(char) repaired;
+    struct map index_of_string; /* from a column and a stored string to its place in the column's dictionary */
+};
+
+static void dictionary_start(struct dictionary *dictionary)
+{
+    vector_push(&dictionary->offsets, 0);
+    vector_reserve(&dictionary->bytes, 1);
+}
+
+/* Leaves in `rank` how many other values have the same hash. */
+static uint32_t dictionary_find(const struct dictionary *dictionary, struct str value, uint64_t hash, uint64_t *rank)
+{
+    for (*rank = 0;; ++*rank) {
+        uint32_t index = map_get(&dictionary->by_hash, hash, *rank);
+        if (index == MAP_MISSING || str_equal(dictionary_get(dictionary, index), value))
+            return index;
+    }
+}
+
+static uint32_t dictionary_intern(struct dictionary *dictionary, struct str value)
+{
+    uint64_t hash = hash_text(value), rank;
+    uint32_t index = dictionary_find(dictionary, value, hash, &rank);
+    if (index != MAP_MISSING)
+        return index;
+    if (dictionary->offsets.count > INT32_MAX)
+        error_raise("a column of the result has more than %d different values", INT32_MAX);
+    index = (uint32_t)dictionary->offsets.count - 1;
+    vector_reserve(&dictionary->bytes, value.size);
+    memcpy(dictionary->bytes.items + dictionary->bytes.count, value.data, value.size);
+    dictionary->bytes.count += value.size;
+    vector_push(&dictionary->offsets, (int64_t)dictionary->bytes.count);
+    map_put(&dictionary->by_hash, hash, rank, index);
+    return index;
+}
+
+static void dictionary_free(struct dictionary *dictionary)
+{
+    vector_free(&dictionary->offsets);
+    vector_free(&dictionary->bytes);
+    map_free(&dictionary->by_hash);
+}
+
+static bool is_ascii(struct str text)
+{
+    uint64_t bits = 0;
+    size_t at = 0;
+    for (; at + 8 <= text.size; at += 8)
+        bits |= load_u64(text.data + at);
+    for (; at < text.size; at++)
+        bits |= (unsigned char)text.data[at];
+    return !(bits & UINT64_C(0x8080808080808080));
+}
+
+/* The result is valid until the next call. */
+static struct str as_utf8(struct reading *reading, struct result_column *column, struct str text)
+{
+    if (is_ascii(text))
+        return text;
+    const struct str replacement = STR("\xEF\xBF\xBD");
+    vector_reserve(&reading->repaired, text.size * replacement.size);
+    char *end = reading->repaired.items;
+    while (text.size) {
+        struct str character = text;
+        bool is_replacement = utf8_take(&text) == REPLACEMENT_CHARACTER;
+        character.size -= text.size;
+        if (is_replacement && !str_equal(character, replacement)) {
+            column->has_replacements = true;
+            character = replacement;
+        }
+        end = mempcpy(end, character.data, character.size);
+    }
+    return str_between(reading->repaired.items, end);
+}
+
+static int64_t bits_of_real(double real)
+{
+    return (int64_t)load_u64(&real);
+}
+
+static struct str bytes_of(sqlite3_value *value)
+{
+    const char *bytes = sqlite3_value_blob(value);
+    size_t size = (size_t)sqlite3_value_bytes(value);
+    if (!bytes && size)
+        error_raise("out of memory");
+    return (struct str){bytes ? bytes : "", size};
+}
+
+static void append(struct result_column *column, enum fenceline_type type, int64_t cell)
+{
+    vector_push(&column->types, (uint8_t)type);
+    vector_push(&column->cells, cell);
+    column->has_type[type] = true;
+}
+
+static void take_value(struct reading *reading, struct result_column *column, sqlite3_value *value)
+{
+    switch (sqlite3_value_type(value)) {
+    case SQLITE_INTEGER:
+        append(column, FENCELINE_INTEGER, sqlite3_value_int64(value));
+        break;
+    case SQLITE_FLOAT:
+        append(column, FENCELINE_REAL, bits_of_real(sqlite3_value_double(value)));
+        break;
+    case SQLITE_TEXT:
+        append(column, FENCELINE_TEXT, dictionary_intern(&column->texts, as_utf8(reading, column, bytes_of(value))));
+        break;
+    case SQLITE_BLOB:
+        append(column, FENCELINE_BLOB, dictionary_intern(&column->blobs, bytes_of(value)));
+        break;
+    default:
+        append(column, FENCELINE_NULL, 0);
+    }
+}
+
+static uint32_t intern_stored(struct reading *reading, size_t index, const struct store *store, int64_t cell)
+{
+    uint32_t found = map_get(&reading->index_of_string, index, (uint64_t)cell);
+    if (unlikely(found == MAP_MISSING)) {
+        struct result_column *column = &reading->result->columns[index];
+        found = dictionary_intern(&column->texts, as_utf8(reading, column, store_text(store, cell)));
+        map_put(&reading->index_of_string, index, (uint64_t)cell, found);
+    }
+    return found;
+}
+
+static void take_stored(struct reading *reading, size_t index, const struct column *source, struct row_list rows)
+{
+    struct result_column *column = &reading->result->columns[index];
+    vector_reserve(&column->cells, rows.count);
+    vector_reserve(&column->types, rows.count);
+    int64_t *cells = column->cells.items + column->cells.count;
+    uint8_t *types = column->types.items + column->types.count;
+    column->types.count = column->cells.count += rows.count;
+    column_read_cells(source, rows, cells);
+
+    enum fenceline_type type = source->type == COLUMN_STRING ? FENCELINE_TEXT
+                               : source->type == COLUMN_REAL ? FENCELINE_REAL
+                                                             : FENCELINE_INTEGER;
+    memset(types, type, rows.count);
+    uint32_t null_count = 0;
+    for (uint32_t row = 0; row < rows.count; row++) {
+        if (cells[row] == CELL_NULL || (type == FENCELINE_TEXT && cells[row] == STRING_NONE)) {
+            types[row] = FENCELINE_NULL;
+            cells[row] = 0;
+            null_count++;
+        } else if (type == FENCELINE_TEXT) {
+            cells[row] = intern_stored(reading, index, source->store, cells[row]);
+        } else if (type == FENCELINE_REAL) {
+            cells[row] = bits_of_real(cell_real(cells[row]));
+        }
+    }
+    column->has_type[FENCELINE_NULL] |= null_count > 0;
+    column->has_type[type] |= null_count < rows.count;
+}
+
+static bool read_directly(struct reading *reading, const struct direct_scan *scan, struct error *error)
+{
+    struct sql_session *session = reading->rows->session;
+    for (struct row_list rows; !session->interrupted && (rows = store_cursor_take_rows(scan->cursor)).count;) {
+        for (size_t i = 0; i < reading->result->column_count; i++)
+            take_stored(reading, i, scan->columns[i], rows);
+        reading->result->row_count += rows.count;
+    }
+    return !session->interrupted || sql_session_fail(session, error);
+}
+
+static void start_columns(struct reading *reading)
+{
+    struct fenceline_columns *result = reading->result;
+    size_t count = (size_t)sqlite3_column_count(reading->rows->statement);
+    result->columns = NEW_ARRAY(struct result_column, count);
+    result->column_count = count;
+    for (size_t i = 0; i < count; i++) {
+        struct result_column *column = &result->columns[i];
+        const char *name = sqlite3_column_name(reading->rows->statement, (int)i);
+        if (!name)
+            error_raise("out of memory");
+        column->name = memory_copy_text(as_utf8(reading, column, str_from(name)));
+        vector_reserve(&column->cells, 1);
+        vector_reserve(&column->types, 1);
+        dictionary_start(&column->texts);
+        dictionary_start(&column->blobs);
+    }
+}
+
+static bool read_rows(void *context, struct error *error)
+{
+    struct reading *reading = context;
+    struct fenceline_columns *result = reading->result;
+    struct rows *rows = reading->rows;
+    bool is_at_start = !sqlite3_stmt_busy(rows->statement);
+    int status = rows_next(rows, error);
+    start_columns(reading);
+    struct direct_scan scan;
+    if (status > 0 && is_at_start && direct_scan_begin(&scan, rows->session, rows->statement))
+        return read_directly(reading, &scan, error);
+    for (; status > 0; status = rows_next(rows, error), result->row_count++) {
+        for (size_t i = 0; i < result->column_count; i++)
+            take_value(reading, &result->columns[i], sqlite3_column_value(rows->statement, (int)i));
+    }
+    return status == 0;
+}
+
+struct fenceline_columns *columns_new(void)
+{
+    return columns_retain(NEW(struct fenceline_columns));
+}
+
+bool columns_read(struct fenceline_columns *result, struct rows *rows, struct error *error)
+{
+    struct reading reading = {result, rows};
+    bool read = error_guard(read_rows, &reading, error);
+    rows->ended = true;
+    sqlite3_reset(rows->statement);
+    vector_free(&reading.repaired);
+    map_free(&reading.index_of_string);
+    for (size_t i = 0; i < result->column_count; i++) {
+        map_free(&result->columns[i].texts.by_hash);
+        map_free(&result->columns[i].blobs.by_hash);
+    }
+    return read;
+}
+
+struct fenceline_columns *columns_retain(struct fenceline_columns *result)
+{
+    result->users++;
+    return result;
+}
+
+void columns_release(struct fenceline_columns *result)
+{
+    if (!result || --result->users)
+        return;
+    for (size_t i = 0; i < result->column_count; i++) {
+        struct result_column *column = &result->columns[i];
+        free(column->name);
+        vector_free(&column->types);
+        vector_free(&column->cells);
+        dictionary_free(&column->texts);
+        dictionary_free(&column->blobs);
+    }
+    free(result->columns);
+    free(result);
+}
