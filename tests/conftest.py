@@ -1,9 +1,16 @@
 """Fixtures for every test, and the closing line of a run."""
 
 import itertools
+import os
+import sys
 
 import pytest
-from harness import SHARED
+from harness import RELEASE, ROOT, SHARED
+
+# `import fenceline` finds the checkout, also in child processes. Python cannot load a library with a sanitizer.
+sys.path.insert(0, str(ROOT / "python"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT / "python"), os.environ.get("PYTHONPATH")]))
+os.environ["FENCELINE_LIBRARY"] = str(RELEASE.parent / "libfenceline.so")
 
 
 @pytest.fixture

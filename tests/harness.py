@@ -8,6 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
 BINARY = Path(os.environ.get("FENCELINE", ROOT / "build-asan/fenceline")).absolute()
+RELEASE = Path(os.environ.get("FENCELINE_RELEASE", ROOT / "build/fenceline")).absolute()
 
 # A sanitizer's finding must not pass for status 1, which some tests expect.
 SANITIZER_STATUS = 99

@@ -32,11 +32,15 @@ def test_clang_tidy(folder):
 
 
 def test_flake8():
-    check(sys.executable, "-m", "flake8", "bench", "demo", "tests")
+    check(sys.executable, "-m", "flake8", "bench", "demo", "python", "tests")
 
 
 def test_mypy():
     check(sys.executable, "-m", "mypy", "--strict", "--cache-dir=/dev/null", *files("bench/*.py", "demo/*.py"))
+
+
+def test_mypy_on_the_package():
+    check(sys.executable, "-m", "mypy", "--strict", "--cache-dir=/dev/null", "python/fenceline")
 
 
 def test_eslint():

@@ -1,0 +1,9 @@
+"""Reads GPU and kernel traces, and answers what the GPU did, for whom, and why it waited."""
+
+from ._library import Error, version
+from ._result import Result, Row, Value
+from ._session import Parameters, Session
+from ._trace import Source, Trace
+
+__all__ = ["Error", "Parameters", "Result", "Row", "Session", "Source", "Trace", "Value"]
+__version__ = version()

@@ -1,0 +1,1 @@
+../../include/fenceline.h
