@@ -46,6 +46,10 @@ struct fenceline_path_options {
      */
     const void *data;
     size_t data_size;
+    /* Likewise an open file or pipe, which is read as standard input would be. The caller may close it after loading.
+     */
+    bool has_fd;
+    int fd;
 };
 
 /* Reads a length of time as the command line writes it ("1.5s", "-200ms"). False if it is none. */
@@ -272,6 +276,52 @@ bool fenceline_check_html(const char *const *paths, size_t path_count, const cha
 /* Writes the report and the timeline as one file that loads nothing. `path` is as for fenceline_export(). */
 bool fenceline_write_html(struct fenceline_trace *trace, const char *path, const struct fenceline_html_options *options,
                           struct fenceline_error *error);
+
+/* Serving Perfetto's clients */
+
+enum { FENCELINE_SERVER_PORT = 9001, FENCELINE_UPLOAD_MB = 64000 };
+
+/* As for fenceline_session_add_package(). */
+struct fenceline_package {
+    const char *folder, *name;
+};
+
+/* What it points to must outlive the server. */
+struct fenceline_server_options {
+    size_t size;
+    /* 0 means any that is free. */
+    uint16_t port;
+    /* How much one query may add to the process's memory. 0 means FENCELINE_QUERY_MEMORY_MB. */
+    uint64_t query_memory_bytes;
+    /* The size of an uploaded trace, which is kept in $TMPDIR or /var/tmp. 0 means FENCELINE_UPLOAD_MB. */
+    uint64_t max_upload_bytes;
+    /* How to load an upload; or NULL. Its `path_options` are not used. */
+    const struct fenceline_open_options *open_options;
+    const struct fenceline_package *packages;
+    size_t package_count;
+    /* Called on a thread of the server's with each upload that has loaded, or else with NULL and why. May be NULL. */
+    void (*on_upload)(void *context, const struct fenceline_trace *trace, const char *failure);
+    void *context;
+};
+
+struct fenceline_server;
+
+/* Fails if the library was built without libmicrohttpd. */
+bool fenceline_check_server(struct fenceline_error *error);
+
+/*
+ * Speaks the HTTP protocol of `trace_processor --httpd` on 127.0.0.1, from threads of its own. It serves `trace`, which
+ * may be NULL, until a client uploads another. Any program on this machine may ask; web pages may not, and SQL reaches
+ * no file but the packages' modules. Stop it before closing the trace.
+ */
+struct fenceline_server *fenceline_server_start(struct fenceline_trace *trace,
+                                                const struct fenceline_server_options *options,
+                                                struct fenceline_error *error);
+
+uint16_t fenceline_server_port(const struct fenceline_server *server);
+
+/* Cancels the queries, and waits for the other requests. */
+void fenceline_server_stop(struct fenceline_server *server);
 
 /* Recording */
 

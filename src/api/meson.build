@@ -5,6 +5,7 @@ library_sources += files(
   'query.c',
   'record.c',
   'report.c',
+  'serve.c',
   'trace.c',
   'view.c',
   'why.c',

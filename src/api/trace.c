@@ -57,8 +57,12 @@ static struct path_settings *read_path_options(const struct fenceline_path_optio
     for (size_t i = 0; theirs && i < count; i++) {
         struct fenceline_path_options ours;
         api_copy_options(&ours, sizeof(ours), (const char *)theirs + i * theirs->size);
-        settings[i] = (struct path_settings){ours.machine, ours.offset_ns, ours.has_offset || ours.offset_ns != 0,
-                                             (struct str){ours.data, ours.data_size}};
+        settings[i] = (struct path_settings){ours.machine,
+                                             ours.offset_ns,
+                                             ours.has_offset || ours.offset_ns != 0,
+                                             (struct str){ours.data, ours.data_size},
+                                             ours.has_fd,
+                                             ours.fd};
     }
     return settings;
 }
@@ -69,7 +73,7 @@ static void remember_paths(struct fenceline_trace *trace, const struct load_requ
     const char *const *paths = request->paths;
     vector_reserve(&trace->paths, request->path_count);
     for (size_t i = 0; i < request->path_count; i++) {
-        if (request->settings[i].bytes.data)
+        if (request->settings[i].bytes.data || request->settings[i].has_fd)
             continue;
         char *full = strcmp(paths[i], "-") == 0 ? NULL : realpath(paths[i], NULL);
         vector_push(&trace->paths, full ? full : memory_format("%s", paths[i]));

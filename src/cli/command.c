@@ -39,6 +39,20 @@ enum status command_misused(const struct command *command, const char *format, .
     return STATUS_USAGE;
 }
 
+bool command_read_number(const struct invocation *invocation, int option, long least, long most, long *number)
+{
+    const char *text = invocation->values[option];
+    if (!text)
+        return true;
+    char *end;
+    *number = strtol(text, &end, 10);
+    if (end > text && *end == '\0' && *number >= least && *number <= most)
+        return true;
+    command_misused(invocation->command, "--%s takes a number from %ld to %ld, not '%s'",
+                    invocation->command->options[option].name, least, most, text);
+    return false;
+}
+
 enum fenceline_report_format command_text_format(void)
 {
     const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");

@@ -40,10 +40,11 @@ struct command {
     enum status (*run)(const struct invocation *invocation);
     const char *operands; /* for the usage line; NULL means "TRACE..." */
     bool takes_command;   /* in `paths`, ending in NULL, in place of traces */
+    bool needs_no_trace;
 };
 
 extern const struct command report_command, why_command, query_command, view_command, export_command, diff_command,
-    record_command;
+    record_command, serve_command;
 
 /* Loads the invocation's files, with progress on a terminal. Returns NULL after saying why not. */
 struct fenceline_trace *command_load(const struct invocation *invocation);
@@ -53,6 +54,9 @@ enum fenceline_report_format command_text_format(void);
 
 /* The same, but leaves it to the caller to say why not. */
 struct fenceline_trace *command_try_load(const struct invocation *invocation, struct fenceline_error *error);
+
+/* Leaves `number` alone if the option was not given. Returns false after saying what is wrong. */
+bool command_read_number(const struct invocation *invocation, int option, long least, long most, long *number);
 
 /* Writes the trace's warnings to standard error. */
 void command_warn(const struct fenceline_trace *trace);

@@ -9,8 +9,8 @@
 
 #include "command.h"
 
-static const struct command *const commands[] = {&report_command, &why_command,    &diff_command,  &query_command,
-                                                 &view_command,   &export_command, &record_command};
+static const struct command *const commands[] = {&report_command, &why_command,    &diff_command,   &query_command,
+                                                 &view_command,   &export_command, &record_command, &serve_command};
 enum { COMMAND_COUNT = sizeof(commands) / sizeof(commands[0]) };
 
 /* getopt's codes. A command's own option without a letter has FIRST_OWN_OPTION plus its index. */
@@ -213,7 +213,7 @@ static enum status parse_and_run(const struct command *command, int count, char 
         return command_misused(command, "--%s goes before the file that it is about, and none follows",
                                next.has_new_machine ? "machine" : "offset");
     words[invocation.path_count] = NULL;
-    if (invocation.path_count == 0 && !command->takes_command)
+    if (invocation.path_count == 0 && !command->takes_command && !command->needs_no_trace)
         return command_misused(command, "no trace was named");
     return command->run(&invocation);
 }

@@ -1,6 +1,5 @@
 /* fenceline view: serves the timeline until it is told to stop, or writes it as one file. */
 #include <errno.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +7,7 @@
 
 #include "browser.h"
 #include "command.h"
+#include "stop_signal.h"
 
 enum { OPTION_PORT, OPTION_NO_BROWSER, OPTION_QUERY_MEMORY, OPTION_HTML, OPTION_MAX_SIZE, OPTION_COUNT };
 enum { MEGABYTE = 1000000, MAX_MEGABYTES = 1000000 };
@@ -20,57 +20,24 @@ static const struct command_option options[OPTION_COUNT + 1] = {
     [OPTION_MAX_SIZE] = {"max-size", 0, "MB", "keep less detail in that file rather than pass this (default: 10)"},
 };
 
-/* Leaves `number` alone if the option was not given. Returns false after saying what is wrong. */
-static bool read_number(const struct invocation *invocation, int option, long least, long most, long *number)
-{
-    const char *text = invocation->values[option];
-    if (!text)
-        return true;
-    char *end;
-    *number = strtol(text, &end, 10);
-    if (end > text && *end == '\0' && *number >= least && *number <= most)
-        return true;
-    command_misused(invocation->command, "--%s takes a number from %ld to %ld, not '%s'", options[option].name, least,
-                    most, text);
-    return false;
-}
-
-static sem_t told_to_stop;
-
-static void on_stop_signal(int number)
-{
-    (void)number;
-    sem_post(&told_to_stop);
-}
-
-/* A second signal ends the program at once. */
-static void catch_stop_signals(void)
-{
-    struct sigaction action = {.sa_handler = on_stop_signal, .sa_flags = SA_RESETHAND | SA_RESTART};
-    sem_init(&told_to_stop, 0, 0);
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-}
-
 static enum status announce_and_wait(const char *address, bool opens_browser)
 {
-    catch_stop_signals();
+    stop_signal_catch();
     if (puts(address) < 0 || fflush(stdout) != 0)
         return command_fail("cannot write the address: %s", strerror(errno));
     if (opens_browser && !browser_open(address))
         fputs("fenceline: found no browser to start; open the address in yours\n", stderr);
     if (isatty(STDERR_FILENO))
         fputs("Serving the timeline. Ctrl-C stops it.\n", stderr);
-    while (sem_wait(&told_to_stop) != 0)
-        continue;
+    stop_signal_wait();
     return STATUS_DONE;
 }
 
 static enum status serve(const struct invocation *invocation)
 {
     long port = 0, memory = 0;
-    if (!read_number(invocation, OPTION_PORT, 0, UINT16_MAX, &port) ||
-        !read_number(invocation, OPTION_QUERY_MEMORY, 1, MAX_MEGABYTES, &memory))
+    if (!command_read_number(invocation, OPTION_PORT, 0, UINT16_MAX, &port) ||
+        !command_read_number(invocation, OPTION_QUERY_MEMORY, 1, MAX_MEGABYTES, &memory))
         return STATUS_USAGE;
     struct fenceline_error error;
     if (!fenceline_check_view(&error))
@@ -98,7 +65,7 @@ static enum status write_html(const struct invocation *invocation)
 {
     const char *path = invocation->values[OPTION_HTML];
     long size = 0;
-    if (!read_number(invocation, OPTION_MAX_SIZE, 1, MAX_MEGABYTES, &size))
+    if (!command_read_number(invocation, OPTION_MAX_SIZE, 1, MAX_MEGABYTES, &size))
         return STATUS_USAGE;
     struct fenceline_error error;
     if (!fenceline_check_html(invocation->paths, invocation->path_count, path, &error))

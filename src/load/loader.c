@@ -266,7 +266,9 @@ static bool load(void *context, struct error *error)
     start_afresh(loader); /* Readers bind the events that the models ask for. */
     for (size_t i = 0; i < loader->request->path_count; i++) {
         loader->unwrapped.path_index = i;
-        if (unwrap_path(&loader->unwrapped, loader->request->paths[i], loader->request->settings[i].bytes, error))
+        const struct path_settings *settings = &loader->request->settings[i];
+        if (unwrap_path(&loader->unwrapped, loader->request->paths[i], settings->bytes,
+                        settings->has_fd ? settings->fd : -1, error))
             continue;
         if (!loader->request->allow_empty || loader->request->path_count > 1 || !loader->unwrapped.met_empty_file)
             return false;

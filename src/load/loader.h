@@ -10,6 +10,8 @@ struct path_settings {
     int64_t offset_ns;
     bool has_offset;
     struct str bytes; /* to read in place of the file, unless their address is NULL */
+    bool has_fd;
+    int fd; /* likewise */
 };
 
 struct load_request {

@@ -192,6 +192,7 @@ struct opening {
     struct unwrapped *unwrapped;
     const char *path, *name;
     struct str bytes;
+    int fd;
 };
 
 static bool open_bytes(void *context, struct error *error)
@@ -207,22 +208,23 @@ static bool open_bytes(void *context, struct error *error)
 static bool open_path(void *context, struct error *error)
 {
     const struct opening *opening = context;
-    bool is_stdin = strcmp(opening->path, "-") == 0;
-    int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(opening->path, O_RDONLY | O_CLOEXEC);
+    bool is_open = opening->fd >= 0;
+    int fd = is_open ? fcntl(opening->fd, F_DUPFD_CLOEXEC, 0) : open(opening->path, O_RDONLY | O_CLOEXEC);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
         return error_set(error, "%s", strerror(errno));
     if (!S_ISDIR(status.st_mode) && !isatty(fd))
         return unwrap_file(opening->unwrapped, (struct parcel){.name = opening->name}, fd, &status, error);
     close(fd);
-    if (S_ISDIR(status.st_mode) && !is_stdin)
+    if (S_ISDIR(status.st_mode) && !is_open)
         return unwrap_folder(opening->unwrapped, opening->path, error);
     return error_set(error, "this is a %s, not a trace file", S_ISDIR(status.st_mode) ? "folder" : "terminal");
 }
 
-bool unwrap_path(struct unwrapped *unwrapped, const char *path, struct str bytes, struct error *error)
+bool unwrap_path(struct unwrapped *unwrapped, const char *path, struct str bytes, int fd, struct error *error)
 {
-    struct opening opening = {unwrapped, path, !bytes.data && strcmp(path, "-") == 0 ? "standard input" : path, bytes};
+    bool is_stdin = !bytes.data && fd < 0 && strcmp(path, "-") == 0;
+    struct opening opening = {unwrapped, path, is_stdin ? "standard input" : path, bytes, is_stdin ? STDIN_FILENO : fd};
     return error_guard(bytes.data ? open_bytes : open_path, &opening, error) || error_prefix(error, opening.name);
 }
 

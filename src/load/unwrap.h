@@ -38,9 +38,9 @@ struct unwrapped {
 
 /*
  * Adds at least one trace, or fails with a message that names the path. "-" is standard input. With `bytes` at an
- * address other than NULL, the path is only their name.
+ * address other than NULL, or an `fd` other than -1, the path is only their name.
  */
-bool unwrap_path(struct unwrapped *unwrapped, const char *path, struct str bytes, struct error *error);
+bool unwrap_path(struct unwrapped *unwrapped, const char *path, struct str bytes, int fd, struct error *error);
 
 /* Takes over an input that a reader found inside its file. False if it holds no trace. */
 bool unwrap_embedded(struct unwrapped *unwrapped, struct input *input, const char *outer_name);

@@ -6,6 +6,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "sql/dialect/module.h"
+
 enum { WATCH_INTERVAL_NS = 20 * 1000 * 1000 };
 
 struct query {
@@ -21,19 +23,19 @@ struct query {
 
 struct console {
     struct store *store;
-    uint64_t query_memory_bytes;
+    struct console_options options;
     struct sql_session *session; /* opened by the first query */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    struct query *queries[CONSOLE_MAX_QUERIES]; /* in the order that they came; the first has the session */
+    struct query *queries[HTTP_MAX_CONNECTIONS]; /* in the order that they came; the first has the session */
     size_t query_count;
 };
 
-struct console *console_new(struct store *store, uint64_t query_memory_bytes)
+struct console *console_new(struct store *store, const struct console_options *options)
 {
     struct console *console = NEW(struct console);
-    *console = (struct console){store, query_memory_bytes, NULL, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+    *console = (struct console){store, *options, NULL, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
     return console;
 }
 
@@ -59,8 +61,7 @@ static bool is_listed(const char *name, const char *const *list)
     return *list;
 }
 
-/* VACUUM attaches its target, so it is refused with ATTACH. The dialect reads modules only from packages: it has none.
- */
+/* VACUUM attaches its target, so it is refused with ATTACH. The dialect reads modules only from packages. */
 static int authorize(void *context, int action, const char *first, const char *second, const char *database,
                      const char *view)
 {
@@ -91,8 +92,23 @@ static bool open_session(void *context, struct error *error)
 {
     struct console *console = context;
     console->session = NEW(struct sql_session);
-    return sql_session_open(console->session, console->store, error) &&
-           (confine(console->session->db) || sql_session_fail(console->session, error));
+    if (!sql_session_open(console->session, console->store, error))
+        return false;
+    console->session->why_empty = console->options.why_empty;
+    for (size_t i = 0; i < console->options.package_count; i++) {
+        const struct sql_package *package = &console->options.packages[i];
+        if (!modules_add_package(console->session->dialect, package->folder, package->name, error))
+            return false;
+    }
+    return confine(console->session->db) || sql_session_fail(console->session, error);
+}
+
+bool console_open(struct console *console, struct error *error)
+{
+    if (console->session || error_guard(open_session, console, error))
+        return true;
+    close_session(console);
+    return false;
 }
 
 /* The whole process's, because the dialect's tables and operators allocate outside SQLite. */
@@ -124,7 +140,7 @@ static void *watch(void *context)
     struct console *console = query->console;
     pthread_mutex_lock(&console->lock);
     while (!query->is_done) {
-        query->is_too_large |= resident_bytes() > query->memory_before + console->query_memory_bytes;
+        query->is_too_large |= resident_bytes() > query->memory_before + console->options.query_memory_bytes;
         if (query->is_cancelled || query->is_too_large)
             sql_session_interrupt(console->session);
         wait_briefly(query);
@@ -146,22 +162,21 @@ static void explain_failure(const struct query *query, struct error *error)
     struct error cause = *error;
     if (query->is_too_large)
         error_set(error, "the query took more than %" PRIu64 " MB of memory; --query-memory allows more",
-                  query->console->query_memory_bytes / 1000000);
+                  query->console->options.query_memory_bytes / 1000000);
     else if (query->is_cancelled)
         error_set(error, "cancelled");
     else if (strstr(cause.message, "not authorized") || strstr(cause.message, "authorization denied"))
-        error_set(error, "SQL from the page cannot use files, extensions or settings: %s", cause.message);
+        error_set(error, "SQL from %s cannot use files, extensions or settings: %s", query->console->options.asker,
+                  cause.message);
 }
 
 static bool run_watched(struct query *query, struct error *error)
 {
     struct console *console = query->console;
-    if (!console->session && !error_guard(open_session, console, error)) {
-        close_session(console);
+    if (!console_open(console, error))
         return false;
-    }
     query->rows.session = console->session;
-    console->session->interrupted = false;
+    console->session->interrupted = console->session->read_empty_trace = false;
     query->memory_before = resident_bytes();
     pthread_t watcher;
     int cause = pthread_create(&watcher, NULL, watch, query);
@@ -200,11 +215,10 @@ bool console_run(struct console *console, const struct http_request *request, st
 {
     struct query query = {console, request, http_parameter(request, "ticket"), read, context};
     pthread_mutex_lock(&console->lock);
-    /* A browser opens six connections, and tiles need some of them. */
-    if (console->query_count == CONSOLE_MAX_QUERIES) {
+    if (console->query_count == console->options.max_queries) {
         pthread_mutex_unlock(&console->lock);
         reply->failure = HTTP_TOO_MANY;
-        return error_set(error, "%d queries are running or waiting; cancel one", CONSOLE_MAX_QUERIES);
+        return error_set(error, "%zu queries are running or waiting; cancel one", console->options.max_queries);
     }
     console->queries[console->query_count++] = &query;
     while (console->queries[0] != &query && !query.is_cancelled)

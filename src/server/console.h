@@ -1,5 +1,5 @@
 /*
- * The SQL session behind the page. It lasts, so that views and tables stay, and it reaches no file. Queries take turns,
+ * The SQL session behind a server. It lasts, so that views and tables stay, and it reaches no file. Queries take turns,
  * and each is watched: it stops if it is cancelled, if its client leaves, or if it takes too much memory.
  */
 #pragma once
@@ -9,7 +9,24 @@
 
 enum { CONSOLE_MAX_QUERIES = 4, CONSOLE_MAX_VALUE_BYTES = 64 << 20 };
 
-struct console *console_new(struct store *store, uint64_t query_memory_bytes);
+struct sql_package {
+    const char *folder, *name; /* as for modules_add_package() */
+};
+
+/* What it points to must outlive the console. */
+struct console_options {
+    uint64_t query_memory_bytes;
+    size_t max_queries;    /* running or waiting; at most HTTP_MAX_CONNECTIONS */
+    const char *asker;     /* for messages: "the page" */
+    const char *why_empty; /* as in struct sql_session */
+    const struct sql_package *packages;
+    size_t package_count;
+};
+
+struct console *console_new(struct store *store, const struct console_options *options);
+
+/* Does now what the first query would: opens the session, and lists its packages. Does not raise. */
+bool console_open(struct console *console, struct error *error);
 
 /* No query may be running. */
 void console_free(struct console *console);

@@ -4,12 +4,14 @@
 #include <microhttpd.h>
 #include <netinet/in.h>
 #include <poll.h>
+#include <pthread.h>
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/input.h"
 #include "base/memory.h"
 
-enum { IDLE_SECONDS = 60, NO_LENGTH = 411, MOVED = 308 };
+enum { IDLE_SECONDS = 60, NO_LENGTH = 411, MOVED = 308, STREAM_BLOCK_BYTES = 64 << 10 };
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
@@ -23,6 +25,9 @@ struct exchange {
     const struct http_options *options;
     struct http_request request;
     struct http_reply reply;
+    bool is_streaming;
+    pthread_t streamer;
+    int streamed_fd; /* the other end of the request's stream_fd */
     size_t capacity;
     char body[];
 };
@@ -80,6 +85,18 @@ static bool is_own_origin(const char *origin, const char *host)
     return !origin || (str_starts_with(str_from(origin), scheme) && strcasecmp(origin + scheme.size, host) == 0);
 }
 
+/* A link or an image sends no Origin, and neither does an old browser's form, which has one of three types. */
+static bool may_be_from_page(struct MHD_Connection *connection)
+{
+    static const char *const form_types[] = {"application/x-www-form-urlencoded", "multipart/form-data", "text/plain"};
+    const char *type = header(connection, "Content-Type"), *site = header(connection, "Sec-Fetch-Site");
+    for (size_t i = 0; type && i < COUNT_OF(form_types); i++) {
+        if (strcasestr(type, form_types[i]))
+            return true;
+    }
+    return header(connection, "Origin") || header(connection, "Referer") || (site && strcmp(site, "none") != 0);
+}
+
 /* What follows "/SECRET", or NULL. The time taken does not tell how much of a guess was right. */
 static const char *after_secret(const char *path, const char *secret)
 {
@@ -104,6 +121,10 @@ static unsigned check_request(const struct http_options *options, struct MHD_Con
     *body_size = length ? strtoull(length, NULL, 10) : 0;
     if (!is_loopback(host)) {
         error_set(why, "the host must be 127.0.0.1 or localhost");
+        return HTTP_FORBIDDEN;
+    }
+    if (options->is_for_programs && may_be_from_page(connection)) {
+        error_set(why, "web pages may not ask: send no Origin or Referer, and a body as application/x-protobuf");
         return HTTP_FORBIDDEN;
     }
     if (!is_own_origin(header(connection, "Origin"), host)) {
@@ -151,7 +172,9 @@ static enum MHD_Result begin(const struct http_options *options, struct MHD_Conn
         return send_response(options, connection, status, PLAIN_TEXT, text_response(why.message));
     if (*path == '\0')
         return redirect_to_slash(options, connection);
-    struct exchange *exchange = calloc(1, sizeof(*exchange) + body_size + 1);
+    if (options->is_for_programs)
+        MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
+    struct exchange *exchange = calloc(1, sizeof(*exchange) + body_size + INPUT_PADDING);
     if (!exchange)
         return MHD_NO;
     exchange->options = options;
@@ -165,6 +188,40 @@ static bool run_handler(void *context, struct error *error)
 {
     struct exchange *exchange = context;
     return exchange->options->handle(exchange->options->context, &exchange->request, &exchange->reply, error);
+}
+
+static void *run_stream(void *context)
+{
+    struct exchange *exchange = context;
+    exchange->reply.stream(exchange->options->context, &exchange->request);
+    close(exchange->request.stream_fd);
+    return NULL;
+}
+
+static ssize_t read_stream(void *context, uint64_t offset, char *into, size_t size)
+{
+    (void)offset;
+    const struct exchange *exchange = context;
+    ssize_t count = TEMP_FAILURE_RETRY(read(exchange->streamed_fd, into, size));
+    return count > 0 ? count : count == 0 ? MHD_CONTENT_READER_END_OF_STREAM : MHD_CONTENT_READER_END_WITH_ERROR;
+}
+
+/* libmicrohttpd pulls a reply's bytes and the stream pushes them, so a pair of sockets lies between. */
+static struct MHD_Response *start_stream(struct exchange *exchange)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return NULL;
+    exchange->streamed_fd = ends[0];
+    exchange->request.stream_fd = ends[1];
+    struct timeval patience = {IDLE_SECONDS};
+    exchange->is_streaming = setsockopt(ends[1], SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) == 0 &&
+                             pthread_create(&exchange->streamer, NULL, run_stream, exchange) == 0;
+    if (exchange->is_streaming)
+        return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_stream, exchange, NULL);
+    close(ends[0]);
+    close(ends[1]);
+    return NULL;
 }
 
 static enum MHD_Result answer(struct exchange *exchange)
@@ -181,6 +238,10 @@ static enum MHD_Result answer(struct exchange *exchange)
         handled = error_set(&error, "out of memory");
 
     struct MHD_Connection *connection = exchange->request.connection;
+    if (handled && reply->stream) {
+        free(bytes);
+        return send_response(exchange->options, connection, HTTP_OK, reply->type, start_stream(exchange));
+    }
     struct MHD_Response *response =
         handled ? MHD_create_response_from_buffer(size, bytes, MHD_RESPMEM_MUST_FREE) : NULL;
     if (response)
@@ -214,7 +275,12 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
                          enum MHD_RequestTerminationCode code)
 {
     (void)context, (void)connection, (void)code;
-    free(*state);
+    struct exchange *exchange = *state;
+    if (exchange && exchange->is_streaming) {
+        close(exchange->streamed_fd);
+        pthread_join(exchange->streamer, NULL);
+    }
+    free(exchange);
 }
 
 /* Our own socket, so that a failure has its cause. Sets the port that it got. Returns -1 on failure. */
@@ -280,6 +346,17 @@ void http_stop(struct http_server *server)
 const char *http_parameter(const struct http_request *request, const char *name)
 {
     return MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
+bool http_send(const struct http_request *request, struct str bytes)
+{
+    while (bytes.size) {
+        ssize_t sent = TEMP_FAILURE_RETRY(send(request->stream_fd, bytes.data, bytes.size, MSG_NOSIGNAL));
+        if (sent < 0)
+            return false;
+        bytes = str_skip(bytes, (size_t)sent);
+    }
+    return true;
 }
 
 bool http_client_has_left(const struct http_request *request)

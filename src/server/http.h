@@ -26,13 +26,19 @@ struct http_request {
     struct MHD_Connection *connection;
     bool is_post;     /* or else GET */
     const char *path; /* without the secret and its slashes */
-    struct str body;  /* ends in NUL */
+    struct str body;  /* followed by INPUT_PADDING zeros */
+    int stream_fd;
 };
 
 struct http_reply {
     FILE *out;
     const char *type;
     enum http_status failure; /* the status if the handler fails; HTTP_BAD_REQUEST unless it is changed */
+    /*
+     * A handler may set this instead of writing to `out`. It then runs on a thread of its own, and what it gives to
+     * http_send() leaves as it comes. It must not raise.
+     */
+    void (*stream)(void *context, const struct http_request *request);
 };
 
 struct http_options {
@@ -43,6 +49,8 @@ struct http_options {
     /* If it fails or raises, the error is the reply, as plain text. */
     bool (*handle)(void *context, const struct http_request *request, struct http_reply *reply, struct error *error);
     void *context;
+    /* Refuses whatever a page in a browser sent, and lets the other clients' connections idle for ever. */
+    bool is_for_programs;
 };
 
 /* Fails in a build without libmicrohttpd. */
@@ -57,6 +65,9 @@ void http_stop(struct http_server *server);
 
 /* A decoded parameter from the address; NULL if it is absent. */
 const char *http_parameter(const struct http_request *request, const char *name);
+
+/* For a reply's `stream`. False if the client has left, or has read nothing for a minute. */
+bool http_send(const struct http_request *request, struct str bytes);
 
 /* Any thread may ask, while the request's handler runs. */
 bool http_client_has_left(const struct http_request *request);

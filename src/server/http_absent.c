@@ -30,6 +30,12 @@ const char *http_parameter(const struct http_request *request, const char *name)
     return NULL;
 }
 
+bool http_send(const struct http_request *request, struct str bytes)
+{
+    (void)request, (void)bytes;
+    return false;
+}
+
 bool http_client_has_left(const struct http_request *request)
 {
     (void)request;

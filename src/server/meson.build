@@ -3,6 +3,8 @@ library_sources += files(
   'console_results.c',
   'parcels.c',
   'report_answer.c',
+  'rpc.c',
+  'rpc_result.c',
   'standalone.c',
   'viewer.c',
 )

@@ -216,7 +216,9 @@ bool viewer_start(struct viewer *viewer, struct store *store, uint16_t port, uin
         return false;
     viewer->store = store;
     viewer->timeline = timeline_new(store);
-    viewer->console = console_new(store, query_memory_bytes);
+    /* Few queries, as a browser opens six connections, and tiles need some of them. */
+    viewer->console =
+        console_new(store, &(struct console_options){query_memory_bytes, CONSOLE_MAX_QUERIES, "the page"});
     struct http_options options = {port, viewer->token, VIEWER_MAX_BODY_BYTES, SECURITY_POLICY, handle, viewer};
     viewer->server = http_start(&options, error);
     if (!viewer->server)
