@@ -4,8 +4,6 @@
 
 #include "program.h"
 
-#include "nothing.h"
-
 #define FORMAT VK_FORMAT_R8G8B8A8_UNORM
 
 void check(VkResult result, const char *call)
@@ -137,6 +135,23 @@ static struct target new_target(const struct gpu *gpu, uint32_t views)
     CHECK(vkCreateFramebuffer(gpu->device, &framebuffer, NULL, &target.framebuffer));
     return target;
 }
+
+/* A compute shader in SPIR-V that does nothing. Each instruction starts with its length and its opcode. */
+/* clang-format off */
+static const uint32_t nothing[] = {
+    0x07230203, 0x10000, 0, 5, 0,      /* version 1.0, with ids below 5 */
+    2 << 16 | 17, 1,                   /* OpCapability Shader */
+    3 << 16 | 14, 0, 1,                /* OpMemoryModel Logical GLSL450 */
+    5 << 16 | 15, 5, 1, 0x6e69616d, 0, /* OpEntryPoint GLCompute %1 "main" */
+    6 << 16 | 16, 1, 17, 1, 1, 1,      /* OpExecutionMode %1 LocalSize 1 1 1 */
+    2 << 16 | 19, 2,                   /* %2 = OpTypeVoid */
+    3 << 16 | 33, 3, 2,                /* %3 = OpTypeFunction %2 */
+    5 << 16 | 54, 2, 1, 0, 3,          /* %1 = OpFunction %2 None %3 */
+    2 << 16 | 248, 4,                  /* %4 = OpLabel */
+    1 << 16 | 253,                     /* OpReturn */
+    1 << 16 | 56,                      /* OpFunctionEnd */
+};
+/* clang-format on */
 
 static void make_pipeline(struct gpu *gpu)
 {

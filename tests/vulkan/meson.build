@@ -1,14 +1,10 @@
 loader = dependency('vulkan', required: false)
-glslang = find_program('glslangValidator', required: false)
-if not is_variable('layer_sources') or not loader.found() or not glslang.found()
+if not is_variable('layer_sources') or not loader.found()
   subdir_done()
 endif
 
-shader = custom_target(input: 'nothing.comp', output: 'nothing.h',
-  command: [glslang, '--quiet', '-V', '--vn', 'nothing', '-o', '@OUTPUT@', '@INPUT@'])
-
 program = executable('scenarios', 'main.c', 'command_scenarios.c', 'submit_scenarios.c', 'limit_scenarios.c',
-  'gpu.c', 'work.c', shader,
+  'gpu.c', 'work.c',
   build_by_default: false,
   dependencies: [loader, dependency('threads')])
 

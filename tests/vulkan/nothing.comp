@@ -1,3 +1,0 @@
-#version 450
-// A compute shader that does nothing.
-void main() {}
