@@ -561,6 +561,21 @@ struct fenceline_arrow_options {
 bool fenceline_columns_to_arrow(struct fenceline_columns *columns, const struct fenceline_arrow_options *options,
                                 struct ArrowArrayStream *stream, struct fenceline_error *error);
 
+/* One trace's share of a result over several. It may outlive its cursor, session and trace. */
+struct fenceline_part;
+
+/* Takes the remaining rows. `label` is copied. */
+struct fenceline_part *fenceline_cursor_read_part(struct fenceline_cursor *cursor, const char *label,
+                                                  struct fenceline_error *error);
+void fenceline_part_free(struct fenceline_part *part);
+
+/*
+ * Writes parts of one query as one result, whose first column holds their labels. `next` returns NULL after the last
+ * part, and may free the one before. With no part, it writes nothing.
+ */
+bool fenceline_write_parts(const char *label_name, const struct fenceline_part *(*next)(void *context), void *context,
+                           FILE *out, const struct fenceline_rows_options *options, struct fenceline_error *error);
+
 #ifdef __cplusplus
 }
 #endif

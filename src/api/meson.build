@@ -2,6 +2,7 @@ library_sources += files(
   'columns.c',
   'diff.c',
   'export.c',
+  'parts.c',
   'query.c',
   'record.c',
   'report.c',

@@ -93,20 +93,25 @@ static bool show_progress(void *context, uint64_t bytes_done, uint64_t bytes_tot
     return true;
 }
 
-struct fenceline_trace *command_try_load(const struct invocation *invocation, struct fenceline_error *error)
+struct fenceline_open_options command_open_options(const struct invocation *invocation)
 {
-    enum { QUIET_MS = 400 };
-    struct progress progress = {now_ms() + QUIET_MS};
-    struct fenceline_open_options options = {
-        .size = sizeof(options),
+    return (struct fenceline_open_options){
+        .size = sizeof(struct fenceline_open_options),
         .threads = invocation->threads,
-        .progress = isatty(STDERR_FILENO) ? show_progress : NULL,
-        .progress_context = &progress,
         .allow_empty = invocation->allow_empty,
         .descriptors_path = invocation->descriptors_path,
         .path_options = invocation->path_options,
         .frame_marker = invocation->frame_marker,
     };
+}
+
+struct fenceline_trace *command_try_load(const struct invocation *invocation, struct fenceline_error *error)
+{
+    enum { QUIET_MS = 400 };
+    struct progress progress = {now_ms() + QUIET_MS};
+    struct fenceline_open_options options = command_open_options(invocation);
+    options.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+    options.progress_context = &progress;
     struct fenceline_trace *trace = fenceline_open(invocation->paths, invocation->path_count, &options, error);
     if (progress.shown)
         fputs("\r\033[K", stderr);

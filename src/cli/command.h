@@ -46,6 +46,8 @@ struct command {
 extern const struct command report_command, why_command, query_command, view_command, export_command, diff_command,
     record_command, serve_command;
 
+struct fenceline_open_options command_open_options(const struct invocation *invocation);
+
 /* Loads the invocation's files, with progress on a terminal. Returns NULL after saying why not. */
 struct fenceline_trace *command_load(const struct invocation *invocation);
 

@@ -1,12 +1,10 @@
 /* fenceline diff: what changed between two traces, or two folders of repeated runs. */
-#include <dirent.h>
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#include "command.h"
+#include "folder.h"
 
 enum { OPTION_FAIL_ABOVE, OPTION_FORMAT, OPTION_FROM, OPTION_TO, OPTION_PROCESS, OPTION_COUNT };
 
@@ -51,16 +49,11 @@ static enum status add_run(struct side *side, struct fenceline_trace *trace, con
     return status;
 }
 
-static enum status add_entry(struct side *side, const char *path)
+static enum status add_entry(void *context, const char *path)
 {
+    struct side *side = context;
     struct fenceline_error error;
-    struct fenceline_trace *trace = NULL;
-    struct stat entry;
-    /* Opening a pipe that nobody writes to would never return. */
-    if (stat(path, &entry) == 0 && !S_ISREG(entry.st_mode) && !S_ISDIR(entry.st_mode))
-        snprintf(error.message, sizeof(error.message), "%.900s: not a file or a folder", path);
-    else
-        trace = load_run(side, path, &error);
+    struct fenceline_trace *trace = folder_check_entry(path, &error) ? load_run(side, path, &error) : NULL;
     if (trace)
         return add_run(side, trace, path);
     command_fail("warning: skipped %s", error.message);
@@ -69,27 +62,9 @@ static enum status add_entry(struct side *side, const char *path)
     return STATUS_DONE;
 }
 
-static int is_own_entry(const struct dirent *entry)
-{
-    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
-}
-
 static enum status add_folder(struct side *side, const char *folder)
 {
-    struct dirent **entries;
-    int count = scandir(folder, &entries, is_own_entry, alphasort);
-    if (count < 0)
-        return command_fail("%s: %s", folder, strerror(errno));
-    enum status status = STATUS_DONE;
-    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
-    for (int i = 0; i < count; i++) {
-        char path[PATH_MAX + NAME_MAX + 2];
-        snprintf(path, sizeof(path), "%s%s%s", folder, slash, entries[i]->d_name);
-        if (status == STATUS_DONE)
-            status = add_entry(side, path);
-        free(entries[i]);
-    }
-    free(entries);
+    enum status status = folder_visit(folder, add_entry, side);
     if (status == STATUS_DONE && side->run_count == 0)
         return command_fail("%s: the folder holds no trace that Fenceline reads", folder);
     return status;
@@ -98,8 +73,7 @@ static enum status add_folder(struct side *side, const char *folder)
 static enum status add_side(struct side *side)
 {
     const char *path = side->invocation->paths[side->which];
-    struct stat entry;
-    if (strcmp(path, "-") != 0 && stat(path, &entry) == 0 && S_ISDIR(entry.st_mode))
+    if (folder_exists(path))
         return add_folder(side, path);
     struct fenceline_error error;
     struct fenceline_trace *trace = load_run(side, path, &error);

@@ -7,9 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "each.h"
 #include "shell.h"
 
-enum { SQL, SQL_FILE, FORMAT, RAW, PERF_FILE, SQL_PACKAGE };
+enum { SQL, SQL_FILE, FORMAT, RAW, PERF_FILE, SQL_PACKAGE, EACH };
 
 static const struct command_option options[] = {
     [SQL] = {"sql", 'Q', "SQL", "run these statements, and print the last one's rows"},
@@ -18,6 +19,7 @@ static const struct command_option options[] = {
     [RAW] = {"raw", 0, NULL, "in CSV, do not guard text that a spreadsheet would run"},
     [PERF_FILE] = {"perf-file", 0, "FILE", "write the nanoseconds spent loading and querying"},
     [SQL_PACKAGE] = {"add-sql-package", 0, "DIR", "let SQL include the modules in DIR, or DIR@NAME; may be repeated"},
+    [EACH] = {"each", 0, NULL, "query each file, and each entry of a folder, as a trace of its own"},
     {0},
 };
 
@@ -53,6 +55,8 @@ static bool add_packages(const struct invocation *invocation, struct fenceline_s
 /* With no `sql`, runs the shell. */
 static enum status load_and_query(const struct invocation *invocation, struct runner *runner, const char *sql)
 {
+    if (invocation->values[EACH])
+        return each_run(invocation, runner, sql, add_packages);
     int64_t began = runner_now_ns();
     struct invocation loading = *invocation;
     loading.allow_empty = sql != NULL;
@@ -97,6 +101,10 @@ static enum status run(const struct invocation *invocation)
         return command_misused(&query_command, "--format takes table, csv or json, not '%s'", values[FORMAT]);
     if (values[SQL] && values[SQL_FILE])
         return command_misused(&query_command, "give either -Q or -q");
+    if (values[EACH] && !values[SQL] && !values[SQL_FILE])
+        return command_misused(&query_command, "--each has no shell, so give the SQL with -Q or -q");
+    if (values[EACH] && values[PERF_FILE])
+        return command_misused(&query_command, "--perf-file times one trace, so it does not go with --each");
     bool sql_on_stdin = values[SQL_FILE] ? strcmp(values[SQL_FILE], "-") == 0 : !values[SQL];
     if (sql_on_stdin && reads_trace_from_stdin(invocation))
         return command_misused(&query_command, "standard input holds the trace, so give the SQL with -Q or in a file");

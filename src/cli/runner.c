@@ -19,9 +19,13 @@ bool runner_set_format(struct runner *runner, const char *name)
 }
 
 /* The lines that show the place are indented, which tells them from a line break in a file's name. */
-static enum status print_error(char *message)
+enum status runner_print_error(const char *subject, char *message)
 {
     fputs("fenceline: ", stderr);
+    if (subject) {
+        fenceline_write_text(stderr, subject);
+        fputs(": ", stderr);
+    }
     for (char *line = message, *end; line; line = end ? end + 1 : NULL) {
         if ((end = strstr(line, "\n  ")))
             *end = '\0';
@@ -37,7 +41,7 @@ enum status runner_run(const struct runner *runner, const char *sql)
     struct fenceline_cursor *cursor = fenceline_query_from(runner->session, sql, runner->file, runner->line, &error);
     bool done = cursor && fenceline_cursor_write(cursor, stdout, &runner->output, &error);
     fenceline_cursor_close(cursor);
-    return done ? STATUS_DONE : print_error(error.message);
+    return done ? STATUS_DONE : runner_print_error(NULL, error.message);
 }
 
 /* Returns NULL, or the cause of the failure. */

@@ -16,6 +16,9 @@ bool runner_set_format(struct runner *runner, const char *name);
 /* Prints the last statement's rows, or says what failed. */
 enum status runner_run(const struct runner *runner, const char *sql);
 
+/* Says why a query failed, and where. Cuts `message` into lines. `subject` may be NULL. */
+enum status runner_print_error(const char *subject, char *message);
+
 /* Returns the file's text, to be freed, or NULL after saying why not. The path "-" is standard input. */
 char *runner_read_file(const char *path);
 

@@ -5,6 +5,7 @@ library_sources += files(
   'arrow.c',
   'columns.c',
   'cut.c',
+  'parts.c',
   'rows.c',
   'rows_csv.c',
   'rows_json.c',

@@ -9,6 +9,9 @@ struct rows {
     struct sql_session *session;
     sqlite3_stmt *statement; /* NULL if there was none */
     bool ended;
+    /* If set, moves the statement to its next row in place of the session. */
+    int (*step)(void *context, struct error *error);
+    void *step_context;
 };
 
 /* Returns 1 on a row, 0 past the last, and -1 on failure. */
