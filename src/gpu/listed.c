@@ -79,6 +79,39 @@ static void relabel_tracks(struct gpus *gpus, const bool *is_renumbered)
     }
 }
 
+/*
+ * Analyses need one clock for a GPU. The samples give it from the start, and on i915 the kernel logs only what was
+ * asked for, so the kernel's track gets another type.
+ */
+static void prefer_sampled_frequencies(struct gpus *gpus)
+{
+    struct store *store = gpus->machine->store;
+    struct table *tracks = &store->tables[TABLE_TRACK];
+    string_id type = store_intern(store, "gpu_frequency");
+    struct map clocked = {0}, joined = {0}; /* a set of GPUs and files; the listed GPU that another has joined */
+    vector_each(merge, &gpus->merged) {
+        if (gpu_is_listed(gpus, merge->into))
+            map_put(&joined, merge->from, 0, merge->into);
+    }
+    for (uint32_t track = 0; track < tracks->row_count; track++) {
+        if (table_get(tracks, TRACK_TYPE, track) == type)
+            map_put(&clocked, (uint64_t)table_get(tracks, TRACK_UGPU, track),
+                    (uint64_t)table_get(tracks, TRACK_TRACE_FILE_ID, track), 0);
+    }
+    for (uint32_t track = 0; track < tracks->row_count; track++) {
+        if (table_get(tracks, TRACK_TYPE, track) != type)
+            continue;
+        uint32_t listed = map_get(&joined, (uint64_t)table_get(tracks, TRACK_UGPU, track), 0);
+        uint64_t file = (uint64_t)table_get(tracks, TRACK_TRACE_FILE_ID, track);
+        if (listed != MAP_MISSING && map_get(&clocked, listed, file) != MAP_MISSING) {
+            table_set(tracks, TRACK_TYPE, track, store_intern(store, "gpu_logged_frequency"));
+            table_set(tracks, TRACK_NAME, track, store_intern(store, "gpufreq (kernel)"));
+        }
+    }
+    map_free(&clocked);
+    map_free(&joined);
+}
+
 static bool is_number_listed(const struct gpus *gpus, int64_t number)
 {
     return map_get(&gpus->listed.ugpu_by_number, (uint64_t)number, 0) != MAP_MISSING;
@@ -107,6 +140,7 @@ void gpus_join_listed(struct gpus *gpus)
         }
     }
     relabel_tracks(gpus, is_renumbered);
+    prefer_sampled_frequencies(gpus);
     free(is_renumbered);
     free(drivers);
 }

@@ -74,7 +74,8 @@ static const struct track_type *type_like(enum track_scope scope, struct str typ
         str_split(&type, '_');
         return str_equal(type, STR("state_track_event")) ? &states[scope] : &slices[scope];
     }
-    bool is_frequency = str_equal(type, STR("gpu_frequency")) || str_equal(type, STR("gpu_top_level_frequency"));
+    bool is_frequency = str_equal(type, STR("gpu_frequency")) || str_equal(type, STR("gpu_top_level_frequency")) ||
+                        str_equal(type, STR("gpu_logged_frequency"));
     return is_frequency ? &frequencies[scope] : &counters[scope];
 }
 
