@@ -134,9 +134,9 @@ void text_write_counters(struct page *page, const struct report_gpu *gpu, size_t
         if (counter->nonzero_ns == 0 || count++ >= limit)
             continue;
         grid_text(&grid, STYLE_PLAIN, "%s", or_unnamed(counter->name));
-        grid_text(&grid, STYLE_STRONG, "%s", show_real(counter->mean).text);
-        grid_figure(&grid, show_real(counter->nonzero_mean));
-        grid_figure(&grid, show_real(counter->max));
+        grid_text(&grid, STYLE_STRONG, "%s", show_in_unit(counter->mean, counter->unit).text);
+        grid_figure(&grid, show_in_unit(counter->nonzero_mean, counter->unit));
+        grid_figure(&grid, show_in_unit(counter->max, counter->unit));
         grid_text(&grid, STYLE_PLAIN, "%s", counter->unit ? counter->unit : "");
     }
     if (count && gpu->engines.count)

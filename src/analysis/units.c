@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/str.h"
+
 PRINTF_LIKE(1) static struct shown show(const char *format, ...)
 {
     struct shown shown;
@@ -45,6 +47,24 @@ struct shown show_real(double value)
     if (fabs(value) >= 999.5 && fabs(value) < 1e13)
         return show_large(llround(value));
     return show("%.3g", value);
+}
+
+static bool has_prefix(const char *unit)
+{
+    static const char *const bases[] = {"Hz", "B", "b", "s", "W"};
+    if (!unit || !*unit || !strchr("numkKMGTP", *unit))
+        return false;
+    struct str base = {unit + 1, strcspn(unit + 1, "/")};
+    for (size_t i = 0; i < COUNT_OF(bases); i++) {
+        if (str_equal(base, str_from(bases[i])))
+            return true;
+    }
+    return false;
+}
+
+struct shown show_in_unit(double value, const char *unit)
+{
+    return value >= 999.5 && value < 1e9 && has_prefix(unit) ? show_count(llround(value)) : show_real(value);
 }
 
 struct shown show_timestamp(int64_t ts)
