@@ -13,6 +13,7 @@ static const struct record_source *const sources[PART_COUNT] = {
 };
 
 enum { MS = 1000000, FIRST_LOOK_NS = 5 * MS, LOOK_INTERVAL_NS = 200 * MS, SNAPSHOT_INTERVAL_NS = 1000 * MS };
+enum { GRACE_NS = 50 * MS };
 
 static bool is_wanted(const struct record_plan *plan, unsigned part)
 {
@@ -84,6 +85,14 @@ bool recording_start(struct recording *self, const char *path, struct error *err
     return sink_publish(self->sink, error);
 }
 
+/* The command's last jobs may still be on the GPU. This must not push much else out of a ring. */
+static void await_last_jobs(const struct recording *self, int stop_fd, int64_t left)
+{
+    int64_t pause = min_i64(min_i64(GRACE_NS, left), self->plan.ring_ns ? self->plan.ring_ns / 8 : INT64_MAX);
+    if (pause > 0)
+        ppoll(&(struct pollfd){stop_fd, POLLIN}, 1, &(struct timespec){0, pause}, NULL);
+}
+
 enum recording_end recording_wait(struct recording *self, int stop_fd)
 {
     struct pollfd events[] = {{stop_fd, POLLIN}, {self->child.pid ? self->child.pidfd : -1, POLLIN}};
@@ -95,8 +104,10 @@ enum recording_end recording_wait(struct recording *self, int stop_fd)
         bool has_ended = child_has_ended(&self->child);
         if (poll(events, 1, 0) > 0)
             return END_BY_REQUEST;
-        if (has_ended)
+        if (has_ended) {
+            await_last_jobs(self, stop_fd, left);
             return END_OF_COMMAND;
+        }
         if (sink_has_failed(self->sink))
             return END_BY_FAILURE;
         if (left <= 0)
