@@ -1,12 +1,16 @@
 /* See vulkan_listener.h, and layer/protocol.h for what is said. */
 #include "record/vulkan_listener.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -14,8 +18,10 @@
 
 #include "format/proto/wire.h"
 
-#define FOLDER_NAME "/fenceline-XXXXXX"
-#define SOCKET_NAME "/layer"
+#define FOLDER_PREFIX "fenceline-record-"
+#define FOLDER_NAME "/" FOLDER_PREFIX "XXXXXX"
+#define SOCKET_FILE "layer"
+#define SOCKET_NAME "/" SOCKET_FILE
 
 enum { DRAIN_MS = 2000, MESSAGES_PER_TURN = 64, TRACE_PACKET_TAG = WIRE_LEN(1) };
 enum { STOP_SLOT, SOCKET_SLOT, FIRST_CONNECTION };
@@ -24,7 +30,7 @@ struct vulkan_listener {
     struct sink *sink;
     char *folder;
     struct sockaddr_un address;
-    int socket, stop;
+    int socket, stop, folder_lock;
     pthread_t thread;
     bool has_thread;
 
@@ -182,13 +188,43 @@ static const char *temporary_folder(const struct record_settings *settings)
     return chosen && *chosen == '/' && strlen(chosen) <= room && settings->uid == geteuid() ? chosen : P_tmpdir;
 }
 
+static int open_folder(int parent, const char *name)
+{
+    return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+/* A run locks its folder before it makes the socket, so a socket in one that is not locked is a killed run's. */
+static void remove_stale_folders(const char *parent)
+{
+    DIR *entries = opendir(parent);
+    if (!entries)
+        return;
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        int fd =
+            fnmatch(FOLDER_PREFIX "??????", entry->d_name, 0) == 0 ? open_folder(dirfd(entries), entry->d_name) : -1;
+        if (fd < 0)
+            continue;
+        struct stat folder, file;
+        if (fstat(fd, &folder) == 0 && folder.st_uid == geteuid() &&
+            fstatat(fd, SOCKET_FILE, &file, AT_SYMLINK_NOFOLLOW) == 0 && S_ISSOCK(file.st_mode) &&
+            flock(fd, LOCK_EX | LOCK_NB) == 0 && unlinkat(fd, SOCKET_FILE, 0) == 0)
+            unlinkat(dirfd(entries), entry->d_name, AT_REMOVEDIR);
+        close(fd);
+    }
+    closedir(entries);
+}
+
 /* The folder stays ours, so that the command's user cannot swap what root will later remove. */
 static bool open_socket(struct vulkan_listener *listener, const struct record_settings *settings, struct error *error)
 {
     const char *parent = temporary_folder(settings);
+    remove_stale_folders(parent);
     listener->folder = memory_format("%s" FOLDER_NAME, parent);
     if (!mkdtemp(listener->folder))
         return error_set(error, "cannot make a folder in %s: %s", parent, strerror(errno));
+    /* Where the file system has no locks, no other run can take one either. */
+    listener->folder_lock = open_folder(AT_FDCWD, listener->folder);
+    (void)flock(listener->folder_lock, LOCK_EX | LOCK_NB);
 
     char *path = listener->address.sun_path;
     snprintf(path, sizeof(listener->address.sun_path), "%s" SOCKET_NAME, listener->folder);
@@ -208,7 +244,7 @@ bool vulkan_listener_start(struct vulkan_listener **started, const struct record
 {
     struct vulkan_listener *listener = *started = NEW(struct vulkan_listener);
     listener->sink = sink;
-    listener->socket = -1;
+    listener->socket = listener->folder_lock = -1;
     listener->stop = eventfd(0, EFD_CLOEXEC);
     if (listener->stop < 0)
         return error_set(error, "cannot make an event: %s", strerror(errno));
@@ -249,6 +285,8 @@ void vulkan_listener_finish(struct vulkan_listener *listener, struct vulkan_tota
         unlink(listener->address.sun_path);
         rmdir(listener->folder);
     }
+    if (listener->folder_lock >= 0)
+        close(listener->folder_lock);
     vector_free(&listener->slots);
     vector_free(&listener->latest);
     free(listener->folder);
