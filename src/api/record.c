@@ -107,13 +107,23 @@ bool fenceline_record_write_config(enum fenceline_record_tool tool, const char *
     return api_call(write_config, &(struct config_call){plan_of(options), tool, path, out}, error);
 }
 
+/* Many writers can share a device such as /dev/null. */
+static bool is_open_as(int fd, const char *path)
+{
+    struct stat named, opened;
+    return stat(path, &named) == 0 && fstat(fd, &opened) == 0 && named.st_dev == opened.st_dev &&
+           named.st_ino == opened.st_ino && !S_ISCHR(named.st_mode);
+}
+
 static bool start(void *context, struct error *error)
 {
     struct record_call *call = context;
     if (!check_plan(&call->plan, error))
         return false;
-    if (call->plan.command && strcmp(call->path, "-") == 0)
+    if (call->plan.command && (strcmp(call->path, "-") == 0 || is_open_as(STDOUT_FILENO, call->path)))
         return error_set(error, "the trace cannot go to standard output, which the command writes to");
+    if (is_open_as(STDERR_FILENO, call->path))
+        return error_set(error, "the trace cannot go to standard error, which takes the messages");
     call->handle = NEW(struct fenceline_recording);
     call->handle->recording.plan = call->plan;
     return recording_start(&call->handle->recording, call->path, error);
