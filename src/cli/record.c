@@ -1,6 +1,7 @@
 /* fenceline record: records a command, or the whole machine, and prints the report. */
 #include <errno.h>
 #include <grp.h>
+#include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -181,6 +182,13 @@ static int end_command(struct fenceline_recording *recording, enum fenceline_rec
     return WEXITSTATUS(status);
 }
 
+/* With the user's groups, since only one of those may open the trace's folder. */
+static bool become_user(uid_t uid, gid_t gid)
+{
+    const struct passwd *entry = getpwuid(uid);
+    return (entry ? initgroups(entry->pw_name, gid) : setgroups(0, NULL)) == 0 && setgid(gid) == 0 && setuid(uid) == 0;
+}
+
 static enum status print_report(const struct invocation *invocation, const struct fenceline_record_options *request)
 {
     const char *path = invocation->values[OPTION_OUTPUT];
@@ -192,7 +200,7 @@ static enum status print_report(const struct invocation *invocation, const struc
     if (invocation->values[OPTION_NO_REPORT])
         return STATUS_DONE;
     /* The user may have put something else at that path by now, so root does not read it. */
-    if (request->has_user && (setgroups(0, NULL) != 0 || setgid(request->gid) != 0 || setuid(request->uid) != 0))
+    if (request->has_user && !become_user(request->uid, request->gid))
         return command_fail("cannot become user %u: %s", request->uid, strerror(errno));
     struct invocation report = {.command = &report_command,
                                 .paths = &path,
@@ -209,6 +217,8 @@ static enum status record(const struct invocation *invocation, const struct fenc
     if (stop_fd < 0)
         return command_fail("cannot wait for signals: %s", strerror(errno));
     handle_signals(true);
+    /* While this is ignored, the kernel throws the command's exit status away. */
+    signal(SIGCHLD, SIG_DFL);
     struct fenceline_recording *recording = fenceline_record_start(invocation->values[OPTION_OUTPUT], request, &error);
     if (!recording)
         return command_fail("%s", error.message);
