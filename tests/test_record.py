@@ -418,3 +418,44 @@ def test_protoc_parses_perfettos_config(arguments):
                               Path(checkout) / "protos/perfetto/config/perfetto_config.proto"],
                              input=config("perfetto", *arguments).stdout.encode(), capture_output=True, check=True)
     assert b"sched/sched_switch" in encoded.stdout
+
+
+def test_recording_goes_on_briefly_for_the_commands_last_jobs(out):
+    clock = python("import time; print(time.clock_gettime_ns(time.CLOCK_BOOTTIME))")
+    last_ts = int(record(out, "--no-report", *clock).stdout)
+    assert facts(out)["tracing_disabled_ns"] >= last_ts + 50_000_000
+
+
+def test_the_exit_status_survives_a_parent_that_ignores_sigchld(out):
+    record(out, "sh", "-c", "exit 7", status=7, preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN))
+
+
+@pytest.mark.parametrize("path, stream", [("/dev/stdout", "output"), ("/dev/stderr", "error")])
+def test_the_trace_does_not_share_a_stream_with_the_command(path, stream):
+    done = record(path, "echo", "text", status=1)
+    assert f"cannot go to standard {stream}" in done.stderr and done.stdout == ""
+
+
+def test_the_next_run_clears_away_only_a_killed_runs_socket(out, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("t")
+    options = {"flags": WITH_LAYER, "env": {**os.environ, "TMPDIR": str(folder)}}
+    with recording(out, "cat", **options):
+        (live,) = folder.iterdir()
+        with recording(out.with_name("killed"), "cat", **options):
+            pass
+        assert len(list(folder.glob("*/layer"))) == 2
+        run(*WITH_LAYER, "-o", out.with_name("next"), "true", env=options["env"])
+        assert list(folder.iterdir()) == [live] and (live / "layer").is_socket()
+
+
+@needs_root
+def test_under_sudo_the_report_reads_a_folder_that_only_a_group_of_the_callers_opens(sudo):
+    members = [(user, gid) for user in pwd.getpwall() for gid in os.getgrouplist(user.pw_name, user.pw_gid)
+               if user.pw_uid and gid != user.pw_gid]
+    if not members:
+        pytest.skip("no user has a second group")
+    (user, gid), (_, folder, env) = members[0], sudo
+    os.chown(folder, 0, gid)
+    folder.chmod(0o770)
+    done = record(folder / "out", "true", env={**env, "SUDO_UID": str(user.pw_uid), "SUDO_GID": str(user.pw_gid)})
+    assert "Found no GPU jobs" in done.stdout

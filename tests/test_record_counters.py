@@ -391,3 +391,29 @@ def test_the_layers_stages_go_to_the_gpu_at_their_devices_address(machine, tmp_p
     run("record", "--no-kernel", "--no-report", "--root", machine.root, "-o", tmp_path / "trace", "--",
         *scenarios("names"), env={**os.environ, **driver})
     assert query(tmp_path / "trace", "SELECT DISTINCT gpu, pci_bdf FROM gpu_job JOIN gpu USING (ugpu)") == [expected]
+
+
+@pytest.mark.parametrize("card, clock, tracks", [
+    (I915_CARD, 1300000, {"gpufreq": 1300000, "gpufreq (kernel)": 1450000}),
+    ({"gt/gt0/rps_cur_freq_mhz": 1450}, 1450000, {"gpufreq": 1450000})])
+def test_the_kernels_frequency_counts_only_if_there_are_no_samples(machine, save, tmp_path, card, clock, tracks):
+    machine.gpu("i915", INTEL, card_files=card)
+    recorded = record(machine)
+    ts = query(recorded, "SELECT min(ts) FROM counter")[0][0]
+    asked = [generic(ts + 1000, "intel_gpu_freq_change", freq=1450)]
+    trace, exported = save(recorded.read_bytes() + bundle(0, asked, sequence=900)), tmp_path / "exported.pftrace"
+    run("export", trace, "-o", exported)
+    for path in (trace, exported):
+        assert [level["khz"] for level in report(path)["gpus"][0]["frequency"]] == [clock]
+        assert changes(path, where="t.unit = 'kHz'") == {f"{name} [kHz]": [khz] for name, khz in tracks.items()}
+
+
+def test_the_report_gives_a_value_no_prefix_if_its_unit_has_one(machine):
+    machine.gpu("amdgpu", AMD, AMDGPU)
+    lines = [" ".join(line.split()) for line in run(record(machine)).stdout.splitlines()]
+    assert "Memory frequency 1,000 1,000 1,000 MHz" in lines and "VRAM used 5.37 G 5.37 G 5.37 G B" in lines
+
+
+def test_lost_events_name_the_recorders_own_option(machine):
+    advice = query(record(machine), "SELECT advice FROM stats WHERE advice LIKE '% -b%'")
+    assert advice and all("--buffer-kb" in text for (text,) in advice)
