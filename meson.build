@@ -53,19 +53,21 @@ libfenceline = static_library('fenceline', library_sources,
 
 # The same objects. The program keeps its own copy, so that it runs from anywhere and is optimised as a whole.
 exports = meson.current_source_dir() / 'src/api/exports.map'
-shared_fenceline = shared_library('fenceline',
-  link_whole: libfenceline,
-  dependencies: library_needs,
-  link_args: '-Wl,--version-script=' + exports,
-  link_depends: exports,
-  version: meson.project_version(),
-  soversion: 0,
-  install: true)
-install_headers('include/fenceline.h')
-import('pkgconfig').generate(
-  name: 'fenceline',
-  description: 'Reads GPU and kernel traces',
-  libraries: ['-L${libdir}', '-lfenceline'])
+if not get_option('wheel')
+  shared_fenceline = shared_library('fenceline',
+    link_whole: libfenceline,
+    dependencies: library_needs,
+    link_args: '-Wl,--version-script=' + exports,
+    link_depends: exports,
+    version: meson.project_version(),
+    soversion: 0,
+    install: true)
+  install_headers('include/fenceline.h')
+  import('pkgconfig').generate(
+    name: 'fenceline',
+    description: 'Reads GPU and kernel traces',
+    libraries: ['-L${libdir}', '-lfenceline'])
+endif
 
 subdir('src/cli')
 executable('fenceline', cli_sources,
@@ -73,6 +75,11 @@ executable('fenceline', cli_sources,
   link_with: libfenceline,
   dependencies: [library_needs, dependency('libedit', include_type: 'system')],
   install: true)
+
+if get_option('wheel')
+  subdir('python')
+  subdir_done()
+endif
 
 # The Vulkan layer runs within other programs, so it shares only headers with the rest. Its exit handler and its
 # thread may outlive the loader's dlclose().

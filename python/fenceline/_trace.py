@@ -60,8 +60,8 @@ def _window(start: Time | None, end: Time | None, process: int | str | None) -> 
 
 def _load(names: list[str], path_fields: list[dict[str, Any]], fields: dict[str, Any]) -> Handle:
     cancelled = threading.Event()
-    paths, path_options = [c_string(os.fsencode(name)) for name in names], Structs("fenceline_path_options",
-                                                                                   *path_fields)
+    paths = [c_string(os.fsencode(name)) for name in names]
+    path_options = Structs("fenceline_path_options", *path_fields)
     progress = ffi.callback("bool(void *, uint64_t, uint64_t)", lambda *_: not cancelled.is_set())
     options = Structs("fenceline_open_options", {**fields, "progress": progress, "path_options": path_options.pointer})
     return interruptible(
