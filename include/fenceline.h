@@ -447,6 +447,9 @@ enum fenceline_type fenceline_cursor_type(const struct fenceline_cursor *cursor,
 int64_t fenceline_cursor_integer(const struct fenceline_cursor *cursor, size_t column);
 double fenceline_cursor_real(const struct fenceline_cursor *cursor, size_t column);
 
+/* Whether it is the NULL of a function that is called only for its effect, such as IMPORT(). */
+bool fenceline_cursor_is_void(const struct fenceline_cursor *cursor, size_t column);
+
 /*
  * Text or a blob, ending in NUL and valid until the cursor moves; NULL for NULL. Text from a trace need not be UTF-8.
  * `size` may be NULL.

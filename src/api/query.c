@@ -5,6 +5,7 @@
 
 #include "api/trace.h"
 #include "load/loader.h"
+#include "sql/dialect/legacy.h"
 #include "sql/dialect/module.h"
 #include "sql/parameters.h"
 
@@ -185,6 +186,11 @@ int64_t fenceline_cursor_integer(const struct fenceline_cursor *cursor, size_t c
 double fenceline_cursor_real(const struct fenceline_cursor *cursor, size_t column)
 {
     return sqlite3_column_double(cursor->rows.statement, (int)column);
+}
+
+bool fenceline_cursor_is_void(const struct fenceline_cursor *cursor, size_t column)
+{
+    return legacy_is_void(sqlite3_column_value(cursor->rows.statement, (int)column));
 }
 
 const char *fenceline_cursor_text(const struct fenceline_cursor *cursor, size_t column, size_t *size)

@@ -35,7 +35,8 @@ enum status command_misused(const struct command *command, const char *format, .
     va_start(arguments, format);
     say_formatted(format, arguments);
     va_end(arguments);
-    fprintf(stderr, " (see 'fenceline %s%s--help')\n", command ? command->name : "", command ? " " : "");
+    fprintf(stderr, " (see '%s%s%s--help')\n", command && command->is_program ? "" : "fenceline ",
+            command ? command->name : "", command ? " " : "");
     return STATUS_USAGE;
 }
 

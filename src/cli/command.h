@@ -10,10 +10,10 @@ struct command_option {
     const char *name;       /* without the dashes; NULL ends a list */
     char letter;            /* or 0 */
     const char *value_name; /* NULL if it takes no value */
-    const char *help;
+    const char *help;       /* NULL hides it */
 };
 
-enum { MAX_COMMAND_OPTIONS = 16, MAX_GIVEN_OPTIONS = 256 };
+enum { MAX_COMMAND_OPTIONS = 48, MAX_GIVEN_OPTIONS = 256 };
 
 struct invocation {
     const struct command *command;
@@ -41,10 +41,11 @@ struct command {
     const char *operands; /* for the usage line; NULL means "TRACE..." */
     bool takes_command;   /* in `paths`, ending in NULL, in place of traces */
     bool needs_no_trace;
+    bool is_program; /* its name is the program's, and no word after it */
 };
 
 extern const struct command report_command, why_command, query_command, view_command, export_command, diff_command,
-    record_command, serve_command;
+    record_command, serve_command, trace_processor_command;
 
 struct fenceline_open_options command_open_options(const struct invocation *invocation);
 

@@ -42,6 +42,8 @@ static void print_overview(FILE *out)
 
 static void print_option(const struct command_option *option)
 {
+    if (!option->help)
+        return;
     char letter[8] = "", spelling[64];
     if (option->letter)
         snprintf(letter, sizeof(letter), "-%c,", option->letter);
@@ -52,7 +54,7 @@ static void print_option(const struct command_option *option)
 
 static void print_help(const struct command *command)
 {
-    printf("usage: fenceline %s %s [OPTIONS]%s\n\n  %s\n\n", command->name,
+    printf("usage: %s%s %s [OPTIONS]%s\n\n  %s\n\n", command->is_program ? "" : "fenceline ", command->name,
            command->operands ? command->operands : "TRACE...", command->takes_command ? " [-- COMMAND...]" : "",
            command->summary);
     for (const struct command_option *option = command->options; option->name; option++)
@@ -262,11 +264,28 @@ static enum status run(int count, char **words)
     return run_command(&report_command, count, words, false);
 }
 
+static bool is_called_trace_processor(int count, char **words)
+{
+    const char *name = count > 0 ? basename(words[0]) : "";
+    return strcmp(name, "trace_processor_shell") == 0 || strcmp(name, "trace_processor") == 0;
+}
+
+/* Perfetto's program has one status for every failure. */
+static enum status run_as_trace_processor(int count, char **words)
+{
+    if (count == 1 || strcmp(words[1], "help") == 0) {
+        print_help(&trace_processor_command);
+        return STATUS_DONE;
+    }
+    return run_command(&trace_processor_command, count, words, true) == STATUS_DONE ? STATUS_DONE : STATUS_FAILED;
+}
+
 int main(int count, char **words)
 {
     /* Output is UTF-8 whatever the user's locale, and this tells how wide its characters are. */
     setlocale(LC_CTYPE, "C.UTF-8");
-    enum status status = run(count, words);
+    enum status status =
+        is_called_trace_processor(count, words) ? run_as_trace_processor(count, words) : run(count, words);
     if (status == STATUS_DONE && (fflush(stdout) != 0 || ferror(stdout)))
         status = command_fail("cannot write the output: %s", strerror(errno));
     return (int)status;

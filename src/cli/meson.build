@@ -10,6 +10,7 @@ cli_sources = files(
   'line_editor.c',
   'main.c',
   'packages.c',
+  'perfetto_csv.c',
   'query.c',
   'record.c',
   'report.c',
@@ -18,6 +19,7 @@ cli_sources = files(
   'shell.c',
   'shell_schema.c',
   'stop_signal.c',
+  'trace_processor.c',
   'view.c',
   'why.c',
 )

@@ -8,7 +8,11 @@ struct packages {
     size_t count;
 };
 
-/* Reads every value of the option. They lie in the program's arguments, where each is cut at its '@': call it once. */
-void packages_read(const struct invocation *invocation, int option, struct packages *packages);
+/* Reads every value of the option. Free the packages even if it fails. */
+bool packages_read(const struct invocation *invocation, int option, struct packages *packages,
+                   struct fenceline_error *error);
+void packages_free(struct packages *packages);
 
-bool packages_add(const struct packages *packages, struct fenceline_session *session, struct fenceline_error *error);
+/* Gives the session every package that the option names. */
+bool packages_add(const struct invocation *invocation, int option, struct fenceline_session *session,
+                  struct fenceline_error *error);

@@ -1,13 +1,13 @@
 /* `fenceline query`: SQL from an option or a file, or else a shell. */
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "each.h"
+#include "packages.h"
 #include "shell.h"
 
 enum { SQL, SQL_FILE, FORMAT, RAW, PERF_FILE, SQL_PACKAGE, EACH };
@@ -31,25 +31,10 @@ static enum status write_times(const char *path, int64_t load_ns, int64_t query_
     return file && fclose(file) == 0 ? STATUS_DONE : command_fail("cannot write %s: %s", path, strerror(errno));
 }
 
-/* A folder's own name may have an '@' in it. */
-static bool add_package(struct fenceline_session *session, const char *value, struct fenceline_error *error)
-{
-    const char *mark = strrchr(value, '@');
-    if (!mark || strchr(mark, '/') || access(value, F_OK) == 0)
-        return fenceline_session_add_package(session, value, NULL, error);
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof(folder), "%.*s", (int)(mark - value), value);
-    return fenceline_session_add_package(session, folder, mark + 1, error);
-}
-
 static bool add_packages(const struct invocation *invocation, struct fenceline_session *session,
                          struct fenceline_error *error)
 {
-    for (size_t i = 0; i < invocation->given_count; i++) {
-        if (invocation->given[i].option == SQL_PACKAGE && !add_package(session, invocation->given[i].value, error))
-            return false;
-    }
-    return true;
+    return packages_add(invocation, SQL_PACKAGE, session, error);
 }
 
 /* With no `sql`, runs the shell. */

@@ -49,10 +49,8 @@ enum status serve_run(const struct invocation *invocation)
     /* An upload past `ulimit -f` is then an error like a full disk, and no core dump. */
     signal(SIGXFSZ, SIG_IGN);
     struct packages packages;
-    packages_read(invocation, SERVE_SQL_PACKAGE, &packages);
-    struct fenceline_open_options loading = {sizeof(loading), invocation->threads,
-                                             .descriptors_path = invocation->descriptors_path,
-                                             .frame_marker = invocation->frame_marker};
+    bool has_packages = packages_read(invocation, SERVE_SQL_PACKAGE, &packages, &error);
+    struct fenceline_open_options loading = command_open_options(invocation);
     struct fenceline_server_options request = {
         .size = sizeof(request),
         .port = (uint16_t)port,
@@ -63,9 +61,10 @@ enum status serve_run(const struct invocation *invocation)
         .package_count = packages.count,
         .on_upload = tell_of_upload,
     };
-    struct fenceline_server *server = fenceline_server_start(trace, &request, &error);
+    struct fenceline_server *server = has_packages ? fenceline_server_start(trace, &request, &error) : NULL;
     enum status status = server ? announce_and_wait(fenceline_server_port(server)) : command_fail("%s", error.message);
     fenceline_server_stop(server);
+    packages_free(&packages);
     fenceline_close(trace);
     return status;
 }

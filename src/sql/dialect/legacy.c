@@ -2,6 +2,8 @@
 
 #include "sql/script.h"
 
+static const char void_type[] = "void";
+
 struct rewriting {
     struct sql_session *session;
     char *sql;
@@ -30,6 +32,8 @@ static void run_rewritten(sqlite3_context *call, const char *format, int count, 
     /* Its place is in text that the user never wrote, so only the cause is passed on. */
     if (!error_guard(run, &rewriting, &error))
         sqlite3_result_error(call, error.message, (int)strcspn(error.message, "\n"));
+    else
+        sqlite3_result_pointer(call, rewriting.session, void_type, NULL);
     sqlite3_free(rewriting.sql);
 }
 
@@ -46,6 +50,11 @@ static void create_tabular(sqlite3_context *call, int count, sqlite3_value **val
 static void import(sqlite3_context *call, int count, sqlite3_value **values)
 {
     run_rewritten(call, "INCLUDE PERFETTO MODULE %s", count, values);
+}
+
+bool legacy_is_void(sqlite3_value *value)
+{
+    return sqlite3_value_pointer(value, void_type);
 }
 
 bool legacy_register(struct sql_session *session)

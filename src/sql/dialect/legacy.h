@@ -4,3 +4,6 @@
 #include "sql/session.h"
 
 bool legacy_register(struct sql_session *session);
+
+/* Whether it is what these functions return, which SQL sees as NULL. */
+bool legacy_is_void(sqlite3_value *value);
