@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import sys
+import tarfile
 import time
 import zipfile
 from pathlib import Path
@@ -170,6 +171,8 @@ def test_the_report_has_a_row_for_each_trace_or_for_each_item(tmp_path):
                                                                            ("b", "gfx", 2, JOB_NS)]
     with pytest.raises(fenceline.Error, match="no list 'engine'"):
         batch.report("engine")
+    with pytest.warns(fenceline.BatchWarning, match="no list 'engine'"):
+        batch.report("gpus.engine")
 
 
 def test_a_dead_process_costs_a_retry_and_a_deadly_trace_only_itself(tmp_path, trap):
@@ -211,6 +214,14 @@ def test_an_archives_folder_is_one_trace(tmp_path):
     frame = fenceline.batch(f"zip://night::{tmp_path}/runs.zip").query(COUNT)
     assert frame.values.tolist() == [[f"zip://night/{name}::{tmp_path}/runs.zip", jobs]
                                      for name, jobs in (("a", 1), ("b", 2))]
+
+
+@pytest.mark.parametrize("name, mode", [("runs.tar", "w"), ("runs.tar.gz", "w:gz")])
+def test_one_process_reads_several_members_of_a_tar_file(tmp_path, name, mode):
+    with tarfile.open(tmp_path / name, mode) as archive:
+        archive.add(fill(tmp_path / "runs", "cab"), "runs")
+    frame = fenceline.batch(f"tar://runs/*::{tmp_path}/{name}", processes=1).query(COUNT)
+    assert rows(frame) == [("a", 2), ("b", 3), ("c", 1)]
 
 
 def test_a_cluster_outlives_deadly_traces_an_interrupt_and_the_loss_of_a_worker(tmp_path, trap, cluster, monkeypatch):

@@ -4,6 +4,8 @@ import array
 import itertools
 from typing import Any, Iterator, NamedTuple, Sequence
 
+from ._library import Error
+
 LABEL = "trace"
 
 
@@ -36,6 +38,9 @@ def _items(item: dict[str, Any], path: list[str]) -> Iterator[dict[str, Any]]:
         if len(path) == 1:
             yield dict(_figures(inner))
             continue
+        if path[1] not in inner or not isinstance(inner[path[1]], list | None):
+            lists = ", ".join(key for key, value in inner.items() if isinstance(value, list))
+            raise Error(f"the report's {path[0]} have no list {path[1]!r}; they have {lists or 'none'}")
         owner = {f"{path[0]}.{key}": inner[key] for key in ("ugpu", "id", "pid", "cpu", "crtc", "name") if key in inner}
         yield from ({**owner, **row} for row in _items(inner, path[1:]))
 

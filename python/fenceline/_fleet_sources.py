@@ -48,7 +48,8 @@ class Storage:
             return
         system, path = self.locate(location)
         if system.isfile(path) or not system.isdir(path):
-            with system.open(path, "rb") as remote:
+            # In fsspec 2022, to close a member of a tar file closes the archive.
+            with system.tar.extractfile(path) if system.protocol == "tar" else system.open(path, "rb") as remote:
                 file = io.BytesIO(remote.read())
             file.name = location
             yield file

@@ -17,6 +17,7 @@ from ._trace import Time, Trace
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 _BLANK = b'[{"ph": "M", "name": "process_name", "pid": 0, "args": {"name": ""}}]'
+_OPTIONAL_LISTS = {"machines", "slices"}  # of the report, which a blank trace may not show
 _REHEARSAL_SECONDS = 1
 _MISTAKE = re.compile(r"syntax error|incomplete input|unrecognized token|no such |ambiguous column|misuse of |"
                       r"wrong number of arguments|parameter")
@@ -124,7 +125,7 @@ class Batch:
         """
         if section is not None:
             with Trace(_BLANK, threads=1) as blank:
-                lists = {key for key, value in blank.report().items() if isinstance(value, list)} | {"slices"}
+                lists = {key for key, value in blank.report().items() if isinstance(value, list)} | _OPTIONAL_LISTS
             if section.partition(".")[0] not in lists:
                 raise Error(f"the report has no list {section!r}; it has {', '.join(sorted(lists))}")
         job = Job(section=section, window={"start": start, "end": end, "process": process}, **self._common)
