@@ -24,13 +24,14 @@ function findings(series: FrameSeries): HTMLElement[] {
     `${duration(gpu_ns)} at ${khz == null ? 'an unknown clock' : megahertz(khz)}`);
   const gpu = series.gpu_evidence === 'jobs' ? 'GPU time' : 'Wait for the GPU';
   const sentences = [
-    `${visible(who(series) ?? series.name ?? 'unnamed')}: 1% low ${rate(series.low_fps)} fps`,
+    series.low_fps === null ? '' : `1% low ${rate(series.low_fps)} fps`,
     `Bound by ${bounds.join(', ')}`,
     series.gpu_evidence ? `${gpu} per frame: ${clocks.join(', ') || duration(series.gpu_ns.p50)}`
       : 'The trace can neither blame nor clear the GPU',
     series.stuffed ? `${count(series.stuffed)} queued behind earlier buffers` : '',
   ];
-  return [note(`${sentences.filter(Boolean).join('. ')}.`), ...alarms(series.markers, 'frame')];
+  const name = visible(who(series) ?? series.name ?? 'unnamed');
+  return [note(`${name}: ${sentences.filter(Boolean).join('. ')}.`), ...alarms(series.markers, 'frame')];
 }
 
 function seriesSection(title: string, all: FrameSeries[]): HTMLElement | null {
