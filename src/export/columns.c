@@ -99,11 +99,20 @@ static struct str bytes_of(sqlite3_value *value)
     return (struct str){bytes ? bytes : "", size};
 }
 
-static void append(struct result_column *column, enum fenceline_type type, int64_t cell)
+static ALWAYS_INLINE void append(struct result_column *column, enum fenceline_type type, int64_t cell)
 {
     vector_push(&column->types, (uint8_t)type);
     vector_push(&column->cells, cell);
     column->has_type[type] = true;
+}
+
+/* Joins and sorts give runs of one string. */
+static int64_t intern_text(struct reading *reading, struct result_column *column, struct str text)
+{
+    bool follows_text = column->types.count && *vector_last(&column->types) == FENCELINE_TEXT;
+    if (follows_text && str_equal(dictionary_get(&column->texts, *vector_last(&column->cells)), text))
+        return *vector_last(&column->cells);
+    return dictionary_intern(&column->texts, as_utf8(reading, column, text));
 }
 
 static void take_value(struct reading *reading, struct result_column *column, sqlite3_value *value)
@@ -116,7 +125,7 @@ static void take_value(struct reading *reading, struct result_column *column, sq
         append(column, FENCELINE_REAL, bits_of_real(sqlite3_value_double(value)));
         break;
     case SQLITE_TEXT:
-        append(column, FENCELINE_TEXT, dictionary_intern(&column->texts, as_utf8(reading, column, bytes_of(value))));
+        append(column, FENCELINE_TEXT, intern_text(reading, column, bytes_of(value)));
         break;
     case SQLITE_BLOB:
         append(column, FENCELINE_BLOB, dictionary_intern(&column->blobs, bytes_of(value)));

@@ -17,6 +17,7 @@ foreach name : [
   'sessions',
   'base',
   'table',
+  'arrow',
 ]
   test(name, executable('test_' + name, 'test_' + name + '.c',
     build_by_default: false,
