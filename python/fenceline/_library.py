@@ -95,7 +95,7 @@ def call(function: Callable[..., Any], *arguments: Any) -> Any:
     raise Error(text(error.message))
 
 
-def written(write: Callable[[Any], None]) -> str:
+def written(write: Callable[[Any], object]) -> str:
     """What `write` puts in a FILE."""
     data, size = ffi.new("char **"), ffi.new("size_t *")
     out = libc.open_memstream(data, size)

@@ -43,8 +43,8 @@ def _row_class(names: tuple[str, ...]) -> type[Row]:
     indexes: dict[str, int] = {}
     for index, name in enumerate(names):
         indexes.setdefault(name, index)
-    getters = {name: property(functools.partial(_value_at, index)) for name, index in indexes.items()
-               if not name.startswith("__") and name not in vars(Row)}
+    getters: dict[str, Any] = {name: property(functools.partial(_value_at, index)) for name, index in indexes.items()
+                               if not name.startswith("__") and name not in vars(Row)}
     return type("Row", (Row,), {**getters, "__slots__": (), "_fields": names, "_indexes": indexes})
 
 
