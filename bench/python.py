@@ -19,7 +19,7 @@ from typing import Any
 
 FASTER, ROWS, SECONDS = 10, 1_000_000, 150
 QUERIES = {
-    "a table": f"SELECT ts, dur, utid, end_state, priority FROM sched WHERE id < {ROWS}",
+    "a table": f"SELECT ts, dur, utid, end_state, priority FROM sched LIMIT {ROWS}",
     "a join": f"SELECT ts, dur, name, end_state, priority FROM sched JOIN thread USING (utid) LIMIT {ROWS}",
 }
 

@@ -89,6 +89,10 @@ def test_a_type_that_first_comes_in_the_last_batch_is_kept(loaded):
     "SELECT * FROM slice", "SELECT * FROM gpu_job", "SELECT * FROM counter", "SELECT * FROM thread",
     "SELECT name, dur FROM slice WHERE dur > 1000 AND name GLOB '*7'", "SELECT id FROM slice ORDER BY name, id DESC",
     "SELECT id, name FROM slice LIMIT 7 OFFSET 2000", "SELECT DISTINCT name FROM slice",
+    *(f"SELECT ts, value FROM counter {rest}" for rest in (
+        "LIMIT 1", "LIMIT 4100", "LIMIT 9999", "LIMIT -1", "LIMIT 2 + 3", "LIMIT iif(random() & 0, 1, 3)",
+        "WHERE id > 7 LIMIT 5", "WHERE value > 9 LIMIT 3 OFFSET 2", "ORDER BY value DESC LIMIT 4")),
+    "SELECT * FROM (SELECT ts FROM counter LIMIT 3) LIMIT 8", "SELECT * FROM (SELECT ts FROM counter LIMIT 8) LIMIT 3",
     "SELECT name FROM slice WHERE id IN (3, 5000, 9)", "SELECT id FROM slice UNION ALL SELECT id FROM counter",
     "CREATE PERFETTO TABLE t AS SELECT iif(id % 2, name || '!', NULL) AS a, dur / 7.0 AS b FROM slice;"
     "SELECT * FROM t"])

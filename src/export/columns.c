@@ -179,7 +179,11 @@ static void take_stored(struct reading *reading, size_t index, const struct colu
 static bool read_directly(struct reading *reading, const struct direct_scan *scan, struct error *error)
 {
     struct sql_session *session = reading->rows->session;
-    for (struct row_list rows; !session->interrupted && (rows = store_cursor_take_rows(scan->cursor)).count;) {
+    while (!session->interrupted && reading->result->row_count < scan->row_limit) {
+        struct row_list rows = store_cursor_take_rows(scan->cursor);
+        if (rows.count == 0)
+            break;
+        rows.count = (uint32_t)min_u64(rows.count, scan->row_limit - reading->result->row_count);
         for (size_t i = 0; i < reading->result->column_count; i++)
             take_stored(reading, i, scan->columns[i], rows);
         reading->result->row_count += rows.count;
@@ -215,7 +219,7 @@ static bool read_rows(void *context, struct error *error)
     int status = rows_next(rows, error);
     start_columns(reading);
     struct direct_scan scan;
-    if (status > 0 && is_at_start && direct_scan_begin(&scan, rows->session, rows->statement))
+    if (status > 0 && is_at_start && direct_scan_begin_limited(&scan, rows->session, rows->statement))
         return read_directly(reading, &scan, error);
     for (; status > 0; status = rows_next(rows, error), result->row_count++) {
         for (size_t i = 0; i < result->column_count; i++)

@@ -20,8 +20,35 @@ static bool next_is(sqlite3_stmt *program, const char *opcode)
     return sqlite3_step(program) == SQLITE_ROW && has_text(program, OPCODE, opcode);
 }
 
+/* A constant LIMIT is the first integer that a program loads. Any other is checked by a MustBeInt. */
+struct counter {
+    int target, start; /* no register is 0 */
+    bool is_computed;
+};
+
+static void watch_counter(struct counter *counter, sqlite3_stmt *program)
+{
+    if (!counter->target && has_text(program, OPCODE, "Integer")) {
+        counter->start = sqlite3_column_int(program, P1);
+        counter->target = sqlite3_column_int(program, P2);
+    }
+    counter->is_computed |= has_text(program, OPCODE, "MustBeInt");
+}
+
+static bool read_loop_end(struct direct_scan *scan, sqlite3_stmt *program, struct counter counter)
+{
+    scan->row_limit = UINT64_MAX;
+    if (next_is(program, "DecrJumpZero")) {
+        if (sqlite3_column_int(program, P1) != counter.target || counter.start <= 0 || counter.is_computed)
+            return false;
+        scan->row_limit = (uint64_t)counter.start;
+        sqlite3_step(program);
+    }
+    return has_text(program, OPCODE, "VNext") && next_is(program, "Halt");
+}
+
 /* From a VFilter on: a copy of each column, the result, the next row, and the program's end. */
-static bool read_loop(struct direct_scan *scan, sqlite3_stmt *program, int column_count)
+static bool read_loop(struct direct_scan *scan, sqlite3_stmt *program, int column_count, struct counter counter)
 {
     int cursor = sqlite3_column_int(program, P1), first_register = 0;
     for (int i = 0; i < column_count; i++) {
@@ -35,7 +62,7 @@ static bool read_loop(struct direct_scan *scan, sqlite3_stmt *program, int colum
         scan->columns[i] = store_cursor_column(scan->cursor, is_column ? sqlite3_column_int(program, P2) : -1);
     }
     return next_is(program, "ResultRow") && sqlite3_column_int(program, P1) == first_register &&
-           next_is(program, "VNext") && next_is(program, "Halt");
+           read_loop_end(scan, program, counter);
 }
 
 /* Whatever comes before the loop works out its constraints, and must give no rows. */
@@ -44,16 +71,18 @@ static bool read_program(struct direct_scan *scan, sqlite3_stmt *program, int co
     char table[32];
     sqlite3_snprintf(sizeof(table), table, "vtab:%p", (void *)scan->cursor->pVtab);
     int cursor = -1;
+    struct counter counter = {0};
     while (sqlite3_step(program) == SQLITE_ROW && !has_text(program, OPCODE, "ResultRow")) {
+        watch_counter(&counter, program);
         if (cursor < 0 && has_text(program, OPCODE, "VOpen") && has_text(program, P4, table))
             cursor = sqlite3_column_int(program, P1);
         if (has_text(program, OPCODE, "VFilter") && sqlite3_column_int(program, P1) == cursor)
-            return has_text(program, P4, "scan") && read_loop(scan, program, column_count);
+            return has_text(program, P4, "scan") && read_loop(scan, program, column_count, counter);
     }
     return false;
 }
 
-bool direct_scan_begin(struct direct_scan *scan, struct sql_session *session, sqlite3_stmt *statement)
+bool direct_scan_begin_limited(struct direct_scan *scan, struct sql_session *session, sqlite3_stmt *statement)
 {
     int column_count = sqlite3_column_count(statement);
     scan->cursor = session->last_scan;
@@ -66,4 +95,9 @@ bool direct_scan_begin(struct direct_scan *scan, struct sql_session *session, sq
     sqlite3_finalize(program);
     sqlite3_free(sql);
     return is_direct;
+}
+
+bool direct_scan_begin(struct direct_scan *scan, struct sql_session *session, sqlite3_stmt *statement)
+{
+    return direct_scan_begin_limited(scan, session, statement) && scan->row_limit == UINT64_MAX;
 }

@@ -12,6 +12,7 @@ enum { MAX_DIRECT_COLUMNS = 64 };
 struct direct_scan {
     sqlite3_vtab_cursor *cursor;
     const struct column *columns[MAX_DIRECT_COLUMNS]; /* the statement's */
+    uint64_t row_limit;                               /* the caller must stop after this many */
 };
 
 /*
@@ -19,3 +20,6 @@ struct direct_scan {
  * store_cursor_take_rows(), and it must not be stepped again.
  */
 bool direct_scan_begin(struct direct_scan *scan, struct sql_session *session, sqlite3_stmt *statement);
+
+/* The same, but it also takes a statement with a constant LIMIT. */
+bool direct_scan_begin_limited(struct direct_scan *scan, struct sql_session *session, sqlite3_stmt *statement);
