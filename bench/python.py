@@ -1,8 +1,7 @@
 """Measures how fast a million rows of a generated trace reach pandas, from the query to the DataFrame.
 
-With a checkout of Perfetto, its Python client fetches the same rows, and the status is 1 if they differ, or unless a
-table's come 10 times as fast. A join is shown but has no target, as most of our time for it is SQLite's.
-That client talks to `fenceline serve`, or with --perfetto to Perfetto's own shell.
+With a checkout of Perfetto, its Python client fetches the same rows, and the status is 1 if they differ, or unless
+ours come 10 times as fast. That client talks to `fenceline serve`, or with --perfetto to Perfetto's own shell.
 """
 
 import argparse
@@ -44,6 +43,8 @@ def open_client(args: argparse.Namespace, path: Path, stack: ExitStack) -> Any:
     stack.callback(server.terminate)
     assert server.stdout
     address = server.stdout.readline().decode().strip().removeprefix("http://")
+    if not address:  # Without one, the client would download a shell of its own.
+        sys.exit("fenceline serve did not start")
     return stack.enter_context(perfetto.TraceProcessor(addr=address))
 
 
@@ -62,7 +63,7 @@ def measure(name: str, trace: Any, client: Any, must_be_equal: bool) -> bool:
     agree = are_equal(ours, theirs) if must_be_equal else ours.shape == theirs.shape
     print(f"; the client {their_seconds * 1000:.0f} ms, {their_seconds / seconds:.1f} times as long",
           "" if agree else "(the rows differ)")
-    return agree and (name == "a join" or their_seconds >= FASTER * seconds)
+    return agree and their_seconds >= FASTER * seconds
 
 
 def main() -> int:
