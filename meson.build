@@ -70,7 +70,7 @@ if not get_option('wheel')
 endif
 
 subdir('src/cli')
-executable('fenceline', cli_sources,
+fenceline_program = executable('fenceline', cli_sources,
   include_directories: public_headers,
   link_with: libfenceline,
   dependencies: [library_needs, dependency('libedit', include_type: 'system')],
@@ -96,6 +96,7 @@ if cc.has_header_symbol('vulkan/vk_layer.h', 'VK_VERSION_1_3')
     configuration: {'library': './libVkLayer_fenceline.so'})
 endif
 
+subdir('packaging')
 subdir('tests/unit')
 subdir('tests/vulkan')
 subdir('tests/nvml')

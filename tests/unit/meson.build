@@ -15,6 +15,7 @@ endif
 
 foreach name : [
   'sessions',
+  'open',
   'base',
   'table',
   'arrow',
