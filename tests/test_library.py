@@ -39,7 +39,8 @@ def test_it_imports_nothing_that_prints_exits_or_keeps_state_for_the_whole_proce
 
 def test_only_the_child_of_a_recording_exits_or_changes_its_signals_and_environment():
     calls = re.compile(r"\b(_exit|signal|sigaction|setenv|unsetenv|putenv|setrlimit|setuid)\(")
-    callers = {str(path.relative_to(ROOT / "src")) for path in ROOT.glob("src/**/*.c") if calls.search(path.read_text())}
+    source = ROOT / "src"
+    callers = {str(path.relative_to(source)) for path in source.rglob("*.c") if calls.search(path.read_text())}
     assert {path for path in callers if not path.startswith(("cli/", "layer/"))} == {"record/child.c", "record/user.c"}
 
 
