@@ -106,8 +106,8 @@ def bash(commands: list[Command]) -> str:
     for command in commands:
         lines += [f"    {'|'.join(f'{command.name}:{spelling}' for spelling in option.spellings)}) {offer(option)} ;;"
                   for option in command.options if option.value]
-        names = " ".join(f"--{option.name}" for option in command.options)
-        lines.append(f"    {command.name}:*) [[ $current == -* ]] && words='{names}' || files=-f ;;")
+        longs = " ".join(f"--{option.name}" for option in command.options)
+        lines.append(f"    {command.name}:*) [[ $current == -* ]] && words='{longs}' || files=-f ;;")
     cases, names = "\n".join(lines), [command.name for command in commands]
     return f"""\
 # Completion of fenceline for bash.

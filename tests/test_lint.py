@@ -32,11 +32,12 @@ def test_clang_tidy(folder):
 
 
 def test_flake8():
-    check(sys.executable, "-m", "flake8", "bench", "demo", "python", "tests")
+    check(sys.executable, "-m", "flake8", "bench", "demo", "packaging", "python", "tests")
 
 
 def test_mypy():
-    check(sys.executable, "-m", "mypy", "--strict", "--cache-dir=/dev/null", *files("bench/*.py", "demo/*.py"))
+    check(sys.executable, "-m", "mypy", "--strict", "--cache-dir=/dev/null",
+          *files("bench/*.py", "demo/*.py", "packaging/*.py"))
 
 
 def test_mypy_on_the_package():
