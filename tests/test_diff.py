@@ -143,7 +143,7 @@ def test_the_threshold_is_what_the_change_must_pass_and_the_text_names_the_figur
     run("diff", after, before, "--fail-above", 0)
     text = run("diff", before, after, "--fail-above", 4.9, status=REGRESSED).stdout
     assert "frames game vkQueuePresentKHR: frame time +5.0%, at least +5.0%" in text
-    assert max(map(len, text.splitlines()[2:])) <= 80
+    assert max(len(line) for line in text.splitlines() if str(before.parent) not in line) <= 80
 
 
 def test_changes_rank_by_what_they_cost_and_a_tiny_item_cannot_fail_the_guard(save):
