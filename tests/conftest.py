@@ -1,6 +1,7 @@
 """Fixtures for every test, and the closing line of a run."""
 
 import itertools
+import signal
 import os
 import sys
 
@@ -32,6 +33,12 @@ def shared():
     if not (SHARED / "traces").is_dir():
         pytest.skip("no ../shared folder")
     return SHARED
+
+
+def pytest_configure(config):
+    # A run that was started in the background ignores Ctrl-C, and so would every program that a test sends it to.
+    if not hasattr(config, "workerinput"):
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_unconfigure(config):
