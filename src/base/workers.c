@@ -70,6 +70,11 @@ static unsigned usable_cores(void)
     return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : MAX_THREADS;
 }
 
+unsigned threads_wanted(unsigned threads)
+{
+    return (unsigned)min_u64(threads ? threads : usable_cores(), MAX_THREADS);
+}
+
 struct workers *workers_new(unsigned threads)
 {
     struct workers *workers = NEW(struct workers);
@@ -80,7 +85,7 @@ struct workers *workers_new(unsigned threads)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    size_t wanted = min_u64(threads ? threads : usable_cores(), MAX_THREADS);
+    unsigned wanted = threads_wanted(threads);
     for (workers->count = 1; workers->count < wanted; workers->count++) {
         struct worker *worker = &workers->threads[workers->count];
         worker->pool = workers;
@@ -194,4 +199,30 @@ void workers_free(struct workers *workers)
     pthread_cond_destroy(&workers->submitted);
     pthread_mutex_destroy(&workers->lock);
     free(workers);
+}
+
+struct own_loop {
+    struct workers *workers;
+    struct loop loop;
+};
+
+static bool run_own_loop(void *context, struct error *error)
+{
+    (void)error;
+    const struct own_loop *own = context;
+    workers_for_each(own->workers, own->loop.count, own->loop.run, own->loop.context);
+    return true;
+}
+
+void parallel_for(unsigned threads, size_t count, void (*run)(void *context, size_t index, unsigned worker),
+                  void *context)
+{
+    if (count == 0)
+        return;
+    struct own_loop own = {workers_new((unsigned)min_u64(threads_wanted(threads), count)), {run, context, count, 0}};
+    struct error error;
+    bool done = error_guard(run_own_loop, &own, &error);
+    workers_free(own.workers);
+    if (!done)
+        error_raise("%s", error.message);
 }

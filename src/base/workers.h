@@ -35,3 +35,10 @@ void workers_for_each(struct workers *workers, size_t count, void (*run)(void *c
                       void *context);
 
 void workers_free(struct workers *workers);
+
+/* How many threads `threads` stands for. */
+unsigned threads_wanted(unsigned threads);
+
+/* workers_for_each() for those who have no pool: any thread may call it. `worker` is below threads_wanted(). */
+void parallel_for(unsigned threads, size_t count, void (*run)(void *context, size_t index, unsigned worker),
+                  void *context);

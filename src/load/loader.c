@@ -38,6 +38,7 @@ static void start_afresh(struct loader *loader)
     store_free(loader->store);
     loader->store = NULL;
     loader->store = store_new(loader->strings);
+    loader->store->threads = workers_count(loader->workers);
     machine_plan_make(&loader->plan, &loader->sources);
     models_start(&loader->models, loader->store, &loader->catalog, (uint32_t)loader->plan.count);
     vector_each(source, &loader->sources)

@@ -26,6 +26,7 @@ struct store {
     VECTOR(struct arg_source) arg_sources;         /* by trace_file id */
     VECTOR(const struct event_type *) event_types; /* those that models declared, for printing events */
     string_id frame_marker;                        /* the name that the user says marks frames, if any */
+    unsigned threads;                              /* how many may work on it at once, for parallel_for() */
 
     pthread_mutex_t derive_lock;
     table_deriver *_Atomic derivers[TABLE_COUNT];
