@@ -23,6 +23,10 @@ def seconds(us):
     return f"{us // 10**6:5}.{us % 10**6:06}"
 
 
+def report_flags(n):
+    return ["d.h21", ".....", "d..2.", "....1"][n % 4]
+
+
 # Each takes comm, tid, cpu and microseconds, and gives what stands before the event's name.
 LAYOUTS = {
     "default": lambda c, t, p, us: f"{c:>16}-{t:<7} [{p:03}] d.h2. {seconds(us)}: ",
@@ -34,6 +38,12 @@ LAYOUTS = {
     "latency": lambda c, t, p, us: f"{c:>8.8}-{t:<7} {p:3}dNh2. {us:4}us{' +!#*@$'[us % 7]}: ",
     "report -t": lambda c, t, p, us: f"{c:>16}-{t:<5} [{p:03}] {seconds(us)}000: ",
     "report -l": lambda c, t, p, us: f"{c:>8.8}-{t:<5} {p:3}d..2. {seconds(us)}: ",
+    "report -R": lambda c, t, p, us: f"{c:>16}-{t:<5} [{p:03}]-0x{us % 256:x} {seconds(us)}: ",
+    "report -l -R": lambda c, t, p, us: f"{c:>8.8}-{t:<5} {p:3}-0x{us % 256:x} {seconds(us)}: ",
+    "report of ticks": lambda c, t, p, us: f"{c:>16}-{t:<5} [{p:03}]{us * 1000:12}: ",
+    "report of ticks with flags": lambda c, t, p, us: f"{c:>16}-{t:<5} [{p:03}] {report_flags(us)}{us * 1000:12}: ",
+    "report -l of ticks": lambda c, t, p, us: f"{c:>8.8}-{t:<5} {p:3}{report_flags(us)}{us * 1000:12}: ",
+    "verbose": lambda c, t, p, us: f"{c:>16} {t:7} {p:3} 9 00000002 {t:08x} [{us:08x}] 1.234ms (+0.010ms): ",
     "report --ts-diff": lambda c, t, p, us: f"{c:>16}-{t:<5} [{p:03}] {seconds(us)}: {f'(+{us % 9999})':8} ",
     "instance": lambda c, t, p, us: f"second: {c:>16}-{t:<5} [{p:03}] {seconds(us)}: ",
     "perf": lambda c, t, p, us: f"{c:>16} {t:5} [{p:03}] {seconds(us)}:     sched:",
@@ -66,7 +76,7 @@ def test_any_thread_name_leaves_the_columns_readable(save, layout):
     path = save("".join(LAYOUTS[layout](*row) + "tick: n=1\n" for row in rows))
     assert query(path, EVENTS) == [(us * 1000, "tick", cpu, tid) for _, tid, cpu, us in rows]
     names = dict(query(path, "SELECT tid, name FROM thread"))
-    longest = 8 if layout in ("latency", "report -l") else 15
+    longest = 8 if layout == "latency" or "report -l" in layout else 15
     assert all(names[tid] == comm for comm, tid, _, _ in rows if len(comm) <= longest)
 
 

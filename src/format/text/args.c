@@ -138,6 +138,26 @@ static bool show_match(const struct text_reader *reader, struct arg_visitor visi
     return show_pairs(visitor, pairs_of(rest, NULL));
 }
 
+/* With the option func-args, the function's arguments follow its name. */
+static bool show_function(struct arg_visitor visitor, struct str key, struct str text)
+{
+    text = str_split(&text, '(');
+    struct str symbol = value_symbol(text);
+    uint64_t address;
+    if (symbol.size == 0 && text.size && scan_hex(text.data, &address))
+        return arg_visit_integer(visitor, key, ARG_POINTER, (int64_t)address);
+    return symbol.size == 0 || arg_visit_text(visitor, key, symbol);
+}
+
+/* "callee <-caller" from the kernel, "callee <-- caller" from trace-cmd and perf. */
+static bool show_call(struct arg_visitor visitor, struct str text)
+{
+    const char *arrow = find_text(text, STR(" <-"));
+    struct str caller = arrow ? str_between(arrow + 3, text_end(text)) : STR("");
+    take_prefix(&caller, STR("- "));
+    return show_function(visitor, STR("ip"), text) && show_function(visitor, STR("parent_ip"), caller);
+}
+
 /* NULL if nothing describes the event's text. */
 static const struct binding *match_event(const struct text_reader *reader, const struct body *body, struct match *match)
 {
@@ -159,6 +179,8 @@ static bool show_event(const struct text_reader *reader, struct arg_visitor visi
         return show_declared_pairs(reader, visitor, pairs_of(body->text, binding->type), &match);
     if (binding)
         return show_match(reader, visitor, &match);
+    if (str_equal(body->name, STR("function")) && !str_starts_with(body->text, STR("ip=")))
+        return show_call(visitor, body->text);
     if (str_starts_with(body->name, STR("sys_exit_")) && has_hex_prefix(body->text.data))
         return show_guessed(visitor, STR("ret"), body->text);
     struct pairs pairs = pairs_of(body->text, NULL);
@@ -177,22 +199,6 @@ static void show_syscall_arguments(struct arg_visitor visitor, struct str text)
         if (!(is_hex ? show_hex(visitor, pair.key, number) : show_pair(visitor, pair)))
             return;
     }
-}
-
-static bool show_function(struct arg_visitor visitor, struct str key, struct str text)
-{
-    struct str symbol = value_symbol(text);
-    uint64_t address;
-    if (symbol.size == 0 && text.size && scan_hex(text.data, &address))
-        return arg_visit_integer(visitor, key, ARG_POINTER, (int64_t)address);
-    return symbol.size == 0 || arg_visit_text(visitor, key, symbol);
-}
-
-static void show_call(struct arg_visitor visitor, struct str text)
-{
-    const char *arrow = find_text(text, STR(" <-"));
-    if (show_function(visitor, STR("ip"), text) && arrow)
-        show_function(visitor, STR("parent_ip"), str_between(arrow + 3, text_end(text)));
 }
 
 static void append(byte_buffer *buffer, struct str text)

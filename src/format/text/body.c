@@ -36,7 +36,8 @@ static void split_perf_label(struct body *body)
     }
 }
 
-static bool parse_labelled(struct str label, const char *end, enum layout layout, struct body *body)
+/* `rest` begins with the colon. */
+static bool parse_labelled(struct str label, struct str rest, enum layout layout, struct body *body)
 {
     body->name = body->label = label;
     if (layout == LAYOUT_PERF)
@@ -50,7 +51,7 @@ static bool parse_labelled(struct str label, const char *end, enum layout layout
                str_equal(body->name, STR("bputs"))) {
         body->form = BODY_PRINT;
     }
-    body->text = body_text_after(text_end(label), end, body->form);
+    body->text = body_text_after(rest.data, text_end(rest), body->form);
     return true;
 }
 
@@ -67,6 +68,17 @@ static struct str build_name(struct body *body, struct str prefix, struct str ca
     memcpy(body->built_name, prefix.data, prefix.size);
     memcpy(body->built_name + prefix.size, call.data, call.size);
     return (struct str){body->built_name, prefix.size + call.size};
+}
+
+/* The options sym-offset and sym-addr add " [module]" and " <address>" to a function's name. */
+static struct str skip_symbol_details(struct str text)
+{
+    struct str rest = text;
+    if (take_prefix(&rest, STR(" [")) && is_symbol(str_split(&rest, ']')))
+        text = rest;
+    uint64_t address;
+    const char *end = str_starts_with(text, STR(" <")) ? scan_hex(text.data + 2, &address) : NULL;
+    return end && end < text_end(text) && *end == '>' ? str_between(end + 1, text_end(text)) : text;
 }
 
 static bool parse_unlabelled(struct str word, struct str text, struct body *body)
@@ -86,6 +98,9 @@ static bool parse_unlabelled(struct str word, struct str text, struct body *body
             return set_form(body, BODY_SYS_ENTER, build_name(body, STR("sys_enter_"), call), rest);
         }
     }
+    rest = skip_symbol_details(rest);
+    if (str_starts_with(rest, STR(":")))
+        return parse_labelled(word, rest, LAYOUT_FTRACE, body);
     if (rest.size == 0 || find_text(rest, STR(" <-")))
         return set_form(body, BODY_FUNCTION, STR("function"), text);
     return false;
@@ -121,7 +136,7 @@ bool body_parse(struct str text, enum layout layout, struct body *body)
     if (word.size > EVENT_NAME_MAX_BYTES)
         return false;
     if (ends_with(word, STR(":")) && *text_end(word) != '(')
-        return parse_labelled((struct str){word.data, word.size - 1}, end, layout, body);
+        return parse_labelled((struct str){word.data, word.size - 1}, str_skip(text, word.size - 1), layout, body);
     return layout != LAYOUT_PERF && parse_unlabelled(word, text, body);
 }
 
@@ -130,6 +145,8 @@ struct str print_split(struct str text, struct str *function)
     struct str rest = text;
     if (take_prefix(&rest, STR("ip="))) {
         *function = str_split(&rest, ' ');
+        if (str_starts_with(rest, STR("(")))
+            str_split(&rest, ' '); /* the `fields` option repeats a number in decimal */
         if (take_prefix(&rest, STR("buf=")) || take_prefix(&rest, STR("str=")))
             return rest;
     }
@@ -220,9 +237,11 @@ static bool parse_stack_frame(struct str line, struct aside *aside)
     return true;
 }
 
-static bool is_tool_heading(struct str line)
+static bool is_tool_remark(struct str line)
 {
     uint64_t number;
+    if (ends_with(line, STR(" [SUBBUFFER START]")) || str_starts_with(line, STR("PERF_RECORD_FINISHED_")))
+        return true;
     if (take_prefix(&line, STR("cpus=")) || take_prefix(&line, STR("version = ")))
         return take_number(&line, &number) && line.size == 0;
     if (take_prefix(&line, STR("CPU ")))
@@ -241,7 +260,7 @@ static enum aside_kind classify(struct str line, struct aside *aside)
         return ASIDE_LOST;
     if (parse_buffer_started(bare, aside))
         return ASIDE_BUFFER_STARTED;
-    if (line.data[0] == '#' || is_tool_heading(bare))
+    if (line.data[0] == '#' || is_tool_remark(bare))
         return ASIDE_COMMENT;
     return resembles_event(line) || has_control_bytes(line) ? ASIDE_DAMAGED : ASIDE_PROSE;
 }

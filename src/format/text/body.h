@@ -43,7 +43,7 @@ bool marker_may_continue(struct str message);
 
 enum aside_kind {
     ASIDE_BLANK,
-    ASIDE_COMMENT, /* with the lines that trace-cmd and atrace print above a trace */
+    ASIDE_COMMENT, /* with what trace-cmd, perf and atrace print about a trace */
     ASIDE_LOST,
     ASIDE_BUFFER_STARTED,
     ASIDE_STACK_FRAME,

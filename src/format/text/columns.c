@@ -98,6 +98,12 @@ static bool is_numbered(struct str text, struct str before, struct str after)
     return take_prefix(&text, before) && take_number(&text, &number) && str_equal(text, after);
 }
 
+static void set_comm(struct columns *columns, struct str text)
+{
+    if (!str_equal(text, STR("<...>")) && !is_numbered(text, STR("<"), STR(">")))
+        columns->comm = text;
+}
+
 static bool parse_ftrace_thread(struct str text, struct columns *columns)
 {
     if (!drop_tgid(&text, columns) || !drop_id(&text, &columns->tid) || !drop_byte(&text, '-'))
@@ -108,8 +114,7 @@ static bool parse_ftrace_thread(struct str text, struct columns *columns)
     if (text.size > width && ends_with(trim_end((struct str){text.data, text.size - width}), STR(":")))
         text = trim_start(str_skip(text, text.size - width));
 
-    if (!str_equal(text, STR("<...>")) && !is_numbered(text, STR("<"), STR(">")))
-        columns->comm = text;
+    set_comm(columns, text);
     return true;
 }
 
@@ -125,11 +130,15 @@ static bool drop_perf_id(struct str *text, int32_t *id, int32_t unknown)
 
 static bool parse_perf_thread(struct str text, struct columns *columns)
 {
+    /* With flags, a number alone is what a cut left of "comm-tid". */
+    bool has_flags = columns->flags != FLAGS_UNKNOWN;
     columns->layout = LAYOUT_PERF;
     columns->flags = FLAGS_UNKNOWN;
     columns->tgid = TGID_UNKNOWN;
     if (!drop_perf_id(&text, &columns->tid, TID_RUNNING) ||
-        (drop_byte(&text, '/') && !drop_perf_id(&text, &columns->tgid, TGID_UNKNOWN)) || !drop_byte(&text, ' '))
+        (drop_byte(&text, '/') && !drop_perf_id(&text, &columns->tgid, TGID_UNKNOWN)))
+        return false;
+    if (!drop_byte(&text, ' ') && (text.size || has_flags))
         return false;
     text = trim_end(text);
     if (columns->tid != TID_RUNNING && !is_numbered(text, STR(":"), STR("")))
@@ -143,11 +152,36 @@ static bool parse_thread(struct str text, struct columns *columns)
     return (!has_exited && parse_ftrace_thread(text, columns)) || parse_perf_thread(text, columns);
 }
 
+/* `trace-cmd report -R` gives the flags as a number, as in "[001]-0x9". */
+static bool drop_raw_flags(struct str *text, struct columns *columns)
+{
+    const char *dash = memrchr(text->data, '-', text->size);
+    uint64_t flags;
+    if (!dash || !has_hex_prefix(dash + 1) || scan_hex(dash + 1, &flags) != text_end(*text))
+        return false;
+    columns->flags = (int16_t)(flags & 0xff);
+    *text = str_between(text->data, dash);
+    return true;
+}
+
+static bool drop_bare_cpu(struct str *text, struct columns *columns)
+{
+    uint64_t cpu;
+    if (!drop_number(text, &cpu) || !drop_byte(text, ' '))
+        return false;
+    columns->layout = LAYOUT_LATENCY;
+    columns->cpu = (uint16_t)min_u64(cpu, MAX_CPUS);
+    *text = trim_end(*text);
+    return true;
+}
+
 bool columns_parse(struct str text, struct columns *columns)
 {
     *columns = (struct columns){.comm = {text.data, 0}, .flags = FLAGS_UNKNOWN};
     if (drop_cpu(&text, columns))
         return parse_thread(text, columns);
+    if (drop_raw_flags(&text, columns))
+        return (drop_cpu(&text, columns) || drop_bare_cpu(&text, columns)) && parse_ftrace_thread(text, columns);
 
     struct str before = text, word = drop_word(&before);
     if (is_flags(word) && drop_cpu(&before, columns)) {
@@ -195,6 +229,65 @@ static int drop_time(struct str *text, struct line_head *head)
     return (int)digits;
 }
 
+/* trace-cmd pads a count of ticks to 12 digits and puts no space before it, so a longer one touches the last column. */
+static bool drop_touching_count(struct str *text, struct line_head *head)
+{
+    enum { COUNT_WIDTH = 12, REPORT_FLAGS_BYTES = 5 };
+    struct str word = drop_word(&(struct str){text->data, text->size});
+    uint64_t cpu, count;
+    if (str_starts_with(word, STR("["))) {
+        str_split(&word, ']');
+    } else {
+        take_number(&word, &cpu);
+        word = str_skip(word, REPORT_FLAGS_BYTES);
+    }
+    if (word.size < COUNT_WIDTH || scan_decimal(word.data, &count) != text_end(word))
+        return false;
+    head->ts = scale_time(count, 1, 0);
+    head->is_counter = true;
+    text->size -= word.size;
+    return true;
+}
+
+/* "comm tid cpu flags preemption index [time] 1.234ms (+0.001ms)", with the time in hexadecimal microseconds. */
+static bool parse_verbose(struct str text, struct line_head *head)
+{
+    struct columns *columns = &head->columns;
+    *columns = (struct columns){.comm = {text.data, 0}};
+    if (!str_starts_with(drop_word(&text), STR("(+")) || !ends_with(drop_word(&text), STR("ms")))
+        return false;
+    struct str time = drop_word(&text);
+    drop_word(&text);
+    drop_word(&text);
+    struct str flags = drop_word(&text);
+    uint64_t us, bits;
+    if (!take_prefix(&time, STR("[")) || !scan_hex(time.data, &us) || !take_number(&flags, &bits) ||
+        !drop_bare_cpu(&text, columns) || !drop_id(&text, &columns->tid) || !drop_byte(&text, ' '))
+        return false;
+    columns->flags = (int16_t)(bits & 0xff);
+    set_comm(columns, trim_end(text));
+    head->ts = scale_time(us, 1000, 0);
+    head->is_counter = false;
+    return true;
+}
+
+/* `text` is all that stands before a colon and a space. */
+static bool parse_head(struct str text, struct line_head *head)
+{
+    if (ends_with(text, STR("ms)")))
+        return parse_verbose(text, head);
+    struct str before = text;
+    int decimals = drop_time(&before, head);
+    bool is_apart = decimals >= 0 && drop_byte(&before, ' ');
+    if (!is_apart && drop_touching_count(&text, head))
+        return columns_parse(text, &head->columns) && head->columns.layout != LAYOUT_PERF;
+    /* Some kernels leave no space between the flags and the time. */
+    is_apart |= decimals >= 0 && ends_with(before, STR(".."));
+    /* perf's columns are so few that prose could pass for them, were it not for the time. */
+    return is_apart && columns_parse(trim_end(before), &head->columns) &&
+           (head->columns.layout != LAYOUT_PERF || decimals >= 6);
+}
+
 bool line_head_parse(struct str line, struct line_head *head)
 {
     line = trim_start(line);
@@ -203,14 +296,7 @@ bool line_head_parse(struct str line, struct line_head *head)
     /* A colon within reach of the thread's name may be part of that. */
     const char *colon = line.data + min_u64(line.size, COMM_MAX_BYTES);
     for (; (colon = find_byte(colon, limit, ':')) < limit; colon++) {
-        struct str before = str_between(line.data, colon);
-        int decimals = colon + 1 < end && colon[1] == ' ' ? drop_time(&before, head) : -1;
-        /* Some kernels leave no space between the flags and the time. */
-        bool is_apart = decimals >= 0 && (drop_byte(&before, ' ') || ends_with(before, STR("..")));
-        if (!is_apart || !columns_parse(trim_end(before), &head->columns))
-            continue;
-        /* perf's columns are so few that prose could pass for them, were it not for the time. */
-        if (head->columns.layout == LAYOUT_PERF && decimals < 6)
+        if (colon + 1 == end || colon[1] != ' ' || !parse_head(str_between(line.data, colon), head))
             continue;
         head->body = str_between(colon + 2, end);
         return true;

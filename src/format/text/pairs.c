@@ -80,6 +80,28 @@ static struct str key_after_comm(const struct pairs *pairs, const char *comm)
     return chosen;
 }
 
+/*
+ * The kernel's `fields` option prints a number twice, as in "0x1f (31)", and a byte as "(0)" or "'A'(65)". It takes
+ * all four-byte numbers for signed, so only a small negative one is believed.
+ */
+static void choose_spelling(struct pair *pair)
+{
+    enum { LEAST_NEGATIVE = -4096 };
+    struct str value = pair->value;
+    const char *open = ends_with(value, STR(")")) ? memrchr(value.data, '(', value.size) : NULL;
+    uint64_t hex, decimal;
+    if (!open || scan_integer(open + 1, &decimal) != text_end(value) - 1)
+        return;
+    bool is_byte = decimal <= UINT8_MAX && (open == value.data || (open == value.data + 3 && *value.data == '\''));
+    bool is_repeated =
+        has_hex_prefix(value.data) && scan_hex(value.data, &hex) == open - 1 && (uint32_t)hex == (uint32_t)decimal;
+    pair->is_decimal = is_byte || (is_repeated && decimal >= (uint64_t)LEAST_NEGATIVE);
+    if (pair->is_decimal)
+        pair->value = str_between(open + 1, text_end(value) - 1);
+    else if (is_repeated)
+        pair->value = str_between(value.data, open - 1);
+}
+
 bool pairs_next(struct pairs *pairs, struct pair *pair)
 {
     const char *end = text_end(pairs->rest);
@@ -87,12 +109,15 @@ bool pairs_next(struct pairs *pairs, struct pair *pair)
         return false;
     pair->key = key_at(pairs->rest.data, end, pairs->sign);
     const char *value = text_end(pair->key) + 1;
-    struct str next =
-        ends_with(pair->key, STR("comm")) ? key_after_comm(pairs, value) : next_key(value, end, pairs->sign);
+    bool is_comm = ends_with(pair->key, STR("comm"));
+    struct str next = is_comm ? key_after_comm(pairs, value) : next_key(value, end, pairs->sign);
     pair->value = value_before(value, next);
     /* Every text is part of a line, so there is a byte before it. */
     if (pair->key.data[-1] == '[' && ends_with(pair->value, STR("]")))
         pair->value.size--;
+    pair->is_decimal = false;
+    if (!is_comm)
+        choose_spelling(pair);
     pairs->rest = str_between(next.data, end);
     return true;
 }

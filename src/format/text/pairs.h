@@ -5,6 +5,7 @@
 
 struct pair {
     struct str key, value;
+    bool is_decimal; /* even if the event prints this field in hexadecimal */
 };
 
 struct pairs {

@@ -281,7 +281,8 @@ static bool match_pairs(const struct binding *binding, struct str text, struct m
         struct value *value = &match->values[match->count++];
         *value = (struct value){&binding->slots[field], pair.value};
         if (value->slot->syntax != SYNTAX_STRING) {
-            const char *end = value_scan(value->slot->syntax, pair.value.data, &value->number);
+            const char *end =
+                value_scan(pair.is_decimal ? SYNTAX_INTEGER : value->slot->syntax, pair.value.data, &value->number);
             if (!end || end > text_end(pair.value))
                 return false;
             value->text = str_between(pair.value.data, end);

@@ -1,0 +1,61 @@
+"""Options of the kernel, trace-cmd and perf that change what a line says."""
+
+import pytest
+from harness import problems, query
+from test_text_layouts import EVENTS, arguments
+from writers.ftrace import line, marker, trace
+
+HEAD = "             app-100     [000] .....     1.000000: "
+
+
+@pytest.mark.parametrize("head", [
+    "app-100   [002]-0x9     1.000000: ", "     app-100     2-0x9     1.000000: ",
+    "app     100   2 9 00000001 0000002a [000f4240] 0.000ms (+0.001ms): "])
+def test_flags_given_as_a_number_are_kept(save, head):
+    assert query(save(head + "a: n=1\n"), "SELECT ts, cpu, common_flags FROM ftrace_event") == [(10**9, 2, 9)]
+
+
+@pytest.mark.parametrize("function", [
+    "tracing_mark_write <ffffffff811a2b3c>", "tracing_mark_write+0x8c/0x1a0 <ffffffff811a2b3c>",
+    "gpu_submit+0x10/0x80 [gpu]", "gpu_submit+0x10/0x80 [gpu] <ffffffffc0123456>"])
+def test_a_marker_may_have_its_functions_module_and_address(save, function):
+    path = save(trace(line(1, function, "B|100|draw"), line(4, function, "E|100")))
+    assert query(path, "SELECT name, dur FROM slice") == [("draw", 3000)]
+    assert arguments(path)[0] == {"ip": function.replace("+", " ").split()[0], "buf": "B|100|draw"}
+
+
+@pytest.mark.parametrize("text, caller", [
+    ("kfree <ffffffff81000010> <-put <ffffffff81000020>", "put"), ("kfree <ffffffff81000010>", None),
+    ("kfree+0x0/0x40 [slab]", None), ("kfree(object=0xffff888000000000, n=2) <-put", "put"),
+    ("function:             kfree <-- put", "put"), ("function:                kfree", None)])
+def test_every_spelling_of_a_call_names_its_functions(save, text, caller):
+    path = save(trace(HEAD + text + "\n"))
+    assert query(path, "SELECT name FROM ftrace_event") == [("function",)]
+    assert arguments(path) == [{"ip": "kfree", "parent_ip": caller} if caller else {"ip": "kfree"}]
+
+
+def test_the_fields_option_gives_numbers(save):
+    path = save(trace(
+        line(1, "sched_switch", "prev_comm=(7) prev_pid=0x64 (100) prev_prio=0x78 (120) prev_state=0x2 (2) "
+                                "next_comm=b next_pid=0x65 (101) next_prio=0xffffffff (-1)"),
+        line(2, "other", "seqno=0x80000000 (-2147483648) on=(1) kind='A'(65) mode=0x3 (fast) size=0x10 (4)"),
+        line(3, "print", "ip=0xffffffff81000000 (-2130706432) buf=B|101|draw", tid=101)))
+    assert arguments(path)[:2] == [
+        dict(prev_comm="(7)", prev_pid=100, prev_prio=120, prev_state="D", next_comm="b", next_pid=101, next_prio=-1),
+        dict(seqno=2**31, on=1, kind=65, mode="0x3 (fast)", size="0x10 (4)")]
+    assert query(path, "SELECT tid, priority FROM sched JOIN thread USING (utid) WHERE tid = 101") == [(101, -1)]
+    assert query(path, "SELECT name FROM slice") == [("draw",)]
+
+
+@pytest.mark.parametrize("remark", ["CPU:1 [SUBBUFFER START]", "second: CPU:0 [SUBBUFFER START]",
+                                    "PERF_RECORD_FINISHED_ROUND"])
+def test_a_tools_remark_is_no_part_of_a_marker(save, remark):
+    path = save(trace(marker(1, "B|100|draw"), remark + "\n", marker(2, "E|100"), remark + "\n"))
+    assert query(path, "SELECT name FROM slice") == [("draw",)]
+    assert problems(path) == {}
+
+
+@pytest.mark.parametrize("thread", ["  214", "  200/214  "])
+def test_perf_may_leave_out_the_threads_name(save, thread):
+    path = save(f"{thread} [003]    39.993160: irq:softirq_raise: vec=7\n")
+    assert query(path, EVENTS) == [(39_993_160_000, "softirq_raise", 3, 214)]
