@@ -59,3 +59,10 @@ def test_a_tools_remark_is_no_part_of_a_marker(save, remark):
 def test_perf_may_leave_out_the_threads_name(save, thread):
     path = save(f"{thread} [003]    39.993160: irq:softirq_raise: vec=7\n")
     assert query(path, EVENTS) == [(39_993_160_000, "softirq_raise", 3, 214)]
+
+
+@pytest.mark.parametrize("exited", ["-1", "-1/-1", "200/-1"])
+def test_an_exited_thread_without_a_name_is_not_thread_1(save, exited):
+    path = save("  214 [003]    39.000001: sched:sched_switch: a:214 [120] S ==> b:215 [120]\n"
+                f"  {exited} [003]    39.000002: irq:softirq_raise: vec=7\n")
+    assert query(path, EVENTS)[1] == (39_000_002_000, "softirq_raise", 3, 215)

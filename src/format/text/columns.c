@@ -146,9 +146,16 @@ static bool parse_perf_thread(struct str text, struct columns *columns)
     return true;
 }
 
+/* perf's "-1" or "pid/-1", after the name ":-1" or none, would pass for ftrace's thread 1. */
+static bool is_exited_perf_thread(struct str text)
+{
+    return str_starts_with(text, STR(":-1 ")) || str_equal(text, STR("-1")) || str_equal(text, STR("-1/-1")) ||
+           is_numbered(text, STR(""), STR("/-1"));
+}
+
 static bool parse_thread(struct str text, struct columns *columns)
 {
-    bool has_exited = str_starts_with(text, STR(":-1 ")) && columns->flags == FLAGS_UNKNOWN;
+    bool has_exited = columns->flags == FLAGS_UNKNOWN && is_exited_perf_thread(text);
     return (!has_exited && parse_ftrace_thread(text, columns)) || parse_perf_thread(text, columns);
 }
 
