@@ -91,6 +91,22 @@ def test_older_rocm_builds_give_queues_as_threads_and_launches_as_flows(save):
         ("unlinked", 30, 1, None, "stream 0", "hip")]
 
 
+@pytest.mark.parametrize("category", ["xpu_runtime", "xpu_driver", None])
+def test_intel_xpu_jobs_run_on_their_sycl_queue(save, category):
+    events = [event("kernel", "gemm", 20, 5, 1, 64, device=1, correlation=4, **{"sycl queue": 64}),
+              event("gpu_memcpy", "Memcpy D2M", 31, 1, 1, 64, device=1, correlation=5, **{"sycl queue": 64})]
+    if category:
+        events += [call(10, 4, "urEnqueueKernelLaunch", category=category),
+                   call(30, 5, "urEnqueueUSMMemcpy", category=category)]
+    devices = [{"id": 0, "name": "Intel(R) UHD"}, {"id": 1, "name": "Intel(R) Arc"}]
+    path = save(json.dumps({"schemaVersion": 1, "deviceProperties": devices, "traceEvents": events}))
+    assert query(path, """SELECT ts / 1000, queued_ts / 1000, e.name, j.driver FROM gpu_job j
+                          JOIN gpu_engine e ON e.id = engine_id ORDER BY ts""") == [
+        (20, category and 10, "stream 64", "xpu"), (31, category and 30, "stream 64", "xpu")]
+    assert query(path, "SELECT gpu, name FROM gpu") == [(1, "Intel(R) Arc")]
+    assert query(path, "SELECT count(*) FROM gpu_wait") == [(0,)]
+
+
 def test_another_programs_kernel_category_makes_no_job(save):
     assert query(save(profile(event("kernel", "syscall", 5, 5))), "SELECT count(*) FROM gpu_job") == [(0,)]
 

@@ -3,17 +3,19 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum role { ROLE_JOB, ROLE_CALL, ROLE_SYNC, ROLE_HOST };
+enum role { ROLE_JOB, ROLE_CALL, ROLE_XPU_CALL, ROLE_SYNC, ROLE_HOST };
 
 /* Early versions of PyTorch wrote the names with capitals. */
 static const struct {
     const char *name;
     enum role role;
 } categories[] = {
-    {"cpu_op", ROLE_HOST},          {"cuda_runtime", ROLE_CALL}, {"kernel", ROLE_JOB},       {"gpu_memcpy", ROLE_JOB},
-    {"gpu_memset", ROLE_JOB},       {"cuda_driver", ROLE_CALL},  {"hip_runtime", ROLE_CALL}, {"cuda_sync", ROLE_SYNC},
-    {"user_annotation", ROLE_HOST}, {"Operator", ROLE_HOST},     {"Runtime", ROLE_CALL},     {"Kernel", ROLE_JOB},
-    {"Memcpy", ROLE_JOB},           {"Memset", ROLE_JOB},
+    {"cpu_op", ROLE_HOST},         {"cuda_runtime", ROLE_CALL}, {"kernel", ROLE_JOB},
+    {"gpu_memcpy", ROLE_JOB},      {"gpu_memset", ROLE_JOB},    {"cuda_driver", ROLE_CALL},
+    {"hip_runtime", ROLE_CALL},    {"cuda_sync", ROLE_SYNC},    {"user_annotation", ROLE_HOST},
+    {"Operator", ROLE_HOST},       {"Runtime", ROLE_CALL},      {"Kernel", ROLE_JOB},
+    {"Memcpy", ROLE_JOB},          {"Memset", ROLE_JOB},        {"xpu_runtime", ROLE_XPU_CALL},
+    {"xpu_driver", ROLE_XPU_CALL},
 };
 _Static_assert(COUNT_OF(categories) == KINETO_CATEGORY_COUNT, "each category has an id");
 
@@ -108,12 +110,12 @@ static void link_last_job(struct kineto *kineto, const struct kineto_event *even
 }
 
 /*
- * Other programs have a category called "kernel" too, but no streams. Older builds for ROCm write neither
- * stream nor correlation: there the device and its queue are the event's process and thread.
+ * Other programs have a category called "kernel" too, but no streams. Builds for Intel's XPU and older ones for ROCm
+ * write no stream either: there the device and its queue are the event's process and thread.
  */
 static void add_job(struct kineto *kineto, const struct kineto_event *event)
 {
-    if (event->stream == CELL_NULL && (!kineto->is_declared || event->correlation != CELL_NULL))
+    if (event->stream == CELL_NULL && !kineto->is_declared)
         return;
     uint32_t engine = event->stream == CELL_NULL
                           ? get_engine(kineto, event->pid, event->tid)
@@ -171,6 +173,12 @@ static void add_call(struct kineto *kineto, const struct kineto_event *event)
     vector_push(&kineto->calls, call);
 }
 
+static void add_xpu_call(struct kineto *kineto, const struct kineto_event *event)
+{
+    kineto->has_xpu_calls = true;
+    add_call(kineto, event);
+}
+
 static void add_sync(struct kineto *kineto, const struct kineto_event *event)
 {
     map_put(&kineto->sync_of_correlation, (uint64_t)event->correlation, 0, (uint32_t)kineto->syncs.count);
@@ -186,8 +194,11 @@ static void add_host_event(struct kineto *kineto, const struct kineto_event *eve
 
 void kineto_add(struct kineto *kineto, const struct kineto_event *event)
 {
-    static void (*const handlers[])(struct kineto *, const struct kineto_event *) = {
-        [ROLE_JOB] = add_job, [ROLE_CALL] = add_call, [ROLE_SYNC] = add_sync, [ROLE_HOST] = add_host_event};
+    static void (*const handlers[])(struct kineto *, const struct kineto_event *) = {[ROLE_JOB] = add_job,
+                                                                                     [ROLE_CALL] = add_call,
+                                                                                     [ROLE_XPU_CALL] = add_xpu_call,
+                                                                                     [ROLE_SYNC] = add_sync,
+                                                                                     [ROLE_HOST] = add_host_event};
     kineto->link = NULL;
     for (size_t i = 0; i < COUNT_OF(categories) && event->dur >= 0; i++) {
         if (event->category == kineto->categories[i]) {
@@ -228,13 +239,18 @@ static void link_launches(struct kineto *kineto)
     }
 }
 
+static bool has_device_of(const struct kineto *kineto, struct str vendor)
+{
+    return kineto->devices.count &&
+           str_starts_with(store_text(store_of(kineto), kineto->devices.items[0].name), vendor);
+}
+
 /* ROCm's builds keep CUDA's names for the categories. */
 static bool is_hip(const struct kineto *kineto)
 {
     if (kineto->calls.count)
         return strstr(store_text(store_of(kineto), kineto->calls.items[0].name).data, "hip") != NULL;
-    return kineto->devices.count &&
-           str_starts_with(store_text(store_of(kineto), kineto->devices.items[0].name), STR("AMD"));
+    return has_device_of(kineto, STR("AMD"));
 }
 
 /* ROCm's events number the CPUs among the devices and its list does not, so a name holds only if all share it. */
@@ -301,11 +317,13 @@ void kineto_finish(struct kineto *kineto)
               kineto->start_ts);
     table_set(&store->tables[TABLE_TRACE_FILE], FILE_PROFILED_END_TS, kineto->import->machine->file, kineto->end_ts);
 
-    bool hip = is_hip(kineto);
+    bool xpu = kineto->has_xpu_calls || has_device_of(kineto, STR("Intel")), hip = !xpu && is_hip(kineto);
     vector_each(engine, &kineto->engines)
-        kineto->import->gpus->engines.items[*engine].driver = store_intern(store, hip ? "hip" : "cuda");
+        kineto->import->gpus->engines.items[*engine].driver = store_intern(store, xpu ? "xpu" : hip ? "hip" : "cuda");
     name_gpus(kineto, !hip);
     link_launches(kineto);
-    kineto_find_waits(kineto);
+    /* Which calls block is known only for CUDA and HIP. */
+    if (!xpu)
+        kineto_find_waits(kineto);
     share_engines(kineto);
 }

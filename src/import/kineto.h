@@ -15,9 +15,9 @@ struct kineto_event {
     int64_t pid, tid;
 };
 
-enum { KINETO_CATEGORY_COUNT = 14 };
+enum { KINETO_CATEGORY_COUNT = 16 };
 
-/* A call to the CUDA or HIP runtime or driver. */
+/* A call to the CUDA, HIP or XPU runtime or driver. */
 struct kineto_call {
     int64_t ts, end_ts, correlation;
     string_id name;
@@ -49,7 +49,7 @@ struct kineto {
     VECTOR(uint32_t) engines;
     int64_t start_ts, end_ts; /* of the steps and jobs */
     uint32_t upid;            /* of the host's events */
-    bool has_many_processes;
+    bool has_many_processes, has_xpu_calls;
     bool is_declared; /* the file's head is Kineto's */
 
     /* The last job or call, if it lacks a correlation. */
