@@ -76,6 +76,8 @@ def test_an_absolute_stamp_takes_its_top_bits_from_the_time_before(save):
 
 @pytest.mark.parametrize("options, expected", [
     ([(dat.OFFSET, b"-300\0")], 700),
+    ([(dat.OFFSET, b"+300\0")], 1300),
+    ([(dat.OFFSET, b"010\0"), (dat.OFFSET, b"0X10\0")], 1000 + 8 + 16),
     ([(dat.DATE, b"0x10\0"), (dat.OFFSET, b"5\0")], 1000 + 16_000 + 5),
     ([(dat.TSC2NSEC, (3).to_bytes(4, "little") + (1).to_bytes(4, "little") + bytes(8)), (dat.OFFSET, b"1\0")], 1501),
 ])

@@ -1,15 +1,12 @@
 /* The options that mean the same in versions 6 and 7. */
 #include "format/dat/container.h"
 
-/* Written as in C: "0x5f1e", "-200". */
+/* Written as in C, and for --ts-offset just as the user typed it: "0x5f1e", "-200", "+010". */
 static uint64_t parse_offset(struct str text)
 {
-    bool negative = str_starts_with(text, STR("-"));
-    text = str_skip(text, negative);
-    bool hexadecimal = str_starts_with(text, STR("0x"));
-    text = str_skip(text, hexadecimal ? 2 : 0);
-    uint64_t number = dat_take_digits(&text, hexadecimal ? 16 : 10);
-    return negative ? -number : number;
+    char terminated[32] = {0};
+    memcpy(terminated, text.data, min_u64(text.size, sizeof(terminated) - 1));
+    return strtoull(terminated, NULL, 0);
 }
 
 static void add_to_times(struct dat_container *dat, uint64_t ns)
