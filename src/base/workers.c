@@ -117,6 +117,17 @@ void workers_submit(struct workers *workers, struct job *job)
     pthread_cond_signal(&workers->submitted);
 }
 
+void workers_submit_first(struct workers *workers, struct job *job)
+{
+    pthread_mutex_lock(&workers->lock);
+    job->next = workers->first;
+    job->state = JOB_PENDING;
+    workers->last = workers->first ? workers->last : job;
+    workers->first = job;
+    pthread_mutex_unlock(&workers->lock);
+    pthread_cond_signal(&workers->submitted);
+}
+
 static bool wait_for(struct workers *workers, const struct job *job)
 {
     pthread_mutex_lock(&workers->lock);

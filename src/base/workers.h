@@ -24,6 +24,9 @@ size_t workers_depth(const struct workers *workers);
 
 void workers_submit(struct workers *workers, struct job *job);
 
+/* For a job that the owner will need sooner than those that wait. */
+void workers_submit_first(struct workers *workers, struct job *job);
+
 /* Raises whatever the job raised. */
 void workers_wait(struct workers *workers, struct job *job);
 

@@ -1,6 +1,7 @@
 /* The events of one chunk of a file, back to back, as a reader makes them. */
 #pragma once
 
+#include "base/prefetch.h"
 #include "base/vector.h"
 #include "event/kernel_event.h"
 #include "event/problem.h"
@@ -22,6 +23,7 @@ static ALWAYS_INLINE struct kernel_event *event_begin(struct event_batch *batch,
 {
     vector_reserve(&batch->words, EVENT_MAX_WORDS + 1);
     struct kernel_event *event = (struct kernel_event *)(batch->words.items + batch->words.count);
+    prefetch_ahead_of_writes(event);
     *event = (struct kernel_event){
         .ts = ts,
         .cpu = cpu,

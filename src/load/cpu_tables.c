@@ -67,7 +67,7 @@ void cpu_tables_link(struct store *store)
     for (size_t i = 0; i < COUNT_OF(users); i++) {
         /* A track may name a CPU that the machine has not shown, so its column is never a mere copy. */
         if (machine_count == 1 && users[i].table != TABLE_TRACK)
-            table_copy_column(&store->tables[users[i].table], users[i].cpu, users[i].ucpu);
+            table_share_column(&store->tables[users[i].table], users[i].cpu, users[i].ucpu);
         else
             link_table(store, &users[i], first_ucpus);
     }

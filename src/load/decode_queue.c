@@ -119,10 +119,10 @@ static void decode(struct job *job, unsigned worker)
     struct event_batch *batch = &decoded->batch;
     batch->words.count = 0;
     batch->problems = (struct problems){0};
-    vector_reserve(&batch->words, 1);
     struct chunk chunk = decoded->plan.chunk;
     chunk.first_ts = decoded->plan.file_first_ts;
     source->format->decode(decoder, &chunk, batch);
+    vector_reserve(&batch->words, DECODED_PADDING_WORDS);
     decoded->first = (struct kernel_event *)batch->words.items;
     decoded->end = (struct kernel_event *)(batch->words.items + batch->words.count);
     decoded->marks.count = 0;

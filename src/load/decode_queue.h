@@ -11,6 +11,9 @@ struct planned_chunk {
     uint32_t shift_version;
 };
 
+/* So many words may be read from the start of any decoded event. */
+enum { DECODED_PADDING_WORDS = 12 };
+
 /* A chunk's events, in the order of time. */
 struct decoded {
     struct job job;

@@ -4,7 +4,7 @@
 #include "import/importer.h"
 #include "load/align.h"
 #include "load/file_tables.h"
-#include "load/merge.h"
+#include "load/kernel_feed.h"
 #include "load/models.h"
 #include "load/unwrap.h"
 #include "model/slices.h"
@@ -28,12 +28,11 @@ struct loader {
     struct source *importing;
     struct models models;
     struct decode_queue queue;
-    struct merge merge;
+    struct kernel_feed *feed;
 };
 
 static void start_afresh(struct loader *loader)
 {
-    merge_free(&loader->merge);
     models_free(&loader->models);
     store_free(loader->store);
     loader->store = NULL;
@@ -43,7 +42,6 @@ static void start_afresh(struct loader *loader)
     models_start(&loader->models, loader->store, &loader->catalog, (uint32_t)loader->plan.count);
     vector_each(source, &loader->sources)
         (*source)->machine = loader->models.machines.items[(*source)->machine_id].machine;
-    loader->merge = (struct merge){&loader->queue};
 }
 
 static void take_embedded(struct loader *loader, struct source *source)
@@ -186,6 +184,20 @@ static bool import_sources(struct loader *loader, struct error *error)
     return true;
 }
 
+/* False if some came too late. */
+static bool feed_kernel_events(struct loader *loader)
+{
+    loader->feed = kernel_feed_new(&loader->queue, loader->models.commons);
+    enum feed_state state;
+    do {
+        state = kernel_feed_step(loader->feed);
+        report_progress(loader);
+    } while (state == FEED_MORE);
+    kernel_feed_free(loader->feed);
+    loader->feed = NULL;
+    return state == FEED_DONE;
+}
+
 enum pass_result { PASS_DONE, PASS_AGAIN, PASS_FAILED };
 
 static enum pass_result run_pass(struct loader *loader, struct error *error)
@@ -197,10 +209,7 @@ static enum pass_result run_pass(struct loader *loader, struct error *error)
         (*source)->end_ts = INT64_MIN;
     }
     file_tables_begin(loader->store, &loader->sources);
-    enum merge_state state;
-    while ((state = merge_step(&loader->merge)) == MERGE_MORE)
-        report_progress(loader);
-    if (state == MERGE_TOO_LATE)
+    if (!feed_kernel_events(loader))
         return PASS_AGAIN;
     if (!import_sources(loader, error))
         return PASS_FAILED;
@@ -294,7 +303,7 @@ struct loader *loader_load(const struct load_request *request, struct error *err
     if (!loaded)
         unwrapped_cancel(&loader->unwrapped); /* A worker may be waiting for a pipe. */
     decode_queue_free(&loader->queue);
-    merge_free(&loader->merge);
+    kernel_feed_free(loader->feed);
     models_free(&loader->models);
     vector_free(&loader->plan);
     vector_free(&loader->by_name);

@@ -1,5 +1,7 @@
 #include "load/merge.h"
 
+#include "store/args.h"
+
 #define SPENT UINT64_MAX
 
 /* How many of the open chunks win a tie against this one. */
@@ -22,9 +24,7 @@ static void push(struct merge *merge, struct decoded *decoded)
     vector_reserve(&merge->cursors, 1);
     struct merge_cursor *cursor = merge->cursors.items + place;
     memmove(cursor + 1, cursor, (merge->cursors.count++ - place) * sizeof(*cursor));
-    const struct source *source = decoded->plan.source;
-    *cursor =
-        (struct merge_cursor){decoded->first, decoded->end, decoded->first->ts, source->machine, decoded, source->id};
+    *cursor = (struct merge_cursor){decoded->first, decoded->end, decoded->first->ts, decoded->plan.source, decoded};
 }
 
 /*
@@ -67,9 +67,34 @@ static ALWAYS_INLINE uint64_t replay(uint64_t *tree, size_t node, uint64_t key)
     return key;
 }
 
-static int64_t find_clear_until(const struct merge *merge, int64_t next_ts)
+static ALWAYS_INLINE void add_raw_event(struct table *table, const struct kernel_event *event, uint32_t file)
 {
-    return merge->queue->sources->count == 1 ? INT64_MAX : duplicates_clear_until(&merge->duplicates, next_ts);
+    struct row row = table_append(table);
+    row_set(row, FTRACE_TS, event->ts);
+    row_set(row, FTRACE_NAME, event->name);
+    row_set(row, FTRACE_CPU, event->cpu);
+    row_set(row, FTRACE_ARG_SET_ID, arg_set_in_file(file, event->args_ref));
+    row_set(row, FTRACE_COMMON_FLAGS, event->flags == FLAGS_UNKNOWN ? CELL_NULL : event->flags);
+}
+
+/* Most events are short, and copying past their end costs less than a branch on their size. */
+static ALWAYS_INLINE void add_copy(struct merged *out, const struct source *source, const struct kernel_event *event)
+{
+    size_t words = event->words;
+    vector_reserve(&out->words, 1 + words + DECODED_PADDING_WORDS);
+    struct merged_event *merged = (struct merged_event *)(out->words.items + out->words.count);
+    prefetch_ahead_of_writes(merged);
+    merged->source = source;
+    if (likely(words <= DECODED_PADDING_WORDS))
+        memcpy(merged_event_body(merged), event, DECODED_PADDING_WORDS * sizeof(uint64_t));
+    else
+        memcpy(merged_event_body(merged), event, words * sizeof(uint64_t));
+    out->words.count += 1 + words;
+}
+
+static void end_stretch(struct merged *out, int64_t next_ts, const struct source *opened, const struct source *finished)
+{
+    vector_push(&out->stretches, {out->words.count, next_ts, opened, finished});
 }
 
 /* Hands on the events whose keys are below `limit`. */
@@ -77,29 +102,26 @@ static void play_round(struct merge *merge, struct round round, uint64_t limit, 
 {
     struct merge_cursor *cursors = merge->cursors.items, *cursor = NULL;
     size_t leaves = (size_t)1 << round.place_bits;
-    int64_t clear_until = find_clear_until(merge, next_ts);
+    struct merged *out = merge->out;
+    struct table *raw_events = merge->raw_events;
     for (uint64_t key = round.tree[1]; key < limit;) {
         size_t place = key & (leaves - 1);
         cursor = &cursors[place];
         struct kernel_event *event = cursor->event, *after = cursor->event = event_after(event);
-        int64_t ts = merge->last_ts = cursor->ts;
-        __builtin_prefetch((char *)after + 256, 1); /* Another core wrote it. */
-        __builtin_prefetch((char *)after + 320, 1);
+        merge->last_ts = cursor->ts;
+        __builtin_prefetch((char *)after + 256);
+        __builtin_prefetch((char *)after + 320);
 
-        /* The winner is found first, so that the processor can go on to it while the models take this one. */
+        /* The winner is found first, so that the processor can go on to it while this one is copied. */
         bool is_spent = after == cursor->end;
         key = replay(round.tree, leaves + place,
                      unlikely(is_spent) ? SPENT : key_of(round, cursor->ts = after->ts, place));
 
-        if (likely(ts < clear_until)) {
-            machine_enter(cursor->machine, cursor->file);
-            machine_take_event(cursor->machine, event);
-        } else {
-            duplicates_take(&merge->duplicates, cursor->decoded->plan.source, event, next_ts);
-            clear_until = duplicates_clear_until(&merge->duplicates, next_ts);
-        }
+        if (likely(event->name != STRING_NONE))
+            add_raw_event(raw_events, event, cursor->source->id);
+        add_copy(out, cursor->source, event);
         if (unlikely(is_spent))
-            duplicates_close_chunk(&merge->duplicates, cursor->decoded->plan.source);
+            end_stretch(out, next_ts, NULL, cursor->source);
     }
     if (cursor)
         merge->last_chunk = cursor->decoded->plan;
@@ -112,7 +134,7 @@ static int64_t drop_spent_cursors(struct merge *merge)
     size_t kept = 0;
     vector_each(cursor, &merge->cursors) {
         if (unlikely(cursor->event == cursor->end)) {
-            decode_queue_give_back(merge->queue, cursor->decoded);
+            vector_push(&merge->spent, cursor->decoded);
         } else {
             earliest = min_i64(earliest, cursor->ts);
             merge->cursors.items[kept++] = *cursor;
@@ -144,31 +166,31 @@ static bool is_too_late(const struct merge *merge, const struct decoded *decoded
     return ts < merge->last_ts || planned_chunk_compare_rank(&decoded->plan, &merge->last_chunk) < 0;
 }
 
-enum merge_state merge_step(struct merge *merge)
+bool merge_add(struct merge *merge, struct decoded *decoded)
 {
-    struct decoded *decoded = decode_queue_take(merge->queue);
-    if (!decoded) {
-        hand_on_before(merge, INT64_MAX, NULL);
-        duplicates_flush(&merge->duplicates);
-        return MERGE_DONE;
-    }
     if (decoded->first == decoded->end) {
-        decode_queue_give_back(merge->queue, decoded);
-        return MERGE_MORE;
+        vector_push(&merge->spent, decoded);
+        return true;
     }
     if (is_too_late(merge, decoded))
-        return MERGE_TOO_LATE;
+        return false;
 
     /* No later chunk was planned to begin before this one was. */
-    hand_on_before(merge, min_i64(decoded->first->ts, decoded->plan.chunk.first_ts), &decoded->plan);
-    duplicates_open_chunk(&merge->duplicates, decoded->plan.source);
+    int64_t next_ts = min_i64(decoded->first->ts, decoded->plan.chunk.first_ts);
+    hand_on_before(merge, next_ts, &decoded->plan);
+    end_stretch(merge->out, next_ts, decoded->plan.source, NULL);
     push(merge, decoded);
-    return MERGE_MORE;
+    return true;
+}
+
+void merge_end(struct merge *merge)
+{
+    hand_on_before(merge, INT64_MAX, NULL); /* The last event finishes its chunk, and so a stretch. */
 }
 
 void merge_free(struct merge *merge)
 {
     vector_free(&merge->tree);
     vector_free(&merge->cursors);
-    duplicates_free(&merge->duplicates);
+    vector_free(&merge->spent);
 }

@@ -2,34 +2,53 @@
 #pragma once
 
 #include "load/decode_queue.h"
-#include "load/duplicates.h"
-#include "model/machine.h"
+#include "store/table.h"
+
+/* The event follows it. */
+struct merged_event {
+    const struct source *source;
+};
+
+/* Events during which the same chunks are open. */
+struct merged_stretch {
+    size_t end;                             /* in words */
+    int64_t next_ts;                        /* No chunk that is not yet open begins before this. */
+    const struct source *opened, *finished; /* whose chunk, after these events; or NULL */
+};
+
+/* A piece of the stream. The events are copies, so that the next core reads them from one place. */
+struct merged {
+    VECTOR(uint64_t) words;
+    VECTOR(struct merged_stretch) stretches;
+};
+
+static inline struct kernel_event *merged_event_body(struct merged_event *merged)
+{
+    return (struct kernel_event *)(merged + 1);
+}
 
 struct merge_cursor {
     struct kernel_event *event, *end;
     int64_t ts; /* of `event` */
-    struct machine *machine;
+    const struct source *source;
     struct decoded *decoded;
-    uint32_t file;
 };
 
-/* Start with the first. Events go to their source's machine. */
+/* Start with the first. */
 struct merge {
-    struct decode_queue *queue;
+    struct table *raw_events; /* gains the rows of ftrace_event, without their threads */
+    struct merged *out;
+    VECTOR(struct decoded *) spent; /* for the caller to take */
 
     VECTOR(struct merge_cursor) cursors; /* in the order in which they win ties */
     VECTOR(uint64_t) tree;               /* Node n has the lesser key of nodes 2n and 2n + 1. */
     int64_t last_ts;                     /* of the last event handed on, if last_chunk has a source */
     struct planned_chunk last_chunk;
-    struct duplicates duplicates;
 };
 
-enum merge_state {
-    MERGE_MORE,
-    MERGE_DONE,
-    MERGE_TOO_LATE, /* a chunk began before events that were handed on: replan, and use new machines */
-};
+/* Adds to `out` all that comes before the chunk. False if it begins before events that were handed on. */
+bool merge_add(struct merge *merge, struct decoded *decoded);
 
-/* Takes in one more chunk. */
-enum merge_state merge_step(struct merge *merge);
+/* Adds the rest. */
+void merge_end(struct merge *merge);
 void merge_free(struct merge *merge);

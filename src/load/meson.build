@@ -9,6 +9,7 @@ library_sources += files(
   'file_tables.c',
   'filter.c',
   'folder.c',
+  'kernel_feed.c',
   'loader.c',
   'machine_plan.c',
   'merge.c',

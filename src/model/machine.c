@@ -1,12 +1,11 @@
 #include "model/machine.h"
 
-#include "store/args.h"
-
 struct machine_commons *machine_commons_new(struct store *store)
 {
     struct machine_commons *commons = NEW(struct machine_commons);
     commons->store = commons->tracks.store = store;
     commons->names.pool = store->strings;
+    commons->event_threads.column_count = 1;
     slices_init(&commons->slices, store);
     return commons;
 }
@@ -18,6 +17,7 @@ void machine_commons_free(struct machine_commons *commons)
     threads_free(&commons->threads);
     tracks_free(&commons->tracks);
     slices_free(&commons->slices);
+    table_clear(&commons->event_threads);
     free(commons);
 }
 
@@ -39,6 +39,7 @@ struct machine *machine_new(struct machine_commons *commons, struct event_catalo
     machine->tracks = &commons->tracks;
     machine->slices = &commons->slices;
     machine->names = &commons->names;
+    machine->event_threads = &commons->event_threads;
     return machine;
 }
 
@@ -118,15 +119,7 @@ static ALWAYS_INLINE void take(struct machine *machine, struct kernel_event *eve
             change_file(machine, cpu, event);
         cpu->last_ts = event->ts;
         event->utid = thread_of(machine, cpu, event);
-
-        struct row row = table_append(&machine->store->tables[TABLE_FTRACE_EVENT]);
-        row_set(row, FTRACE_TS, event->ts);
-        row_set(row, FTRACE_NAME, event->name);
-        row_set(row, FTRACE_CPU, event->cpu);
-        row_set(row, FTRACE_UTID, event->utid);
-        row_set(row, FTRACE_ARG_SET_ID, arg_set_in_file(machine->file, event->args_ref));
-        if (event->flags != FLAGS_UNKNOWN)
-            row_set(row, FTRACE_COMMON_FLAGS, event->flags);
+        row_set(table_append(machine->event_threads), 0, event->utid);
     }
     for (size_t i = 0; i < machine->subscribers[event->type].count; i++) {
         const struct subscriber *subscriber = &machine->subscribers[event->type].items[i];

@@ -38,6 +38,7 @@ struct machine_commons {
     struct tracks tracks;
     struct slices slices;
     struct string_cache names;
+    struct table event_threads; /* becomes ftrace_event.utid */
 };
 
 struct machine_commons *machine_commons_new(struct store *store);
@@ -58,6 +59,7 @@ struct machine {
     struct tracks *tracks;
     struct slices *slices;
     struct string_cache *names;
+    struct table *event_threads;
     struct thread_slices *thread_slices; /* set when its model starts */
     VECTOR(struct cpu_record) cpus;
     VECTOR(struct cpu_description) cpu_descriptions;
@@ -100,7 +102,7 @@ static inline uint32_t track_slot(const struct machine *machine, uint32_t track)
     return machine->tracks->slots.items[track];
 }
 
-/* Notes the event's CPU and thread, adds it to ftrace_event, and hands it to its subscribers. */
+/* Notes the event's CPU and thread, and hands it to its subscribers. */
 void machine_take_event(struct machine *machine, struct kernel_event *event);
 
 /* The same for an event that another file holds too, and speaks for. Only subscribers that work per file get it. */

@@ -117,6 +117,7 @@ void block_pack(struct block *block, const int64_t cells[BLOCK_ROWS])
         packed = (struct block){NULL, extent.least, (UINT64_C(1) << bits) - 1, (uint8_t)bits, extent.has_nulls};
     size_t size = (size_t)packed.bits * BLOCK_ROWS / 8;
     packed.codes = memory_resize(NULL, size + 8, 1);
+    packed.owns_codes = true;
     store_u64(packed.codes + size, 0);
 
     int64_t replaced[BLOCK_ROWS];
@@ -185,17 +186,15 @@ void block_set(struct block *block, size_t index, int64_t cell)
     block_free(&old);
 }
 
-struct block block_copy(const struct block *block)
+struct block block_share(const struct block *block)
 {
-    struct block copy = *block;
-    size_t size = (size_t)block->bits * BLOCK_ROWS / 8 + 8;
-    if (block->bits)
-        copy.codes = memcpy(memory_resize(NULL, size, 1), block->codes, size);
-    return copy;
+    struct block shared = *block;
+    shared.owns_codes = false;
+    return shared;
 }
 
 void block_free(struct block *block)
 {
-    if (block->bits)
+    if (block->owns_codes)
         free(block->codes);
 }

@@ -11,6 +11,7 @@ struct block {
     uint64_t mask;
     uint8_t bits;
     bool has_nulls; /* The code with every bit set then means NULL. */
+    bool owns_codes;
 };
 
 static inline int64_t block_get(const struct block *block, size_t index)
@@ -23,5 +24,5 @@ static inline int64_t block_get(const struct block *block, size_t index)
 void block_pack(struct block *block, const int64_t cells[BLOCK_ROWS]);
 void block_unpack(const struct block *block, size_t first, size_t count, int64_t *cells);
 void block_set(struct block *block, size_t index, int64_t cell);
-struct block block_copy(const struct block *block);
+struct block block_share(const struct block *block);
 void block_free(struct block *block);

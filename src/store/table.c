@@ -117,15 +117,30 @@ void table_write_blocks(struct table *table, unsigned column, uint32_t first, ui
     write_column(table, column, first, end, cells, NULL);
 }
 
-void table_copy_column(struct table *table, unsigned from, unsigned to)
+void table_share_column(struct table *table, unsigned from, unsigned to)
 {
     for (uint32_t first = 0; first < table->packed_rows; first += BLOCK_ROWS) {
         struct block replaced = *table_block(table, to, first);
-        *table_block(table, to, first) = block_copy(table_block(table, from, first));
+        *table_block(table, to, first) = block_share(table_block(table, from, first));
         block_free(&replaced);
     }
     if (table->tail)
         memcpy(tail_of(table, to), tail_of(table, from), BLOCK_ROWS * sizeof(int64_t));
+}
+
+void table_swap_columns(struct table *a, unsigned column_of_a, struct table *b, unsigned column_of_b)
+{
+    assert(a->row_count == b->row_count);
+    for (uint32_t first = 0; first < a->packed_rows; first += BLOCK_ROWS) {
+        struct block block = *table_block(a, column_of_a, first);
+        *table_block(a, column_of_a, first) = *table_block(b, column_of_b, first);
+        *table_block(b, column_of_b, first) = block;
+    }
+    for (uint32_t row = a->packed_rows; row < a->row_count; row++) {
+        int64_t cell = table_get(a, column_of_a, row);
+        table_set(a, column_of_a, row, table_get(b, column_of_b, row));
+        table_set(b, column_of_b, row, cell);
+    }
 }
 
 void table_reorder(struct table *table, const uint32_t *order)

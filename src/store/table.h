@@ -70,8 +70,11 @@ void table_write(struct table *table, unsigned column, const int64_t *cells);
 void table_read_blocks(const struct table *table, unsigned column, uint32_t first, uint32_t end, int64_t *cells);
 void table_write_blocks(struct table *table, unsigned column, uint32_t first, uint32_t end, const int64_t *cells);
 
-/* Makes one column the same as another, without unpacking it. */
-void table_copy_column(struct table *table, unsigned from, unsigned to);
+/* Makes one column share the memory of another. Neither may be written after that. */
+void table_share_column(struct table *table, unsigned from, unsigned to);
+
+/* The tables must have as many rows. */
+void table_swap_columns(struct table *a, unsigned column_of_a, struct table *b, unsigned column_of_b);
 
 /* The first row whose cell is not below `cell`, in a sorted column. */
 uint32_t table_lower_bound(const struct table *table, unsigned column, int64_t cell);
