@@ -42,6 +42,17 @@ def test_a_kernel_stack_has_as_many_callers_as_its_size_says(save, trace, depth)
     assert arguments(save(trace.to_bytes())) == {"size": depth, **{f"caller[{i}]": "do_work" for i in range(depth)}}
 
 
+@pytest.mark.parametrize("info, names", [
+    (f"# boot_id: 1\n{FUNCTION + 0x800000:x}\t[kernel]\nc5000000\tmodule\n", ["do_work", FUNCTION + 0x200000]),
+    ("# Current\n", [FUNCTION + 0x800044, "in_module"])])
+def test_a_buffer_from_the_last_boot_has_that_boots_addresses(save, trace, info, names):
+    trace.symbols = {FUNCTION: "_text", FUNCTION + 0x40: "do_work", FUNCTION + 0x200000: "in_module\t[module]"}
+    trace.options.append((24, f"boot_map:{info}\0".encode()))
+    trace.declare("test", "calls", ["void * own", "void * other"], '"%ps %ps", REC->own, REC->other')
+    trace.cpu(0).event(1, 7, "calls", FUNCTION + 0x800044, FUNCTION + 0x200000)
+    assert arguments(save(trace.to_bytes())) == dict(zip(["own", "other"], names))
+
+
 def test_bprint_is_formatted_as_the_kernel_would(save, trace):
     trace.constants[CONSTANT] = "%s|%5d|%-4s|%c%hd|%llx|%lu|%ps|%0*u|%.2s|%pI4|100%%\n"
     number = trace.number

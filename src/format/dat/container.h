@@ -30,6 +30,7 @@ enum dat_option {
     OPTION_PRINTK = 20,
     OPTION_CMDLINES = 21,
     OPTION_BUFFER_TEXT = 22,
+    OPTION_LAST_BOOT_INFO = 24,
     OPTION_GPUVIS_TGIDS = 32,
 };
 
@@ -63,6 +64,7 @@ struct dat_container {
     uint32_t page_size;
     uint32_t long_size;      /* the kernel's, which a 32-bit recorder's need not be */
     uint32_t kernel_version; /* major * 1000 + minor, or 0 */
+    uint64_t last_boot_text; /* where `_text` was, if the events outlived a reboot; else 0 */
     struct dat_section sections[OPTION_CMDLINES + 1];
     VECTOR(struct dat_stream) streams;
 

@@ -45,6 +45,17 @@ static void read_uname(struct dat_container *dat, struct str text)
     dat->kernel_version = (uint32_t)(dat_take_digits(&release, 10) * 1000 + minor);
 }
 
+/* "instance:", then lines such as "ffffffff9e000000\t[kernel]". A buffer from this boot has none of them. */
+static void read_last_boot(struct dat_container *dat, struct str text)
+{
+    for (str_split(&text, ':'); text.size;) {
+        struct str line = str_split(&text, '\n');
+        uint64_t address = dat_take_digits(&line, 16);
+        if (str_equal(line, STR("\t[kernel]")))
+            dat->last_boot_text = address;
+    }
+}
+
 static void keep_tgids(struct dat_container *dat, struct str text)
 {
     dat->saved_tgids.count = 0;
@@ -103,6 +114,9 @@ void dat_read_option(struct dat_container *dat, unsigned option, struct str cont
         break;
     case OPTION_UNAME:
         read_uname(dat, text);
+        break;
+    case OPTION_LAST_BOOT_INFO:
+        read_last_boot(dat, text);
         break;
     case OPTION_VERSION:
         trace_file_add_fact(dat->file, "trace_cmd_version", text);

@@ -55,6 +55,23 @@ static int compare_symbols(const void *left, const void *right)
     return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(b->offset, a->offset);
 }
 
+/* The list is from the boot that saved the file. The kernel has moved as a whole since the last, and modules apart. */
+static void move_to_last_boot(struct dat_symbols *symbols, uint64_t last_boot_text)
+{
+    uint64_t text = 0;
+    size_t kept = 0;
+    vector_each(symbol, &symbols->all) {
+        struct str name = {symbols->text.items + symbol->offset, symbol->size};
+        if (name.data[name.size] == '\t')
+            continue;
+        text = str_equal(name, STR("_text")) ? symbol->address : text;
+        symbols->all.items[kept++] = *symbol;
+    }
+    symbols->all.count = text ? kept : 0;
+    vector_each(symbol, &symbols->all)
+        symbol->address += last_boot_text - text;
+}
+
 void dat_symbols_parse(struct dat_symbols *symbols, struct str lines)
 {
     symbols->all.count = 0;
@@ -67,6 +84,8 @@ void dat_symbols_parse(struct dat_symbols *symbols, struct str lines)
         if (address && text.data)
             vector_push(&symbols->all, {address, (uint32_t)(text.data - symbols->text.items), (uint32_t)text.size});
     }
+    if (symbols->section == OPTION_KALLSYMS && symbols->dat && symbols->dat->last_boot_text)
+        move_to_last_boot(symbols, symbols->dat->last_boot_text);
     vector_sort(&symbols->all, compare_symbols);
     atomic_store(&symbols->loaded, true);
 }
