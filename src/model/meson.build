@@ -5,6 +5,7 @@ library_sources += files(
   'gpuvis_markers.c',
   'lanes.c',
   'machine.c',
+  'mark_order.c',
   'nesting.c',
   'ring_buffer.c',
   'sched.c',

@@ -1,76 +1,67 @@
 /* Takes marks in order, pairs beginnings with ends, and works out which slice encloses which. */
+#include "base/error.h"
+#include "model/mark_order.h"
 #include "model/slice_marks.h"
-#include "model/ties.h"
 #include "store/args.h"
 
 #define STILL_OPEN INT64_MAX
 
 struct enclosing {
-    uint32_t id;
-    slice_handle mark;
     int64_t ts, end;
+    uint32_t id;
+    string_id name, category;
 };
 
 struct track_now {
     VECTOR(struct enclosing) stack;
-    VECTOR(slice_handle) awaiting_next;
+    VECTOR(uint32_t) awaiting_next; /* slots of ids */
 };
 
 struct nesting {
-    struct store *store;
-    const struct table *marks;
-    struct table *slices;
+    struct slices *model;
+    struct slice_ids *ids;
     struct problems *problems;
-    struct track_now *tracks;
-    uint32_t *ids;      /* by mark */
-    int64_t *durations; /* by slice; ends come too late to go into packed rows one by one */
-    struct ties ties;
-    bool has_thread_clocks;
+    struct table *slices;
+    VECTOR(struct track_now) tracks;
 };
-
-static ALWAYS_INLINE int64_t cell_of(const struct nesting *nesting, slice_handle mark, unsigned column)
-{
-    return table_get(nesting->marks, column, mark);
-}
 
 static bool encloses(const struct enclosing *outer, int64_t ts, int64_t end)
 {
     return outer->end == STILL_OPEN || (ts < outer->end && (end <= outer->end || end == STILL_OPEN));
 }
 
-static void copy_thread_clocks(const struct nesting *nesting, slice_handle mark, struct row row)
+static ALWAYS_INLINE uint32_t open_slice(struct nesting *nesting, struct track_now *track,
+                                         const struct ordered_mark *mark, const struct thread_clocks *clocks)
 {
-    row_set(row, SLICE_THREAD_TS, cell_of(nesting, mark, MARK_THREAD_TS));
-    row_set(row, SLICE_THREAD_DUR, cell_of(nesting, mark, MARK_THREAD_DUR));
-    row_set(row, SLICE_INSTRUCTIONS, cell_of(nesting, mark, MARK_INSTRUCTIONS));
-    row_set(row, SLICE_INSTRUCTION_DELTA, cell_of(nesting, mark, MARK_INSTRUCTION_DELTA));
-}
-
-static uint32_t open_slice(struct nesting *nesting, slice_handle mark, int64_t ts, int64_t dur, int64_t track_id)
-{
-    struct track_now *track = &nesting->tracks[track_id];
-    int64_t end = dur < 0 ? STILL_OPEN : ts + dur;
+    int64_t ts = mark->ts, end = mark->dur < 0 ? STILL_OPEN : ts + mark->dur;
     bool overlaps = false;
-    for (; track->stack.count && !encloses(vector_last(&track->stack), ts, end); track->stack.count--)
-        overlaps |= vector_last(&track->stack)->end > ts;
+    size_t depth = track->stack.count;
+    for (; depth && !encloses(&track->stack.items[depth - 1], ts, end); depth--)
+        overlaps |= track->stack.items[depth - 1].end > ts;
     if (unlikely(overlaps))
         problems_add(nesting->problems, PROBLEM_SLICE_OVERLAPS, 1, ts);
 
     struct row row = table_append(nesting->slices);
     row_set(row, SLICE_TS, ts);
-    row_set(row, SLICE_TRACK_ID, track_id);
-    row_set(row, SLICE_CATEGORY, cell_of(nesting, mark, MARK_CATEGORY));
-    row_set(row, SLICE_NAME, cell_of(nesting, mark, MARK_NAME));
-    row_set(row, SLICE_ARG_SET_ID, cell_of(nesting, mark, MARK_ARG_SET));
-    row_set(row, SLICE_DEPTH, (int64_t)track->stack.count);
-    if (track->stack.count)
-        row_set(row, SLICE_PARENT_ID, vector_last(&track->stack)->id);
-    if (nesting->has_thread_clocks)
-        copy_thread_clocks(nesting, mark, row);
-    nesting->durations[row.id] = dur;
-    vector_push(&track->stack, {row.id, mark, ts, end});
+    row_set(row, SLICE_DUR, max_i64(mark->dur, -1));
+    row_set(row, SLICE_TRACK_ID, mark->track);
+    row_set(row, SLICE_CATEGORY, mark->category);
+    row_set(row, SLICE_NAME, mark->name);
+    row_set(row, SLICE_ARG_SET_ID, mark->arg_set);
+    row_set(row, SLICE_DEPTH, (int64_t)depth);
+    row_set(row, SLICE_PARENT_ID, depth ? track->stack.items[depth - 1].id : CELL_NULL);
+    if (clocks) {
+        row_set(row, SLICE_THREAD_TS, clocks->ts);
+        row_set(row, SLICE_THREAD_DUR, clocks->dur);
+        row_set(row, SLICE_INSTRUCTIONS, clocks->instructions);
+        row_set(row, SLICE_INSTRUCTION_DELTA, clocks->instruction_delta);
+    }
+    track->stack.count = depth;
+    vector_reserve(&track->stack, 1);
+    track->stack.items[depth] = (struct enclosing){ts, end, row.id, mark->name, mark->category};
+    track->stack.count = depth + (mark->dur != DUR_ABANDONED);
     while (unlikely(track->awaiting_next.count))
-        nesting->ids[track->awaiting_next.items[--track->awaiting_next.count]] = row.id;
+        nesting->ids->ids.items[track->awaiting_next.items[--track->awaiting_next.count]] = row.id;
     return row.id;
 }
 
@@ -78,57 +69,49 @@ static void merge_args(struct nesting *nesting, uint32_t slice, int64_t more)
 {
     int64_t first = table_get(nesting->slices, SLICE_ARG_SET_ID, slice), both = CELL_NULL;
     if (first != CELL_NULL) {
-        args_include(nesting->store, &both, first);
-        args_include(nesting->store, &both, more);
+        args_include(nesting->model->store, &both, first);
+        args_include(nesting->model->store, &both, more);
     }
     table_set(nesting->slices, SLICE_ARG_SET_ID, slice, first == CELL_NULL ? more : both);
 }
 
-static void set_difference(struct nesting *nesting, const struct enclosing *open, slice_handle end,
-                           unsigned mark_column, unsigned slice_column)
+static void set_difference(struct table *slices, uint32_t slice, unsigned from_column, int64_t to, unsigned column)
 {
-    int64_t from = cell_of(nesting, open->mark, mark_column), to = cell_of(nesting, end, mark_column), difference;
+    int64_t from = table_get(slices, from_column, slice), difference;
     if (from != CELL_NULL && to != CELL_NULL && !__builtin_sub_overflow(to, from, &difference))
-        table_set(nesting->slices, slice_column, open->id, difference);
+        table_set(slices, column, slice, difference);
 }
 
-static void end_slice(struct nesting *nesting, const struct enclosing *open, slice_handle mark, int64_t ts)
+static ALWAYS_INLINE void end_slice(struct nesting *nesting, const struct enclosing *open,
+                                    const struct ordered_mark *mark, const struct thread_clocks *clocks)
 {
-    nesting->durations[open->id] = ts - open->ts;
-    int64_t args = cell_of(nesting, mark, MARK_ARG_SET);
-    if (args != CELL_NULL)
-        merge_args(nesting, open->id, args);
-    if (nesting->has_thread_clocks) {
-        set_difference(nesting, open, mark, MARK_THREAD_TS, SLICE_THREAD_DUR);
-        set_difference(nesting, open, mark, MARK_INSTRUCTIONS, SLICE_INSTRUCTION_DELTA);
+    table_set(nesting->slices, SLICE_DUR, open->id, mark->ts - open->ts);
+    if (mark->arg_set != CELL_NULL)
+        merge_args(nesting, open->id, mark->arg_set);
+    if (clocks) {
+        set_difference(nesting->slices, open->id, SLICE_THREAD_TS, clocks->ts, SLICE_THREAD_DUR);
+        set_difference(nesting->slices, open->id, SLICE_INSTRUCTIONS, clocks->instructions, SLICE_INSTRUCTION_DELTA);
     }
 }
 
-static uint32_t close_slice(struct nesting *nesting, slice_handle mark, int64_t ts, struct track_now *track)
+static ALWAYS_INLINE uint32_t close_slice(struct nesting *nesting, struct track_now *track,
+                                          const struct ordered_mark *mark, const struct thread_clocks *clocks)
 {
-    while (track->stack.count && vector_last(&track->stack)->end <= ts)
+    while (track->stack.count && vector_last(&track->stack)->end <= mark->ts)
         track->stack.count--;
-    int64_t name = cell_of(nesting, mark, MARK_NAME), category = cell_of(nesting, mark, MARK_CATEGORY);
     for (size_t above = 0; above < min_u64(track->stack.count, MAX_END_SEARCH); above++) {
         struct enclosing *open = vector_last(&track->stack) - above;
-        if (open->end != STILL_OPEN || !mark_may_end(nesting->marks, open->mark, name, category))
+        if (unlikely(open->end != STILL_OPEN || !end_fits(mark->name, mark->category, open->name, open->category)))
             continue;
         uint32_t id = open->id;
-        end_slice(nesting, open, mark, ts);
-        if (above)
+        end_slice(nesting, open, mark, clocks);
+        if (unlikely(above))
             memmove(open, open + 1, above * sizeof(*open));
         track->stack.count--;
         return id;
     }
-    problems_add(nesting->problems, PROBLEM_END_WITHOUT_BEGIN, 1, ts);
+    problems_add(nesting->problems, PROBLEM_END_WITHOUT_BEGIN, 1, mark->ts);
     return NO_SLICE;
-}
-
-static uint32_t add_abandoned(struct nesting *nesting, slice_handle mark, int64_t ts, int64_t track_id)
-{
-    uint32_t id = open_slice(nesting, mark, ts, DUR_BEGIN, track_id);
-    nesting->tracks[track_id].stack.count--;
-    return id;
 }
 
 static uint32_t find_enclosing(struct track_now *track, int64_t ts)
@@ -138,74 +121,51 @@ static uint32_t find_enclosing(struct track_now *track, int64_t ts)
     return track->stack.count ? vector_last(&track->stack)->id : NO_SLICE;
 }
 
-static void take_mark(struct nesting *nesting, slice_handle mark, int64_t ts)
+static ALWAYS_INLINE uint32_t take_mark(struct nesting *nesting, const struct ordered_mark *mark,
+                                        const struct thread_clocks *clocks)
 {
-    int64_t dur = cell_of(nesting, mark, MARK_DUR), track_id = cell_of(nesting, mark, MARK_TRACK);
-    struct track_now *track = &nesting->tracks[track_id];
-    uint32_t id = NO_SLICE;
-    if (dur >= DUR_BEGIN)
-        id = open_slice(nesting, mark, ts, dur, track_id);
-    else if (dur == DUR_END)
-        id = close_slice(nesting, mark, ts, track);
-    else if (dur == DUR_FIND_ENCLOSING)
-        id = find_enclosing(track, ts);
-    else if (dur == DUR_ABANDONED)
-        id = add_abandoned(nesting, mark, ts, track_id);
-    else if (dur == DUR_CUT)
+    struct track_now *track = &nesting->tracks.items[mark->track];
+    if (mark->dur == DUR_END)
+        return close_slice(nesting, track, mark, clocks);
+    if (likely(mark->dur >= DUR_BEGIN || mark->dur == DUR_ABANDONED))
+        return open_slice(nesting, track, mark, clocks);
+    if (mark->dur == DUR_FIND_ENCLOSING)
+        return find_enclosing(track, mark->ts);
+    if (mark->dur == DUR_CUT)
         track->stack.count = 0;
-    else if (dur == DUR_FIND_NEXT)
-        vector_push(&track->awaiting_next, mark);
-    nesting->ids[mark] = id;
+    else if (mark->dur == DUR_FIND_NEXT)
+        vector_push(&track->awaiting_next, mark->id_slot);
+    return NO_SLICE;
 }
 
-static void take_marks(struct nesting *nesting, const uint32_t *order)
+static void take_marks(void *context, const struct ordered_mark *marks, const struct thread_clocks *clocks,
+                       size_t count)
 {
-    uint32_t count = nesting->marks->row_count;
-    int64_t next_ts = count ? cell_of(nesting, order ? order[0] : 0, MARK_TS) : 0;
-    for (uint32_t at = 0; at < count; at++) {
-        slice_handle mark = order ? order[at] : at;
-        int64_t ts = next_ts;
-        next_ts = at + 1 < count ? cell_of(nesting, order ? order[at + 1] : at + 1, MARK_TS) : CELL_NULL;
-        if (likely(next_ts != ts && nesting->ties.tied.count == 0)) {
-            take_mark(nesting, mark, ts);
-            continue;
-        }
-        vector_push(&nesting->ties.tied, {.mark = mark});
-        if (next_ts == ts)
-            continue;
-        ties_settle(&nesting->ties);
-        vector_each(tie, &nesting->ties.tied)
-            take_mark(nesting, tie->mark, ts);
-        nesting->ties.tied.count = 0;
-    }
+    struct nesting *nesting = context;
+    uint32_t *ids = nesting->ids->ids.items;
+    for (size_t i = 0; i < count; i++)
+        ids[marks[i].id_slot] = take_mark(nesting, &marks[i], clocks ? &clocks[i] : NULL);
 }
 
-uint32_t *nest_marks(const struct slices *slices, struct problems *problems)
+static bool nest(void *context, struct error *error)
 {
-    const struct table *marks = &slices->marks;
-    uint32_t track_count = slices->store->tables[TABLE_TRACK].row_count;
-    uint32_t *order = table_is_sorted(marks, MARK_TS) ? NULL : table_order(marks, MARK_TS);
-    struct nesting nesting = {
-        .store = slices->store,
-        .marks = marks,
-        .slices = &slices->store->tables[TABLE_SLICE],
-        .problems = problems,
-        .tracks = NEW_ARRAY(struct track_now, track_count),
-        .ids = NEW_ARRAY(uint32_t, marks->row_count),
-        .durations = NEW_ARRAY(int64_t, marks->row_count),
-        .ties = {marks, order, track_count},
-        .has_thread_clocks = slices->has_thread_clocks,
-    };
-    take_marks(&nesting, order);
-    table_write(nesting.slices, SLICE_DUR, nesting.durations);
+    (void)error;
+    struct nesting *nesting = context;
+    (void)vector_at(&nesting->tracks, nesting->model->store->tables[TABLE_TRACK].row_count);
+    take_marks_in_order(nesting->model, nesting->ids, take_marks, nesting);
+    return true;
+}
 
-    for (uint32_t track = 0; track < track_count; track++) {
-        vector_free(&nesting.tracks[track].stack);
-        vector_free(&nesting.tracks[track].awaiting_next);
+void nest_marks(struct slices *slices, struct slice_ids *ids, struct problems *problems)
+{
+    struct nesting nesting = {slices, ids, problems, &slices->store->tables[TABLE_SLICE]};
+    struct error error;
+    bool done = error_guard(nest, &nesting, &error);
+    vector_each(track, &nesting.tracks) {
+        vector_free(&track->stack);
+        vector_free(&track->awaiting_next);
     }
-    ties_free(&nesting.ties);
-    free(nesting.tracks);
-    free(nesting.durations);
-    free(order);
-    return nesting.ids;
+    vector_free(&nesting.tracks);
+    if (!done)
+        error_raise("%s", error.message);
 }

@@ -1,7 +1,7 @@
-/* How slices wait to be nested: as rows of a table of marks. For slices.c, nesting.c and ties.c. */
+/* How slices wait to be nested: as rows of a table of marks. For the files that finish them. */
 #pragma once
 
-#include "model/slices.h"
+#include "model/slice_ids.h"
 
 enum {
     MARK_TS,
@@ -28,16 +28,12 @@ enum {
     DUR_WITHDRAWN = -7
 };
 
-#define NO_SLICE UINT32_MAX
-
-/* Whether an end with this name and category, either of which it may lack, fits the beginning. */
-static inline bool mark_may_end(const struct table *marks, slice_handle beginning, int64_t name, int64_t category)
+/* Whether an end with this name and category, either of which it may lack, fits a beginning with those. */
+static inline bool end_fits(string_id name, string_id category, string_id begun_name, string_id begun_category)
 {
-    if (category != STRING_NONE && category != table_get(marks, MARK_CATEGORY, beginning))
-        return false;
-    int64_t own_name = name == STRING_NONE ? name : table_get(marks, MARK_NAME, beginning);
-    return own_name == name || own_name == STRING_NONE;
+    return (category == STRING_NONE || category == begun_category) &&
+           (name == STRING_NONE || name == begun_name || begun_name == STRING_NONE);
 }
 
-/* Fills `slice`. Returns each mark's slice or NO_SLICE, to be freed. */
-uint32_t *nest_marks(const struct slices *slices, struct problems *problems);
+/* Fills `slice` and the ids, and uses up the marks. */
+void nest_marks(struct slices *slices, struct slice_ids *ids, struct problems *problems);

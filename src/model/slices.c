@@ -1,6 +1,8 @@
 #include "model/slices.h"
 
+#include "base/error.h"
 #include "model/slice_marks.h"
+#include "store/table_blocks.h"
 
 struct nested_slice {
     int64_t dur;
@@ -125,15 +127,16 @@ void slices_referenced_by(struct slices *slices, enum table_id table, unsigned c
     vector_push(&slices->references, {table, column});
 }
 
-static int64_t nested_cell(const struct nested_slice *slice, unsigned column, const uint32_t *ids)
+static int64_t nested_cell(const struct nested_slice *slice, unsigned column, const struct slice_ids *ids)
 {
     if (column != SLICE_PARENT_ID)
         return column == SLICE_DUR ? slice->dur : slice->depth;
     /* Whatever a damaged file says, a parent comes before its child. */
-    return slice->parent != NO_SLICE && ids[slice->parent] < ids[slice->mark] ? ids[slice->parent] : CELL_NULL;
+    uint32_t parent = slice->parent == NO_SLICE ? NO_SLICE : slice_ids_get(ids, slice->parent);
+    return parent < slice_ids_get(ids, slice->mark) ? parent : CELL_NULL;
 }
 
-static void place_nested(struct slices *slices, const uint32_t *ids)
+static void place_nested(struct slices *slices, const struct slice_ids *ids)
 {
     static const unsigned columns[] = {SLICE_DUR, SLICE_DEPTH, SLICE_PARENT_ID};
     struct table *table = &slices->store->tables[TABLE_SLICE];
@@ -141,27 +144,72 @@ static void place_nested(struct slices *slices, const uint32_t *ids)
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
         table_read(table, columns[i], 0, table->row_count, cells);
         vector_each(slice, &slices->nested)
-            cells[ids[slice->mark]] = nested_cell(slice, columns[i], ids);
+            cells[slice_ids_get(ids, slice->mark)] = nested_cell(slice, columns[i], ids);
         table_write(table, columns[i], cells);
     }
     free(cells);
     vector_free(&slices->nested);
 }
 
+static void want_ids(const struct slices *slices, struct slice_ids *ids)
+{
+    vector_each(slice, &slices->nested) {
+        slice_ids_want(ids, slice->mark);
+        if (slice->parent != NO_SLICE)
+            slice_ids_want(ids, slice->parent);
+    }
+    vector_each(reference, &slices->references) {
+        const struct table *table = &slices->store->tables[reference->table];
+        for (uint32_t first = 0; first < table->row_count; first += BLOCK_ROWS) {
+            int64_t cells[BLOCK_ROWS];
+            for (size_t i = table_read(table, reference->column, first, BLOCK_ROWS, cells); i-- > 0;) {
+                if (cells[i] != CELL_NULL)
+                    slice_ids_want(ids, (slice_handle)cells[i]);
+            }
+        }
+    }
+    slice_ids_make_slots(ids);
+}
+
+static void replace_handles(const struct slices *slices, const struct slice_ids *ids,
+                            const struct slice_reference *reference)
+{
+    struct table *table = &slices->store->tables[reference->table];
+    for (uint32_t first = 0; first < table->row_count; first += BLOCK_ROWS) {
+        int64_t cells[BLOCK_ROWS];
+        for (size_t i = table_read(table, reference->column, first, BLOCK_ROWS, cells); i-- > 0;) {
+            uint32_t id = cells[i] == CELL_NULL ? NO_SLICE : slice_ids_get(ids, (slice_handle)cells[i]);
+            cells[i] = id == NO_SLICE ? CELL_NULL : id;
+        }
+        table_write_block(table, reference->column, first, cells);
+    }
+}
+
+struct finishing {
+    struct slices *slices;
+    struct problems *problems;
+    struct slice_ids ids;
+};
+
+static bool finish(void *context, struct error *error)
+{
+    (void)error;
+    struct finishing *self = context;
+    want_ids(self->slices, &self->ids);
+    nest_marks(self->slices, &self->ids, self->problems);
+    if (self->slices->nested.count)
+        place_nested(self->slices, &self->ids);
+    vector_each(reference, &self->slices->references)
+        replace_handles(self->slices, &self->ids, reference);
+    return true;
+}
+
 void slices_finish(struct slices *slices, struct problems *problems)
 {
-    uint32_t *ids = nest_marks(slices, problems);
-    table_clear(&slices->marks);
-    if (slices->nested.count)
-        place_nested(slices, ids);
-    vector_each(reference, &slices->references) {
-        struct table *table = &slices->store->tables[reference->table];
-        int64_t *cells = NEW_ARRAY(int64_t, table->row_count);
-        table_read(table, reference->column, 0, table->row_count, cells);
-        for (uint32_t row = 0; row < table->row_count; row++)
-            cells[row] = cells[row] == CELL_NULL || ids[cells[row]] == NO_SLICE ? CELL_NULL : ids[cells[row]];
-        table_write(table, reference->column, cells);
-        free(cells);
-    }
-    free(ids);
+    struct finishing finishing = {slices, problems};
+    struct error error;
+    bool done = error_guard(finish, &finishing, &error);
+    slice_ids_free(&finishing.ids);
+    if (!done)
+        error_raise("%s", error.message);
 }

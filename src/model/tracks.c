@@ -3,6 +3,8 @@
 #include <stdio.h>
 
 #include "store/args.h"
+#include "store/table_blocks.h"
+#include "store/table_windows.h"
 
 static bool same_key(const struct track_key *a, const struct track_key *b)
 {
@@ -91,30 +93,35 @@ static void derive_counter_spans(struct store *store, struct table *spans)
     free(next_ts);
 }
 
+/* A track's next value, as the counter is walked backwards. */
+struct later_value {
+    int64_t cell;
+    bool looks_back;
+};
+
 static void move_values_back(const struct tracks *tracks)
 {
-    bool any = false;
-    vector_each(key, &tracks->keys)
-        any |= key->type->looks_back;
-    if (!any)
-        return;
     struct table *counter = &tracks->store->tables[TABLE_COUNTER];
-    int64_t *values = NEW_ARRAY(int64_t, counter->row_count), *later = NEW_ARRAY(int64_t, tracks->keys.count);
-    table_read(counter, COUNTER_VALUE, 0, counter->row_count, values);
-    for (uint32_t end = counter->row_count; end > 0;) {
-        uint32_t first = (end - 1) / BLOCK_ROWS * BLOCK_ROWS;
-        int64_t track_ids[BLOCK_ROWS];
-        table_read(counter, COUNTER_TRACK_ID, first, end - first, track_ids);
-        for (; end > first; end--) {
-            int64_t track = track_ids[end - 1 - first], value = values[end - 1];
-            if (tracks->keys.items[track].type->looks_back)
-                values[end - 1] = later[track];
-            later[track] = value;
+    struct later_value *later = NEW_ARRAY(struct later_value, tracks->keys.count);
+    bool any = false;
+    for (size_t track = 0; track < tracks->keys.count; track++)
+        any |= later[track].looks_back = tracks->keys.items[track].type->looks_back;
+    for (uint32_t end = any ? counter->row_count : 0, first; end > 0; end = first) {
+        first = (end - 1) / BLOCK_ROWS * BLOCK_ROWS;
+        int64_t track_ids[BLOCK_ROWS], values[BLOCK_ROWS];
+        table_read(counter, COUNTER_TRACK_ID, first, BLOCK_ROWS, track_ids);
+        bool has_moved = false;
+        for (size_t i = table_read(counter, COUNTER_VALUE, first, BLOCK_ROWS, values); i-- > 0;) {
+            struct later_value *next = &later[track_ids[i]];
+            int64_t value = values[i];
+            values[i] = next->looks_back ? next->cell : value;
+            next->cell = value;
+            has_moved |= next->looks_back;
         }
+        if (has_moved)
+            table_write_block(counter, COUNTER_VALUE, first, values);
     }
-    table_write(counter, COUNTER_VALUE, values);
     free(later);
-    free(values);
 }
 
 /* Unless whoever made the track has said better, its dimensions are its owner and its name. */
@@ -143,7 +150,7 @@ static void write_dimensions(const struct tracks *tracks)
 void tracks_finish(struct tracks *tracks)
 {
     struct store *store = tracks->store;
-    table_sort(&store->tables[TABLE_COUNTER], COUNTER_TS);
+    table_sort_by_windows(&store->tables[TABLE_COUNTER], COUNTER_TS, store->threads);
     move_values_back(tracks);
     store_derive_later(store, TABLE_COUNTER_SPAN, derive_counter_spans);
 

@@ -5,4 +5,5 @@ library_sources += files(
   'store.c',
   'table.c',
   'table_order.c',
+  'table_windows.c',
 )

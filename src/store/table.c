@@ -1,6 +1,7 @@
 #include "store/table.h"
 
 #include "base/error.h"
+#include "store/table_blocks.h"
 
 static int64_t *tail_of(const struct table *table, unsigned column)
 {
@@ -115,6 +116,36 @@ void table_read_blocks(const struct table *table, unsigned column, uint32_t firs
 void table_write_blocks(struct table *table, unsigned column, uint32_t first, uint32_t end, const int64_t *cells)
 {
     write_column(table, column, first, end, cells, NULL);
+}
+
+void table_write_block(struct table *table, unsigned column, uint32_t first, const int64_t *cells)
+{
+    if (first >= table->packed_rows) {
+        memcpy(tail_of(table, column), cells, (table->row_count - first) * sizeof(*cells));
+        return;
+    }
+    struct block replaced = *table_block(table, column, first);
+    block_pack(table_block(table, column, first), cells);
+    block_free(&replaced);
+}
+
+void table_append_columns(struct table *table, const int64_t *cells, size_t count)
+{
+    for (size_t done = 0, part; done < count; done += part) {
+        struct row row = table_append(table);
+        part = min_u64(count - done, BLOCK_ROWS - row.id % BLOCK_ROWS);
+        for (size_t column = 0; column < table->column_count; column++)
+            memcpy(row.cells + column * TAIL_STRIDE, cells + column * count + done, part * sizeof(*cells));
+        table->row_count = row.id + (uint32_t)part;
+    }
+}
+
+void table_forget_block(struct table *table, uint32_t row)
+{
+    for (unsigned column = 0; row < table->packed_rows && column < table->column_count; column++) {
+        block_free(table_block(table, column, row));
+        *table_block(table, column, row) = (struct block){0};
+    }
 }
 
 void table_share_column(struct table *table, unsigned from, unsigned to)
