@@ -2,7 +2,7 @@
 
 import pytest
 from harness import problems, query
-from writers import kgsl
+from writers import ftrace, kgsl
 from writers.kgsl import ACTIVE, EOF, MARKER, NAP, SLUMBER, SYNC, Batch, event
 
 
@@ -83,6 +83,14 @@ def test_preemption_splits_a_batch_into_runs_on_one_engine(record):
                            (3, 7000, 8000), (1, 8000, 9000)]
     assert jobs(trace, times("dur")) == [(8000,), (3000,), (1000,), (1000,)]
     assert query(trace, "SELECT name FROM gpu_engine") == [("kgsl-3d0",)]
+
+
+def test_lpac_runs_beside_the_graphics_pipe_and_preempts_nothing(record):
+    trace = record(Batch(1, 1).whole(1000, 9000) + Batch(2, 1, is_lpac=True).whole(2000, 5000)
+                   + Batch(2, 2).queue(9500))
+    assert runs(trace) == [(1, 1000, 9000), (2, 2000, 5000)]
+    assert query(trace, "SELECT context, e.name FROM gpu_job j JOIN gpu_engine e ON e.id = engine_id ORDER BY 1") == [
+        (1, "kgsl-3d0"), (2, "kgsl-lpac"), (2, "kgsl-lpac")]
 
 
 def test_batches_that_overlap_keep_their_times_but_share_no_run(record):
@@ -172,6 +180,21 @@ def test_syncpoints_say_when_a_batch_was_ready_and_what_it_needed(record):
     assert query(trace, "SELECT job_id, needs_job_id FROM gpu_job_dep") == [(1, 0)]
 
 
+def test_a_fence_that_had_signalled_already_holds_nothing_back(record):
+    first, second = Batch(1, 1), Batch(1, 2)
+    trace = record(fence(90, 1, "signaled", "_expire") + sync_object(100, 1) + first.queue(200, 2) + first.submit(900)
+                   + fence(1080, 1, "never") + fence(1090, 1, "signaled", "_expire") + sync_object(1100, 1)
+                   + second.queue(1200, 2))
+    assert jobs(trace, times("ready_ts")) == [(200,), (None,)]
+    assert holds(trace) == [(2, 1200, None, "sync object", "never")]
+
+
+def test_a_hold_without_an_end_is_named_for_the_fence_that_did_not_expire(record):
+    trace = record(fence(80, 1, "never") + fence(90, 1, "quick") + sync_object(100, 1) + Batch(1, 1).queue(200, 2)
+                   + fence(300, 1, "quick", "_expire"))
+    assert holds(trace) == [(1, 200, None, "sync object", "never")]
+
+
 def test_a_batch_waits_for_the_sync_objects_of_those_ahead_of_it(record):
     first, second = Batch(1, 1), Batch(1, 2)
     trace = record(fence(90, 1, "slow") + sync_object(100, 1) + first.queue(200, 2) + fence(290, 1, "quick")
@@ -238,6 +261,28 @@ def test_throttling_is_an_incident_where_it_begins(record):
     trace = record([event(100 * index, "kgsl_clock_throttling", crc_50pct=cycles)
                     for index, cycles in enumerate([0, 7, 9, 0, 3], 1)])
     assert query(trace, f"SELECT {times('ts')}, kind FROM gpu_incident") == [(200, "throttling"), (500, "throttling")]
+
+
+def test_battery_throttling_begins_again_after_a_pause_in_its_samples(record):
+    trace = record([event(us, "kgsl_bcl_clock_throttling", crc_58pct=7) for us in (1000, 11_000, 21_000, 500_000)])
+    assert query(trace, f"SELECT {times('ts')}, kind FROM gpu_incident") == [
+        (1000, "throttling"), (500_000, "throttling")]
+
+
+@pytest.mark.parametrize("name", ["gpu_frequency", "kgsl_gpu_frequency"])
+def test_a_first_frequency_of_zero_is_kept_under_either_name(record, name):
+    trace = record([event(100, name, gpu_freq=0, gpu_id=0), event(200, name, gpu_freq=305_000, gpu_id=0)])
+    assert counter(trace, "gpufreq") == [(100, 0), (200, 305_000)]
+
+
+def test_a_change_that_androids_event_logs_too_counts_once(save):
+    def both(us, khz):
+        return (ftrace.line(us, "gpu_frequency", f"state={khz} gpu_id=0")
+                + ftrace.line(us + 1, "kgsl_gpu_frequency", f"gpu_freq={khz}Khz gpu_id=0"))
+
+    level = ftrace.line(198, "kgsl_pwrlevel", "d_name=kgsl-3d0 pwrlevel=1 freq=585000000 prev_pwrlevel=2 prev_freq=1")
+    trace = save(ftrace.trace(both(100, 305_000), level, both(200, 585_000), both(300, 0)))
+    assert counter(trace, "gpufreq") == [(100, 305_000), (198, 585_000), (300, 0)]
 
 
 def test_both_frequency_events_make_one_track_in_khz(record):

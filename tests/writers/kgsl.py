@@ -39,6 +39,8 @@ LINUX_4_4 = {
     "kgsl_mmu_pagefault": "d_name=kgsl-3d0 page=0xc0001000 pt={pt} op=read",
     "kgsl_pwrlevel": "d_name=kgsl-3d0 pwrlevel=1 freq={freq} prev_pwrlevel=2 prev_freq=1",
     "gpu_frequency": "gpu_freq={gpu_freq}Khz gpu_id={gpu_id}",
+    "kgsl_gpu_frequency": "gpu_freq={gpu_freq}Khz gpu_id={gpu_id} ticks=7000100",
+    "kgsl_bcl_clock_throttling": "crc_25=0 crc_58={crc_58pct} crc_75=0",
     "kgsl_pwr_set_state": "d_name=kgsl-3d0 state={state}",
     "kgsl_gpubusy": "d_name=kgsl-3d0 busy={busy} elapsed={elapsed}",
     "kgsl_clock_throttling": "idle_10=5 crc_50={crc_50pct} crc_more50=0 crc_less50=0 adj=0",
@@ -102,10 +104,11 @@ class Batch:
     priority: int = 8
     ticks: object = steady_ticks
     cpu_us: object = staticmethod(lambda us: us + 95_004_021)
+    is_lpac: bool = False
 
     def event(self, us, stage, tid=WORKER, **values):
         common = {"id": self.context, "timestamp": self.timestamp, "prio": self.priority, "flags": self.flags,
-                  "inflight": 1, "recovery": 0, "rb_id": self.priority // 4}
+                  "inflight": 1, "recovery": 0, "rb_id": 4 if self.is_lpac else self.priority // 4}
         return [Event(us, "adreno_cmdbatch_" + stage, common | values, tid)]
 
     def queue(self, us, depth=1):

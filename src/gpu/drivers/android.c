@@ -6,6 +6,7 @@
  */
 
 #include "gpu/counters.h"
+#include "gpu/drivers/kgsl_power.h"
 #include "gpu/drivers/mali.h"
 
 enum { FREQUENCY_KHZ, FREQUENCY_GPU };
@@ -58,7 +59,8 @@ static void on_frequency(void *state, const struct kernel_event *event)
                                       true};
     *last = sample;
     if (sample.gpu_number == TOP_LEVEL_CLOCK) {
-        gpu_count_frequency(android->gpus, sample.gpu_number, sample.ts, (double)sample.freq_khz);
+        if (!kgsl_repeats_frequency(android->gpus, sample.freq_khz))
+            gpu_count_frequency(android->gpus, sample.gpu_number, sample.ts, (double)sample.freq_khz);
         return;
     }
     bool is_paired = before.exists && before.gpu_number == TOP_LEVEL_CLOCK && before.utid == sample.utid &&

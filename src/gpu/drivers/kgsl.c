@@ -1,6 +1,7 @@
 /*
  * Qualcomm's kgsl. A command batch is queued on its context, submitted to a ring buffer, and retired. The ring buffers
- * are priorities of one engine. The key is the context and a timestamp that counts per context; context ids are reused.
+ * are priorities of one engine, except for that of LPAC, the compute pipe that runs beside it on A7xx and later. The
+ * key is the context and a timestamp that counts per context; context ids are reused.
  *
  * Not all that is queued is work. A sync object has timestamp 0. A marker has a flag. A bind has neither, but retires
  * with no ticks and was never submitted.
@@ -9,6 +10,7 @@
 #include "gpu/drivers/kgsl.h"
 
 enum { FLAG_MARKER = 0x2, FLAG_END_OF_FRAME = 0x100, FLAG_SYNC = 0x400 };
+enum { LPAC_RING = 4 };
 
 enum {
     TOGETHER_NS = 20000,   /* the dispatcher logs the batches that it finds finished faster than this */
@@ -23,8 +25,8 @@ static const struct field_word flag_words[] = {
 enum { CONTEXT, TIMESTAMP, PRIORITY, FLAGS };
 enum { QUEUED_DEPTH = FLAGS + 1 };
 enum { SYNC_TICKS = PRIORITY + 1 };
-enum { SUBMITTED_TICKS = FLAGS + 1, SUBMITTED_SECS, SUBMITTED_USECS };
-enum { RETIRED_START = FLAGS + 1, RETIRED_END };
+enum { SUBMITTED_TICKS = FLAGS + 1, SUBMITTED_SECS, SUBMITTED_USECS, SUBMITTED_RING };
+enum { RETIRED_START = FLAGS + 1, RETIRED_END, RETIRED_RING };
 enum { ISSUED_RESULT = PRIORITY };
 
 static const struct event_field queued_fields[] = {
@@ -48,8 +50,8 @@ static const struct event_field submitted_fields[] = {
     [SUBMITTED_TICKS] = {"ticks", FIELD_INT, 5},
     [SUBMITTED_SECS] = {"secs", FIELD_INT, 6},
     [SUBMITTED_USECS] = {"usecs", FIELD_INT, 7},
+    [SUBMITTED_RING] = {"rb_id", FIELD_INT, 9},
     {"inflight", FIELD_UNUSED, 3},
-    {"rb_id", FIELD_UNUSED, 9},
     {"rptr", FIELD_UNUSED, 10},
     {"wptr", FIELD_UNUSED, 11},
     {"q_inflight", FIELD_UNUSED, 12},
@@ -63,9 +65,9 @@ static const struct event_field retired_fields[] = {
     [FLAGS] = {"flags", FIELD_INT, 5, flag_words},
     [RETIRED_START] = {"start", FIELD_INT, 6},
     [RETIRED_END] = {"retire", FIELD_INT, 7},
+    [RETIRED_RING] = {"rb_id", FIELD_INT, 9},
     {"inflight", FIELD_UNUSED, 3},
     {"recovery", FIELD_UNUSED, 4},
-    {"rb_id", FIELD_UNUSED, 9},
     {"rptr", FIELD_UNUSED, 10},
     {"wptr", FIELD_UNUSED, 11},
     {"q_inflight", FIELD_UNUSED, 12},
@@ -118,15 +120,17 @@ static const struct event_type context_created = {
     EVENT_PATTERNS("d_name={device_name} ctx={id} flags={flags} priority={priority} type={type}",
                    "d_name={device_name} ctx={id} flags={flags}")};
 
-uint32_t kgsl_engine(struct kgsl *kgsl)
+static uint32_t engine_of(struct kgsl *kgsl, const struct kgsl_batch *batch)
 {
-    if (kgsl->engine == NO_ID) {
+    uint32_t *index = batch->is_lpac ? &kgsl->lpac_engine : &kgsl->engine;
+    if (*index == NO_ID) {
         struct store *store = kgsl->gpus->machine->store;
-        struct gpu_engine engine = {gpu_by_number(kgsl->gpus, 0), store_intern(store, "kgsl-3d0"),
+        struct gpu_engine engine = {gpu_by_number(kgsl->gpus, 0),
+                                    store_intern(store, batch->is_lpac ? "kgsl-lpac" : "kgsl-3d0"),
                                     .driver = store_intern(store, "kgsl")};
-        kgsl->engine = gpu_engine_get(kgsl->gpus, &engine);
+        *index = gpu_engine_get(kgsl->gpus, &engine);
     }
-    return kgsl->engine;
+    return *index;
 }
 
 static struct kgsl_context new_context(uint32_t generation)
@@ -189,6 +193,7 @@ static struct kgsl_batch *add_batch(struct kgsl *kgsl, const struct kernel_event
                                     .work = context->last_work,
                                     .gate = NO_ID,
                                     .is_marker = is_marker,
+                                    .is_lpac = context->is_lpac,
                                 });
     return vector_last(&kgsl->batches);
 }
@@ -209,7 +214,7 @@ static struct kgsl_batch *get_batch(struct kgsl *kgsl, const struct kernel_event
 static struct gpu_job *get_job(struct kgsl *kgsl, struct kgsl_batch *batch)
 {
     if (batch->job == NO_ID)
-        batch->job = gpu_job_index(kgsl->gpus, gpu_job_add(kgsl->gpus, kgsl_engine(kgsl)));
+        batch->job = gpu_job_index(kgsl->gpus, gpu_job_add(kgsl->gpus, engine_of(kgsl, batch)));
     return &kgsl->gpus->jobs.items[batch->job];
 }
 
@@ -218,6 +223,12 @@ static void note_details(struct kgsl_batch *batch, const struct kernel_event *ev
     batch->ends_frame |= (event_u64(event, FLAGS) & FLAG_END_OF_FRAME) != 0;
     if (event_has(event, PRIORITY))
         batch->priority = event_int(event, PRIORITY);
+}
+
+/* A context keeps its ring buffer for life. */
+static void note_ring(struct kgsl *kgsl, struct kgsl_batch *batch, int64_t ring)
+{
+    batch->is_lpac = kgsl_context(kgsl, batch->context)->is_lpac = ring == LPAC_RING;
 }
 
 /* Only this event runs in the thread that the batch belongs to. */
@@ -290,6 +301,7 @@ static void on_submitted(void *state, const struct kernel_event *event)
     batch->faults = kgsl->faults;
     batch->has_hung = false;
     note_details(batch, event);
+    note_ring(kgsl, batch, event_int(event, SUBMITTED_RING));
     submit(kgsl, batch, event);
     kgsl_clock_submitted(&kgsl->clock, batch);
 }
@@ -302,6 +314,7 @@ static void on_retired(void *state, const struct kernel_event *event)
     batch->start_ticks = event_u64(event, RETIRED_START);
     batch->retire_ticks = event_u64(event, RETIRED_END);
     note_details(batch, event);
+    note_ring(kgsl, batch, event_int(event, RETIRED_RING));
     if (batch->is_marker || (batch->job == NO_ID && !batch->start_ticks && !batch->retire_ticks))
         return;
     struct gpu_job *job = get_job(kgsl, batch);
@@ -320,7 +333,7 @@ static void settle_unsubmitted(struct kgsl *kgsl, struct kgsl_batch *batch)
     if (batch->queued_ts != CELL_NULL)
         get_job(kgsl, batch)->signal_ts = batch->retired_ts;
     else
-        gpu_stray_end(kgsl->gpus, kgsl_engine(kgsl), batch->retired_ts);
+        gpu_stray_end(kgsl->gpus, engine_of(kgsl, batch), batch->retired_ts);
 }
 
 static void finish(void *state)
@@ -332,6 +345,7 @@ static void finish(void *state)
         if (batch->job == NO_ID)
             continue;
         struct gpu_job *job = get_job(kgsl, batch);
+        job->engine = engine_of(kgsl, batch);
         job->context = batch->context;
         job->seqno = batch->timestamp;
         job->priority = batch->priority;
@@ -352,7 +366,7 @@ static void start(void *state, struct gpus *gpus)
         {&submitted, on_submitted}, {&retired, on_retired}, {&context_created, on_context_created},
     };
     struct kgsl *kgsl = state;
-    *kgsl = (struct kgsl){.gpus = gpus, .engine = NO_ID, .last_retired_ts = CELL_NULL};
+    *kgsl = (struct kgsl){.gpus = gpus, .engine = NO_ID, .lpac_engine = NO_ID, .last_retired_ts = CELL_NULL};
     machine_subscribe(gpus->machine, events, COUNT_OF(events), kgsl);
     kgsl_syncs_start(kgsl);
     kgsl_waits_start(kgsl);

@@ -16,7 +16,7 @@ struct kgsl_batch {
     uint32_t work;   /* the batch that a wait for this timestamp is for: itself, or for a marker the one before */
     uint32_t gate;   /* the last that its context queued before it */
     uint32_t faults; /* how many the GPU had had when it was submitted */
-    bool is_marker, ends_frame, is_synced, is_behind_gate, has_hung;
+    bool is_marker, ends_frame, is_synced, is_behind_gate, has_hung, is_lpac;
 };
 
 struct kgsl_context {
@@ -25,6 +25,7 @@ struct kgsl_context {
     uint32_t gate;
     uint32_t entries; /* how many it has queued, of any kind */
     int64_t known_since_ts;
+    bool is_lpac;
 };
 
 struct kgsl_clock {
@@ -36,7 +37,7 @@ struct kgsl_clock {
 
 struct kgsl {
     struct gpus *gpus;
-    uint32_t engine;
+    uint32_t engine, lpac_engine; /* NO_ID until it has a job */
     VECTOR(struct kgsl_batch) batches;
     VECTOR(struct kgsl_context) contexts;
     struct map batch_by_key, context_by_id;
@@ -45,6 +46,7 @@ struct kgsl {
 
     struct kgsl_clock clock;
 
+    string_id signaled;
     VECTOR(struct kgsl_gate) gates;
     VECTOR(struct kgsl_syncpoint) syncpoints;
     struct map first_open_syncpoint, last_open_syncpoint;
@@ -56,7 +58,6 @@ struct kgsl {
 
 struct kgsl_context *kgsl_context(struct kgsl *kgsl, uint32_t id);
 uint32_t kgsl_find_batch(struct kgsl *kgsl, uint32_t context, uint32_t timestamp);
-uint32_t kgsl_engine(struct kgsl *kgsl);
 
 /* kgsl_clock.c */
 

@@ -147,14 +147,28 @@ static void on_expired(void *state, const struct kernel_event *event)
         map_put(&kgsl->first_open_syncpoint, key.owner, key.target, index);
 }
 
+/* A fence that has signalled already is never logged as added, only as the expiry of one called "signaled". */
+static void on_fence_expired(void *state, const struct kernel_event *event)
+{
+    struct kgsl *kgsl = state;
+    if (event_name(event, TARGET) != kgsl->signaled) {
+        on_expired(kgsl, event);
+        return;
+    }
+    struct kgsl_gate *gate = get_gate(kgsl, kgsl_context(kgsl, (uint32_t)event_u64(event, OWNER)));
+    gate->awaits_entry = true;
+    gate->open_ts = event->ts;
+}
+
 void kgsl_syncs_start(struct kgsl *kgsl)
 {
     static const struct subscription events[] = {
         {&timestamp_added, on_timestamp_added},
         {&fence_added, on_fence_added},
         {&timestamp_expired, on_expired},
-        {&fence_expired, on_expired},
+        {&fence_expired, on_fence_expired},
     };
+    kgsl->signaled = store_intern(kgsl->gpus->machine->store, "signaled");
     machine_subscribe(kgsl->gpus->machine, events, COUNT_OF(events), kgsl);
 }
 
@@ -180,11 +194,10 @@ static void settle_syncpoint(struct kgsl *kgsl, const struct kgsl_syncpoint *syn
         if (expired_ts == CELL_NULL)
             expired_ts = needed->retired_ts;
     }
-    gate->is_unclear |= expired_ts == CELL_NULL;
-    if (expired_ts > gate->open_ts || gate->open_ts == CELL_NULL) {
-        gate->open_ts = expired_ts;
+    if (expired_ts == CELL_NULL || (!gate->is_unclear && expired_ts > gate->open_ts))
         gate->last_fence = syncpoint->fence;
-    }
+    gate->is_unclear |= expired_ts == CELL_NULL;
+    gate->open_ts = max_i64(gate->open_ts, expired_ts);
 }
 
 static void settle_gates(struct kgsl *kgsl)
