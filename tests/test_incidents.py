@@ -105,6 +105,20 @@ def test_the_report_counts_incidents_by_kind_within_the_window(save):
     assert_fits_a_screen(text)
 
 
+@pytest.mark.parametrize("vmid, pasid", [("vm_id", "pas_id"), ("vmid", "pas_id"), ("vmid", "pasid")])
+def test_older_spellings_of_an_interrupt_keep_their_fields_apart(save, vmid, pasid):
+    text = f"client_id:27 src_id:0 ring:1 {vmid}:3 timestamp: 99 {pasid}:7 src_data: 00001234 00000050"
+    path = save(trace(line(5, "amdgpu_iv", text)))
+    assert query(path, INCIDENTS) == [(5, "page fault", "gfxhub page fault")]
+    columns = ", ".join(f"extract_arg(arg_set_id, '{key}')" for key in ("ring_id", "vmid", "pasid"))
+    assert query(path, f"SELECT {columns} FROM ftrace_event") == [(1, 3, 7)]
+
+
+def test_a_move_in_its_oldest_spelling_is_an_eviction(save):
+    path = save(trace(line(5, "amdgpu_ttm_bo_move", "bo=ffff8801c0ffee00 from:2 to 1 with size = 4096")))
+    assert query(path, INCIDENTS) == [(5, "eviction", "VRAM to GTT")]
+
+
 def test_the_real_traces_moves_are_into_vram_and_no_evictions(shared):
     path = shared / "traces/amdgpu-gpuvis.zip"
     assert query(path, """SELECT extract_arg(arg_set_id, 'new_placement') FROM ftrace_event

@@ -72,7 +72,7 @@ static void on_run_job(void *state, const struct kernel_event *event)
     const struct gpu_job *job = event_has(event, CONTEXT)
                                     ? sched_jobs_by_fence(sched, event_u64(event, CONTEXT), event_u64(event, SEQNO))
                                     : NULL;
-    if (job && !gpu_job_signalled(job) && sched->jobs.items[gpu_job_index(sched->gpus, job)].stage == STAGE_DRIVER_RUN)
+    if (job && !gpu_job_signalled(job) && sched_jobs_record(sched, job)->stage == STAGE_DRIVER_RUN)
         amdgpu_job_run_again(&amdgpu->incidents, job, event);
     log_job(amdgpu, STAGE_DRIVER_RUN, event);
 }

@@ -25,11 +25,14 @@ static const struct event_field interrupt_fields[] = {
     {"pasid", FIELD_UNUSED, .other_name = "pas_id"},
 };
 
-static const struct event_type interrupt = {
-    "amdgpu", "amdgpu_iv", EVENT_FIELDS(interrupt_fields),
-    EVENT_PATTERNS("ih:{ih} client_id:{client_id} src_id:{src_id} ring:{ring_id} vmid:{vmid} timestamp: {timestamp} "
-                   "pasid:{pasid} src_data: {src_data}",
-                   "client_id:{client_id} src_id:{src_id} ring:{ring_id}")};
+#define INTERRUPT(vmid_key, pasid_key)                                                                                 \
+    "client_id:{client_id} src_id:{src_id} ring:{ring_id} " vmid_key ":{vmid} timestamp: {timestamp} " pasid_key       \
+    ":{pasid} src_data: {src_data}"
+
+static const struct event_type interrupt = {"amdgpu", "amdgpu_iv", EVENT_FIELDS(interrupt_fields),
+                                            EVENT_PATTERNS(("ih:{ih} " INTERRUPT("vmid", "pasid")),
+                                                           INTERRUPT("vmid", "pasid"), INTERRUPT("vmid", "pas_id"),
+                                                           INTERRUPT("vm_id", "pas_id"))};
 
 enum { FROM, TO };
 
@@ -40,7 +43,9 @@ static const struct event_field move_fields[] = {
     {"bo_size", FIELD_UNUSED},
 };
 
-static const char *const move_patterns[] = {"bo={bo}, from={old_placement}, to={new_placement}, size={bo_size}", NULL};
+static const char *const move_patterns[] = {"bo={bo}, from={old_placement}, to={new_placement}, size={bo_size}",
+                                            "bo={bo} from:{old_placement} to {new_placement} with size = {bo_size}",
+                                            NULL};
 static const struct event_type move = {"amdgpu", "amdgpu_bo_move", EVENT_FIELDS(move_fields),
                                        .patterns = move_patterns};
 static const struct event_type old_move = {"amdgpu", "amdgpu_ttm_bo_move", EVENT_FIELDS(move_fields),
