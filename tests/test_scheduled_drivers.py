@@ -36,13 +36,16 @@ def wait(start, end, *names):
 @pytest.mark.parametrize("ring, driver, kind", [
     ("vecs12", "xe", "queue"), ("panthor-vm-bind", "panthor", "queue"), ("pp", "lima", "hardware"),
     ("130000.gpu", "etnaviv", "hardware"), ("v3d_tfu", "v3d", "hardware"), ("pan_js", "panfrost", "hardware"),
+    ("fragment", "panfrost", "hardware"), ("vertex-tiler", "panfrost", "hardware"),
+    ("compute-only", "panfrost", "hardware"), ("fdac0000.npu", "rocket", "hardware"),
+    ("38500000.npu", "etnaviv", "hardware"), ("pvr-queue", "powervr", "queue"), ("amdxdna_js", "amdxdna", "queue"),
     ("geometry", "drm_sched", "hardware")])
 def test_a_rings_name_gives_its_driver_and_kind(load, era, ring, driver, kind):
     assert query(load(Scheduled(era, ring, 1).whole(1, 2, 9)), ENGINES) == [(ring, driver, kind)]
 
 
 @with_scheduler
-@pytest.mark.parametrize("ring", ["panthor-queue", "nouveau_sched"])
+@pytest.mark.parametrize("ring", ["panthor-queue", "nouveau_sched", "pvr-queue", "amdxdna_js"])
 def test_clients_with_queues_of_one_name_do_not_wait_for_each_other(load, era, ring):
     path = load(Scheduled(era, ring, 1).whole(1, 10, 50) + Scheduled(era, ring, 1, 2, OTHER).whole(2, 20, 70)
                 + Scheduled(era, ring, 2).whole(3, 30, 90))
@@ -154,7 +157,8 @@ class XeJob:
         self.tid, self.scheduled = tid, Scheduled(era, f"rcs{guc_id}", number, client, tid, device)
         seqno = 2**32 - 128 + number
         self.values = {"dev": device, "guc_id": guc_id, "seqno": seqno % 2**32, "lrc_seqno": seqno % 2**32,
-                       "ctx": 500 + client, "fence": 0x3A0000 + client * 0x1000 + number % 4 * 64, "error": 0}
+                       "ctx": 500 + client, "fence": 0x3A0000 + client * 0x1000 + number % 4 * 64, "error": 0,
+                       "guc_state": 0x3}
 
     def log(self, us, tid, name, **values):
         return event(us, tid, f"xe_{name}", **self.values | values)
@@ -225,6 +229,29 @@ def test_xes_incidents_and_power(load, era):
                                       (81, "page fault", None), (82, "page fault", None)]
     assert query(path, STATUSES) == [("hung",), ("reset",)]
     assert query(path, COUNTER.format("GPU Powered")) == [(90, 0), (95, 1)]
+
+
+@pytest.mark.parametrize("guc_state, incidents", [(0x281, []), (0x201, [(30, "hang", 0)])])
+def test_the_timeout_of_a_job_on_a_killed_xe_queue_is_no_hang(load, guc_state, incidents):
+    job = XeJob("new", 4, 1)
+    path = load(job.whole(1, 10, 60) + job.log(30, WORKER, "sched_job_timedout", guc_state=guc_state))
+    assert query(path, INCIDENTS) == incidents
+
+
+@pytest.mark.parametrize("vm, comma", [("", ","), ("vm=00000000c0ffee40, ", ","), ("vm=00000000c0ffee40, ", "")])
+def test_xes_vma_events_in_each_spelling(save, vm, comma):
+    text = f"dev={DEVICE}, vma=00000000c0ffee00, {vm}asid=0x00001, start=0x10000, end=0x1ffff, userptr=0x20{comma}"
+    path = save(trace(line(1, "xe_vma_evict", text)))
+    assert query(path, "SELECT kind, g.name FROM gpu_incident JOIN gpu g USING (ugpu)") == [("eviction", DEVICE)]
+    assert query(path, "SELECT extract_arg(arg_set_id, 'vma'), extract_arg(arg_set_id, 'ptr') FROM ftrace_event") == [
+        ("00000000c0ffee00", 0x20)]
+
+
+@with_scheduler
+def test_a_powervr_fence_that_follows_a_run_is_not_that_jobs(load, era):
+    path = load(Scheduled(era, "pvr-queue", 1).whole(1, 10, 50) + fence(12, WORKER, "init", "powervr", "geometry", 5, 2)
+                + wait(20, 90, "powervr", "geometry", 5, 2))
+    assert query(path, WAITS) == []
 
 
 def ticks(us):

@@ -37,9 +37,9 @@ declare("v3d", "v3d_submit_tfu v3d_submit_csd v3d_bcl_irq v3d_rcl_irq v3d_tfu_ir
         "dev=0, seqno={seqno}")
 declare("v3d", "v3d_reset_begin", "u32 dev", "dev=0")
 declare("xe", "xe_sched_job_exec xe_sched_job_run xe_sched_job_free xe_sched_job_timedout xe_sched_job_set_error",
-        "str dev, u32 seqno, u32 lrc_seqno, u16 guc_id, int error, void * fence",
+        "str dev, u32 seqno, u32 lrc_seqno, u16 guc_id, u32 guc_state, int error, void * fence",
         "dev={dev}, fence={fence:016x}, seqno={seqno}, lrc_seqno={lrc_seqno}, guc_id={guc_id}, "
-        "batch_addr=0x0000001a0000, guc_state=0x3, flags=0x0, error={error}")
+        "batch_addr=0x0000001a0000, guc_state={guc_state:#x}, flags=0x0, error={error}")
 declare("xe", "xe_hw_fence_create xe_hw_fence_signal xe_hw_fence_try_signal",
         "str dev, u64 ctx, u32 seqno, void * fence", "dev={dev}, ctx={ctx:#018x}, fence={fence:016x}, seqno={seqno}")
 declare("xe", "xe_exec_queue_reset xe_exec_queue_memory_cat_error", "str dev, u8 gt_id, u16 guc_id",

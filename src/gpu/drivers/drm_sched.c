@@ -34,7 +34,7 @@ struct unclaimed {
 struct drm_sched {
     struct sched_jobs jobs;
     struct gpus *gpus;
-    string_id fence_driver, old_fence_driver, amdgpu;
+    string_id fence_driver, old_fence_driver, amdgpu, powervr;
     bool logs_deps, logs_ends;
     VECTOR(struct new_fences) new_fences; /* by thread_slot() */
     VECTOR(struct unclaimed) unclaimed;
@@ -120,14 +120,15 @@ static struct gpu_job *log_old(struct drm_sched *sched, enum sched_stage stage, 
 
 /*
  * Most drivers make a fence of their own as they run a job, and threads may wait on that one. amdgpu can make several,
- * and the first is then no end.
+ * and the first is then no end. powervr makes its fence before the run, so one that follows is the next job's.
  */
 static void on_hardware_fence(struct drm_sched *sched, const struct kernel_event *event)
 {
     string_id driver = event_name(event, FENCE_DRIVER);
     const struct gpu_job *job = sched_jobs_just_logged(&sched->jobs, STAGE_RUN, driver, event);
     struct sched_job *record = job ? sched_jobs_record(&sched->jobs, job) : NULL;
-    if (!record || record->driver != driver || driver == sched->amdgpu || record->hardware_timeline)
+    if (!record || record->driver != driver || record->hardware_timeline || driver == sched->amdgpu ||
+        driver == sched->powervr)
         return;
     record->hardware_timeline = event_name(event, FENCE_TIMELINE);
     gpu_fence_attach(sched->gpus, event_u64(event, FENCE_CONTEXT), event_u64(event, FENCE_SEQNO), job);
@@ -159,7 +160,7 @@ static void on_old_queue(void *state, const struct kernel_event *event)
     struct drm_sched *sched = state;
     struct gpu_job *job = log_old(sched, STAGE_QUEUED, event);
     struct new_fences *made = vector_at(&sched->new_fences, thread_slot(sched->gpus->machine, event->utid));
-    string_id ring = sched->jobs.jobs.items[gpu_job_index(sched->gpus, job)].ring;
+    string_id ring = sched_jobs_record(&sched->jobs, job)->ring;
     if (made->state == FENCES_PAIR && !made->ambiguous && (ring == made->ring || ring == STRING_NONE))
         sched_jobs_guess_fence(&sched->jobs, job, made->context, made->seqno, made->ts, event->ts);
     made->state = FENCES_NONE;
@@ -351,6 +352,7 @@ static void start(void *state, struct gpus *gpus)
     sched->fence_driver = store_intern(gpus->machine->store, "drm_sched");
     sched->old_fence_driver = store_intern(gpus->machine->store, "amd_sched");
     sched->amdgpu = store_intern(gpus->machine->store, "amdgpu");
+    sched->powervr = store_intern(gpus->machine->store, "powervr");
     machine_subscribe(gpus->machine, events, COUNT_OF(events), sched);
     dma_fence_subscribe(gpus, FENCE_INIT, on_fence_init, sched);
     dma_fence_subscribe(gpus, FENCE_SIGNALED, on_fence_signaled, sched);

@@ -1,7 +1,8 @@
 /*
- * Arm's Midgard and Bifrost. panfrost logs nothing itself, and calls the scheduler of every job slot pan_js. The slot
- * shows in the timeline of the fence that it makes as it runs a job: panfrost-js-0 (fragment), -1 (vertex and tiler)
- * or -2 (compute). A client has a queue for each slot, so one such fence places all of that queue's jobs.
+ * Arm's Midgard and Bifrost. panfrost logs nothing itself, and all but the newest kernels call the scheduler of every
+ * job slot pan_js. The slot shows in the timeline of the fence that it makes as it runs a job: panfrost-js-0
+ * (fragment), -1 (vertex and tiler) or -2 (compute). A client has a queue for each slot, so one such fence places all
+ * of that queue's jobs.
  */
 
 #include "gpu/drivers/drm_sched.h"

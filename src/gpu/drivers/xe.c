@@ -13,6 +13,7 @@
 
 /* With this error, a long-running queue's job is ended as soon as it is run, though it goes on. */
 enum { ERROR_LONG_RUNNING = -95 };
+enum { GUC_STATE_KILLED = 1 << 7 };
 
 struct hardware_fence {
     int64_t ts;
@@ -44,15 +45,16 @@ struct xe {
 };
 
 /* Until Linux 6.11 no event names the device. */
-enum { DEVICE, FENCE, SEQNO, GUC_ID, GT, LRC_SEQNO, ERROR };
+enum { DEVICE, FENCE, SEQNO, GUC_ID, GT, LRC_SEQNO, ERROR, GUC_STATE };
 enum { FENCE_CONTEXT = SEQNO + 1 };
 enum { QUEUE_GUC_ID = DEVICE + 1, QUEUE_GT };
 
 static const struct event_field job_fields[] = {
-    [DEVICE] = {"dev", FIELD_NAME},   [FENCE] = {"fence", FIELD_POINTER}, [SEQNO] = {"seqno", FIELD_INT},
-    [GUC_ID] = {"guc_id", FIELD_INT}, [GT] = {"gt_id", FIELD_INT},        [LRC_SEQNO] = {"lrc_seqno", FIELD_INT},
-    [ERROR] = {"error", FIELD_INT},   {"batch_addr", FIELD_UNUSED},       {"guc_state", FIELD_UNUSED},
-    {"flags", FIELD_UNUSED},
+    [DEVICE] = {"dev", FIELD_NAME}, [FENCE] = {"fence", FIELD_POINTER},
+    [SEQNO] = {"seqno", FIELD_INT}, [GUC_ID] = {"guc_id", FIELD_INT},
+    [GT] = {"gt_id", FIELD_INT},    [LRC_SEQNO] = {"lrc_seqno", FIELD_INT},
+    [ERROR] = {"error", FIELD_INT}, [GUC_STATE] = {"guc_state", FIELD_INT},
+    {"batch_addr", FIELD_UNUSED},   {"flags", FIELD_UNUSED},
 };
 
 #define JOB_TAIL "guc_id={guc_id}, batch_addr={batch_addr}, guc_state={guc_state}, flags={flags}, error={error}"
@@ -83,11 +85,13 @@ static const struct event_field queue_fields[] = {
 
 #define QUEUE_TAIL                                                                                                     \
     "{class}:{logical_mask}, gt={gt_id}, width={width}, guc_id={guc_id}, guc_state={guc_state}, flags={flags}"
-#define VMA_TAIL "vma={vma}, asid={asid}, start={start}, end={end}, userptr={ptr},"
+#define VMA_TAIL "asid={asid}, start={start}, end={end}, userptr={ptr}"
 
 static const struct event_field device_fields[] = {[DEVICE] = {"dev", FIELD_NAME}};
+static const struct event_field vma_fields[] = {[DEVICE] = {"dev", FIELD_NAME}, {"ptr", FIELD_INT}};
 static const char *const queue_patterns[] = {("dev={dev}, " QUEUE_TAIL), QUEUE_TAIL, NULL};
-static const char *const vma_patterns[] = {("dev={dev}, " VMA_TAIL), VMA_TAIL, NULL};
+static const char *const vma_patterns[] = {("dev={dev}, vma={vma}, vm={vm}, " VMA_TAIL),
+                                           ("dev={dev}, vma={vma}, " VMA_TAIL), ("vma={vma}, " VMA_TAIL), NULL};
 static const char *const power_patterns[] = {"dev={dev} caller_function={caller}", NULL};
 
 static const struct event_type
@@ -100,8 +104,8 @@ static const struct event_type
     fence_signal = {"xe", "xe_hw_fence_signal", EVENT_FIELDS(fence_fields), .patterns = fence_patterns},
     queue_reset = {"xe", "xe_exec_queue_reset", EVENT_FIELDS(queue_fields), .patterns = queue_patterns},
     memory_error = {"xe", "xe_exec_queue_memory_cat_error", EVENT_FIELDS(queue_fields), .patterns = queue_patterns},
-    vma_pagefault = {"xe", "xe_vma_pagefault", EVENT_FIELDS(device_fields), .patterns = vma_patterns},
-    vma_evict = {"xe", "xe_vma_evict", EVENT_FIELDS(device_fields), .patterns = vma_patterns},
+    vma_pagefault = {"xe", "xe_vma_pagefault", EVENT_FIELDS(vma_fields), .patterns = vma_patterns},
+    vma_evict = {"xe", "xe_vma_evict", EVENT_FIELDS(vma_fields), .patterns = vma_patterns},
     runtime_suspend = {"xe", "xe_pm_runtime_suspend", EVENT_FIELDS(device_fields), .patterns = power_patterns},
     runtime_resume = {"xe", "xe_pm_runtime_resume", EVENT_FIELDS(device_fields), .patterns = power_patterns},
     system_suspend = {"xe", "xe_pm_suspend", EVENT_FIELDS(device_fields), .patterns = power_patterns},
@@ -244,8 +248,11 @@ static struct gpu_incident *add_incident(const struct xe *xe, enum incident_kind
     return incident;
 }
 
+/* The timeout handler also clears away the jobs of a queue that was closed, as when its process is killed. */
 static void on_timedout(void *xe, const struct kernel_event *event)
 {
+    if (event_u64(event, GUC_STATE) & GUC_STATE_KILLED)
+        return;
     const struct xe_job *own = find_logged(xe, event);
     add_incident(xe, INCIDENT_HANG, event)->job = own ? own->job : NO_ID;
 }
