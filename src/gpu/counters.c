@@ -8,11 +8,6 @@ static const struct track_type memory_track = {"gpu_memory", SCOPE_GPU, true, "G
 static const struct track_type process_memory_track = {"process_gpu_memory", SCOPE_PROCESS, true, "GPU Memory",
                                                        "bytes"};
 
-static int64_t number_of(const struct gpus *gpus, uint32_t ugpu)
-{
-    return table_get(&gpus->machine->store->tables[TABLE_GPU], GPU_GPU, ugpu);
-}
-
 static void label_track(struct gpus *gpus, uint32_t track, uint32_t ugpu, int64_t number)
 {
     struct store *store = gpus->machine->store;
@@ -27,12 +22,13 @@ static void label_track(struct gpus *gpus, uint32_t track, uint32_t ugpu, int64_
 
 void gpu_track_assign(struct gpus *gpus, uint32_t track, uint32_t ugpu)
 {
-    label_track(gpus, track, ugpu, number_of(gpus, ugpu));
+    label_track(gpus, track, ugpu, gpu_number_of(gpus, ugpu));
 }
 
 uint32_t gpu_frequency_track(struct gpus *gpus, uint32_t file, uint32_t ugpu, int64_t gpu_id)
 {
-    struct track_key key = {&frequency_track, file, ugpu, .detail = gpu_id == number_of(gpus, ugpu) ? ugpu : ~gpu_id};
+    struct track_key key = {&frequency_track, file, ugpu,
+                            .detail = gpu_id == gpu_number_of(gpus, ugpu) ? ugpu : ~gpu_id};
     uint32_t tracks_before = gpus->machine->store->tables[TABLE_TRACK].row_count;
     uint32_t track = tracks_get(gpus->machine->tracks, &key);
     if (track >= tracks_before)

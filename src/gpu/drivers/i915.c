@@ -242,9 +242,8 @@ static void on_complete(void *state, const struct kernel_event *event)
 static void on_frequency(void *state, const struct kernel_event *event)
 {
     struct i915 *i915 = state;
-    uint32_t ugpu = i915_first_card(i915);
-    int64_t number = table_get(&i915->gpus->machine->store->tables[TABLE_GPU], GPU_GPU, ugpu);
-    gpu_count_frequency(i915->gpus, number, event->ts, (double)event_int(event, I915_FREQ_MHZ) * 1000);
+    gpu_count_frequency_of(i915->gpus, i915_first_card(i915), event->ts,
+                           (double)event_int(event, I915_FREQ_MHZ) * 1000);
     i915->frequency_count += !i915->gpus->machine->is_copy;
     i915->last_frequency_ts = event->ts;
 }

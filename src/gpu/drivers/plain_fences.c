@@ -164,9 +164,8 @@ static uint32_t gpu_of(struct plain_fences *plain, string_id driver)
 
 static void pass_gpus_with_jobs(struct plain_fences *plain)
 {
-    const struct table *table = &plain->gpus->machine->store->tables[TABLE_GPU];
     vector_each(engine, &plain->gpus->engines) {
-        int64_t number = table_get(table, GPU_GPU, engine->ugpu);
+        int64_t number = gpu_number_of(plain->gpus, engine->ugpu);
         if (number < UINT32_MAX)
             plain->next_gpu_number = max_i64(plain->next_gpu_number, number + 1);
     }
