@@ -135,6 +135,31 @@ def test_work_items_and_fence_waits_nest_on_their_thread(save):
     assert args_of(path, "dma_fence_wait") == {"fence context": "4", "fence seqno": "8"}
 
 
+def bottom_half(us, edge, address, **columns):
+    return line(us, f"workqueue_execute_{edge}", f"work struct {address:016x}: function usb_bh", **columns)
+
+
+ON_TRACKS = ("SELECT t.name, s.name, ts / 1000, iif(dur < 0, -1, dur / 1000), depth FROM slice s "
+             "JOIN track t ON t.id = track_id ORDER BY ts")
+
+
+def test_work_in_a_soft_interrupt_is_the_cpus_and_does_not_end_the_workers(save):
+    soft = {"flags": "..s1."}
+    path = save(trace(work(1, "start", 16, "commit_work"), line(2, "softirq_entry", "vec=6 [action=TASKLET]", **soft),
+                      bottom_half(3, "start", 32, **soft), bottom_half(5, "end", 32, **soft),
+                      line(6, "softirq_exit", "vec=6 [action=TASKLET]", **soft), work(9, "end", 16)))
+    assert query(path, ON_TRACKS) == [(None, "commit_work", 1, 8, 0), ("SoftIrq Cpu 0", "TASKLET", 2, 4, 0),
+                                      ("SoftIrq Cpu 0", "usb_bh", 3, 2, 1)]
+    assert problems(path) == {}
+
+
+def test_work_on_two_idle_cpus_stays_apart_and_a_gap_ends_only_its_own(save):
+    first, second = ({"comm": "<idle>", "tid": 0, "cpu": cpu} for cpu in (0, 1))
+    path = save(trace(bottom_half(1, "start", 16, **first), bottom_half(2, "start", 32, **second), LOST,
+                      bottom_half(5, "end", 16, **first), bottom_half(6, "end", 32, **second)))
+    assert query(path, ON_TRACKS) == [("SoftIrq Cpu 0", "usb_bh", 1, -1, 0), ("SoftIrq Cpu 1", "usb_bh", 2, 4, 0)]
+
+
 @pytest.mark.parametrize("edge", [work, fence_wait])
 def test_a_slice_does_not_take_anothers_end_after_lost_events(save, edge):
     path = save(trace(edge(1, "start", 16), LOST, edge(20, "end", 32), edge(30, "start", 48), LOST,
@@ -192,6 +217,17 @@ def test_memory_belongs_to_the_owners_process_even_if_that_is_learned_later(save
     assert problems(path) == {"rss_stat_unknown_thread_for_mm_id": 1}
 
 
+def test_a_parents_memory_is_not_laid_to_the_child_that_borrowed_it(save):
+    def rss(us, tid, space, is_own, size):
+        return line(us, "rss_stat", f"mm_id={space} curr={is_own:d} member=1 size={size}B", tid=tid, tgid=tid)
+
+    path = save(trace(rss(1, 100, 5, True, 9000), rss(2, 200, 5, True, 9100), rss(3, 200, 6, True, 10),
+                      rss(4, 9, 5, False, 8000), rss(5, 100, 5, True, 8100), rss(6, 9, 5, False, 7000)))
+    assert query(path, "SELECT pid, value FROM counter JOIN process_counter_track t ON t.id = track_id "
+                       "JOIN process USING (upid) WHERE ts > 2000 ORDER BY ts") == [(200, 10), (100, 8100), (100, 7000)]
+    assert problems(path) == {"rss_stat_unknown_thread_for_mm_id": 1}
+
+
 def test_a_suspend_that_fails_to_freeze_ends_with_the_thaw(save):
     steps = ["suspend_enter[3] begin", "freeze_processes[0] begin", "freeze_processes[0] end",
              "thaw_processes[0] begin", "thaw_processes[0] end"]
@@ -209,6 +245,13 @@ def test_system_calls_are_named_by_architecture_and_a_markers_write_ends_at_the_
     assert args_of(path, "sys_ioctl")["ret"] == "-4"
     text = trace(line(1, "sys_enter", "NR 16 (3, c0, 0, 0, 0, 0)"), line(2, "sys_exit", "NR 16 = 0"))
     assert query(save(text), ON_THREADS) == [(100, "sys_16", 1, 1, 0)]
+
+
+@pytest.mark.parametrize("number, name", [(424, "pidfd_send_signal"), (455, "futex_wait"), (462, "mseal"),
+                                          (471, "rseq_slice_yield"), (472, "472")])
+def test_recent_system_calls_have_names(save, number, name):
+    path = save(proto.system_info("7.0.0") + proto.bundle(0, [proto.event(1000, 329, {1: number})]))
+    assert query(path, "SELECT name FROM slice") == [("sys_" + name,)]
 
 
 def test_a_video_buffer_is_followed_though_the_device_numbers_it(save):

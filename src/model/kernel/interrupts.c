@@ -1,4 +1,6 @@
 /* Interrupt handlers and soft interrupts, as slices on two tracks of each CPU. Neither kind nests in itself. */
+#include "model/kernel/interrupts.h"
+
 #include <stdio.h>
 
 #include "model/cpu_models.h"
@@ -32,16 +34,26 @@ struct interrupts {
     struct map slice_names;
 };
 
-static uint32_t track_of(struct interrupts *interrupts, enum level level, uint32_t cpu)
+static uint32_t find_track(struct machine *machine, enum level level, uint32_t cpu)
 {
     static const struct track_type types[] = {{"cpu_irq", SCOPE_CPU}, {"cpu_softirq", SCOPE_CPU}};
+    char name[32];
+    snprintf(name, sizeof(name), "%s Cpu %u", level == SOFT ? "SoftIrq" : "Irq", cpu);
+    struct track_key key = {&types[level], machine->file, cpu, store_intern(machine->store, name)};
+    return tracks_get(machine->tracks, &key);
+}
+
+uint32_t interrupts_soft_track(struct machine *machine, uint32_t cpu)
+{
+    return find_track(machine, SOFT, cpu);
+}
+
+static uint32_t track_of(struct interrupts *interrupts, enum level level, uint32_t cpu)
+{
     struct machine *machine = interrupts->machine;
     struct cached_track *cached = &vector_at(&interrupts->cpus, cpu)->of[level];
     if (unlikely(cached->file_plus_1 != machine->file + 1)) {
-        char name[32];
-        snprintf(name, sizeof(name), "%s Cpu %u", level == SOFT ? "SoftIrq" : "Irq", cpu);
-        struct track_key key = {&types[level], machine->file, cpu, store_intern(machine->store, name)};
-        *cached = (struct cached_track){machine->file + 1, tracks_get(machine->tracks, &key)};
+        *cached = (struct cached_track){machine->file + 1, find_track(machine, level, cpu)};
         (void)vector_at(&interrupts->running, track_slot(interrupts->machine, cached->track));
     }
     return cached->track;

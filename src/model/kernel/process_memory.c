@@ -30,6 +30,7 @@ struct process_memory {
     VECTOR(struct process_tracks) processes; /* by process_slot() */
     VECTOR(struct homeless_value) homeless;
     struct map owners; /* the utid last seen in each address space */
+    struct map spaces; /* by utid: the address space that it last came into */
 };
 
 static uint32_t track_of(struct process_memory *memory, uint32_t file, uint32_t utid, enum counter counter)
@@ -78,7 +79,10 @@ static const struct event_field throttled_fields[] = {
 static const struct event_type rss_stat_throttled = {"synthetic", "rss_stat_throttled", 359,
                                                      EVENT_FIELDS(throttled_fields)};
 
-/* A thread may change another's memory, as kswapd does. That is known by the last thread that called it its own. */
+/*
+ * A thread may change another's memory, as kswapd does. That is known by the last thread that called it its own,
+ * unless that has moved on: the child of a vfork() lives in its parent's memory until it calls exec.
+ */
 static uint32_t owner_of(struct process_memory *memory, const struct kernel_event *event)
 {
     if (!event_has(event, RSS_CURR) || !event_has(event, RSS_MM_ID))
@@ -86,11 +90,16 @@ static uint32_t owner_of(struct process_memory *memory, const struct kernel_even
     uint64_t mm_id = event_u64(event, RSS_MM_ID);
     uint32_t utid = map_get(&memory->owners, mm_id, 0);
     if (event_int(event, RSS_CURR)) {
-        if (utid != event->utid)
+        if (utid != event->utid) {
             map_put(&memory->owners, mm_id, 0, event->utid);
+            map_put(&memory->spaces, event->utid, 0, (uint32_t)mm_id);
+        }
         return event->utid;
     }
-    return utid != MAP_MISSING && memory->machine->threads->threads.items[utid].end_ts == CELL_NULL ? utid : NO_ID;
+    bool is_there = utid != MAP_MISSING && map_get(&memory->spaces, utid, 0) == (uint32_t)mm_id;
+    if (utid != MAP_MISSING && !is_there)
+        map_remove(&memory->owners, mm_id, 0);
+    return is_there && memory->machine->threads->threads.items[utid].end_ts == CELL_NULL ? utid : NO_ID;
 }
 
 static void on_rss(void *model, const struct kernel_event *event)
@@ -149,6 +158,7 @@ static void release(void *model)
     vector_free(&memory->processes);
     vector_free(&memory->homeless);
     map_free(&memory->owners);
+    map_free(&memory->spaces);
 }
 
 const struct model_type process_memory_model = {sizeof(struct process_memory), start, finish, release};

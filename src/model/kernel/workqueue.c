@@ -1,5 +1,9 @@
-/* Work items, as slices on the workers that run them. A worker runs one at a time. */
+/*
+ * Work items, as slices on the workers that run them. A worker runs one at a time. Since Linux 6.9, the items of a BH
+ * workqueue run in a soft interrupt instead, on top of any thread, and so are the CPU's.
+ */
 #include "model/cpu_models.h"
+#include "model/kernel/interrupts.h"
 #include "model/thread_slices.h"
 #include "store/args.h"
 
@@ -12,8 +16,9 @@ struct work {
 struct workqueue {
     struct machine *machine;
     string_id category, unnamed;
-    VECTOR(struct work) running; /* by track_slot() */
-    VECTOR(int64_t) cpu_args;    /* each made at its first use, and shared */
+    VECTOR(struct work) running;             /* by track_slot() */
+    VECTOR(int64_t) cpu_args;                /* each made at its first use, and shared */
+    VECTOR(struct cached_track) soft_tracks; /* by CPU */
 };
 
 enum { WORK, FUNCTION };
@@ -33,40 +38,86 @@ static int64_t cpu_args(struct workqueue *queue, uint16_t cpu)
     return *set;
 }
 
+/* The idle thread is no worker, which tells even where the format has no flags. */
+static bool is_in_softirq(const struct kernel_event *event)
+{
+    return event->tid == 0 || (event->flags != FLAGS_UNKNOWN && event->flags & FLAG_SOFTIRQ);
+}
+
+static uint32_t track_of(struct workqueue *queue, const struct kernel_event *event)
+{
+    struct machine *machine = queue->machine;
+    if (likely(!is_in_softirq(event)))
+        return thread_slices_track(machine->thread_slices, event->utid);
+    struct cached_track *cached = vector_at(&queue->soft_tracks, event->cpu);
+    if (cached->file_plus_1 != machine->file + 1)
+        *cached = (struct cached_track){machine->file + 1, interrupts_soft_track(machine, event->cpu)};
+    return cached->track;
+}
+
+static struct work *work_on(struct workqueue *queue, uint32_t track)
+{
+    return vector_at(&queue->running, track_slot(queue->machine, track));
+}
+
+static void abandon(struct workqueue *queue, uint32_t track, bool in_softirq)
+{
+    struct work *work = work_on(queue, track);
+    if (work->name == STRING_NONE)
+        return;
+    if (in_softirq)
+        slices_abandon(queue->machine->slices, work->slice);
+    else
+        thread_slices_abandon(queue->machine->thread_slices, track, work->slice);
+    work->name = STRING_NONE;
+}
+
 static void on_start(void *model, const struct kernel_event *event)
 {
     struct workqueue *queue = model;
-    struct thread_slices *threads = queue->machine->thread_slices;
-    uint32_t track = thread_slices_track(threads, event->utid);
-    struct work *work = vector_at(&queue->running, track_slot(queue->machine, track));
-    if (work->name != STRING_NONE)
-        thread_slices_abandon(threads, track, work->slice);
+    struct machine *machine = queue->machine;
+    uint32_t track = track_of(queue, event);
+    abandon(queue, track, is_in_softirq(event));
     string_id name = event_has(event, FUNCTION) ? event_name(event, FUNCTION) : queue->unnamed;
     struct slice_mark mark = {event->ts, track, name, queue->category, cpu_args(queue, event->cpu)};
-    *work = (struct work){event_u64(event, WORK), thread_slices_begin(threads, &mark), name};
+    slice_handle slice = is_in_softirq(event) ? slices_begin(machine->slices, &mark)
+                                              : thread_slices_begin(machine->thread_slices, &mark);
+    *work_on(queue, track) = (struct work){event_u64(event, WORK), slice, name};
 }
 
 static void on_end(void *model, const struct kernel_event *event)
 {
     struct workqueue *queue = model;
-    struct thread_slices *threads = queue->machine->thread_slices;
-    uint32_t track = thread_slices_track(threads, event->utid);
-    struct work *work = vector_at(&queue->running, track_slot(queue->machine, track));
+    uint32_t track = track_of(queue, event);
+    struct work *work = work_on(queue, track);
+    struct slice_mark mark = {event->ts, track, work->name};
 
     /* Text hides addresses until the kernel has a key to hash them with. */
     bool is_another = work->address && event_has(event, WORK) && work->address != event_u64(event, WORK);
     if (work->name == STRING_NONE)
         problems_add(queue->machine->problems, PROBLEM_END_WITHOUT_BEGIN, 1, event->ts);
     else if (is_another)
-        thread_slices_abandon(threads, track, work->slice);
+        abandon(queue, track, is_in_softirq(event));
+    else if (is_in_softirq(event))
+        slices_end(queue->machine->slices, &mark);
     else
-        thread_slices_end(threads, &(struct slice_mark){event->ts, track, work->name});
+        thread_slices_end(queue->machine->thread_slices, &mark);
     work->name = STRING_NONE;
+}
+
+/* As for the soft interrupt around it, an end after the gap would most likely be that of a later run. */
+static void on_lost(void *model, const struct kernel_event *event)
+{
+    struct workqueue *queue = model;
+    const struct cached_track *cached = vector_at(&queue->soft_tracks, event->cpu);
+    if (cached->file_plus_1 == queue->machine->file + 1)
+        abandon(queue, cached->track, true);
 }
 
 static void start(void *model, struct machine *machine)
 {
-    static const struct subscription subscriptions[] = {{&execute_start, on_start}, {&execute_end, on_end}};
+    static const struct subscription subscriptions[] = {
+        {&execute_start, on_start}, {&execute_end, on_end}, {&notice_lost, on_lost}};
     struct workqueue *queue = model;
     queue->machine = machine;
     queue->category = store_intern(machine->store, "workqueue");
@@ -78,6 +129,7 @@ static void release(void *model)
 {
     vector_free(&((struct workqueue *)model)->running);
     vector_free(&((struct workqueue *)model)->cpu_args);
+    vector_free(&((struct workqueue *)model)->soft_tracks);
 }
 
 const struct model_type workqueue_model = {sizeof(struct workqueue), start, NULL, release};

@@ -1,0 +1,7 @@
+/* For other models whose slices belong inside soft interrupts. */
+#pragma once
+
+#include "model/machine.h"
+
+/* The CPU's track of soft interrupts in the present file. */
+uint32_t interrupts_soft_track(struct machine *machine, uint32_t cpu);
