@@ -69,11 +69,15 @@ if not get_option('wheel')
     libraries: ['-L${libdir}', '-lfenceline'])
 endif
 
+# Queries that stay in SQLite's row loop run faster with its archive, whose inner calls are direct. Libraries keep the
+# shared one, which the programs that load them may be using too.
+sqlite_archive = cc.find_library('sqlite3', static: true, required: false)
+
 subdir('src/cli')
 fenceline_program = executable('fenceline', cli_sources,
   include_directories: public_headers,
   link_with: libfenceline,
-  dependencies: [library_needs, dependency('libedit', include_type: 'system')],
+  dependencies: [sqlite_archive, library_needs, dependency('libedit', include_type: 'system')],
   install: true)
 
 if get_option('wheel')
