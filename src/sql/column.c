@@ -43,7 +43,7 @@ void column_read_grouped_cells(const struct column *column, struct row_list rows
     column_read_grouped_cells(column, row_list_part(rows, half, rows.count - half), cells + half);
 }
 
-WITH_AVX2_CLONE static void keys_from_strings(int64_t *cells, size_t count)
+WITH_AVX2_CLONE void column_keys_from_strings(int64_t *cells, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         cells[i] = cells[i] == STRING_NONE ? CELL_NULL : cells[i];
@@ -53,7 +53,7 @@ void column_read_keys(const struct column *column, struct row_list rows, int64_t
 {
     column_read_cells(column, rows, keys);
     if (column->type == COLUMN_STRING) {
-        keys_from_strings(keys, rows.count);
+        column_keys_from_strings(keys, rows.count);
     } else if (column->type == COLUMN_REAL) {
         for (size_t i = 0; i < rows.count; i++)
             keys[i] = keys[i] == CELL_NULL ? CELL_NULL : key_from_real(cell_real(keys[i]));

@@ -55,6 +55,9 @@ static inline struct row_list row_list_batch(struct row_list list, uint32_t firs
 void column_read_cells(const struct column *column, struct row_list rows, int64_t *cells);
 void column_read_keys(const struct column *column, struct row_list rows, int64_t *keys);
 
+/* Turns the cells of a string column into keys. */
+void column_keys_from_strings(int64_t *cells, size_t count);
+
 /* Faster, for rows that are sorted by this column, which is not the row id. */
 void column_read_grouped_cells(const struct column *column, struct row_list rows, int64_t *cells);
 

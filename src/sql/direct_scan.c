@@ -4,6 +4,7 @@
  */
 #include "sql/direct_scan.h"
 
+#include "sql/plan.h"
 #include "sql/store_tables.h"
 
 /* EXPLAIN's columns. */
@@ -13,6 +14,12 @@ static bool has_text(sqlite3_stmt *program, int column, const char *text)
 {
     const char *found = (const char *)sqlite3_column_text(program, column);
     return found && strcmp(found, text) == 0;
+}
+
+static bool is_scan(sqlite3_stmt *program)
+{
+    const char *plan = (const char *)sqlite3_column_text(program, P4);
+    return plan && strncmp(plan, SCAN_PLAN_NAME, strlen(SCAN_PLAN_NAME)) == 0;
 }
 
 static bool next_is(sqlite3_stmt *program, const char *opcode)
@@ -77,7 +84,7 @@ static bool read_program(struct direct_scan *scan, sqlite3_stmt *program, int co
         if (cursor < 0 && has_text(program, OPCODE, "VOpen") && has_text(program, P4, table))
             cursor = sqlite3_column_int(program, P1);
         if (has_text(program, OPCODE, "VFilter") && sqlite3_column_int(program, P1) == cursor)
-            return has_text(program, P4, "scan") && read_loop(scan, program, column_count, counter);
+            return is_scan(program) && read_loop(scan, program, column_count, counter);
     }
     return false;
 }

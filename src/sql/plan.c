@@ -175,10 +175,10 @@ static void choose_order(struct planner *planner)
     info->orderByConsumed = true;
 }
 
-void plan_choose(struct column *columns, sqlite3_index_info *info)
+void plan_choose(const struct sql_session *session, struct column *columns, sqlite3_index_info *info)
 {
     double row_count = columns->table->row_count;
-    struct planner planner = {columns, info, {"scan"}, .candidates = row_count, .rows = row_count};
+    struct planner planner = {columns, info, .candidates = row_count, .rows = row_count};
     if (choose_look_up(&planner))
         return;
     choose_filters(&planner);
@@ -191,6 +191,7 @@ void plan_choose(struct column *columns, sqlite3_index_info *info)
     /* As the inner table of a join, it cannot give the order that is wanted of it. */
     if (planner.joined && info->nOrderBy)
         info->estimatedCost += rows * COST_OF_DISORDER;
+    fold_plan_name(&planner.plan.fold, SCAN_PLAN_NAME, session, info);
     info->idxNum = PLAN_SCAN;
     info->idxStr = sqlite3_malloc(sizeof(planner.plan));
     if (!info->idxStr)

@@ -1,6 +1,7 @@
 /* Chooses which of a query's constraints and ordering a stored table takes over, and says what that will cost. */
 #pragma once
 
+#include "sql/fold/fold.h"
 #include "sql/scan.h"
 
 /* idxNum. */
@@ -9,10 +10,12 @@ enum plan_kind {
     PLAN_LOOK_UP, /* the one value is a row's id */
 };
 
+#define SCAN_PLAN_NAME "scan"
+
 enum { MAX_SORTS = 8 };
 
 struct plan {
-    char name[8]; /* SQLite takes the plan for a string, and shows this in EXPLAIN. */
+    struct fold_plan fold;
     uint8_t filter_count, sort_count;
     bool backwards;
     bool distinct; /* Of rows that sort the same, one is enough. */
@@ -26,4 +29,4 @@ struct plan {
 };
 
 /* The body of an xBestIndex. `columns` has the table's columns, and before them, at -1, its rowid. May raise. */
-void plan_choose(struct column *columns, sqlite3_index_info *info);
+void plan_choose(const struct sql_session *session, struct column *columns, sqlite3_index_info *info);

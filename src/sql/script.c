@@ -5,6 +5,7 @@
 #include "sql/dialect/create.h"
 #include "sql/dialect/macro.h"
 #include "sql/dialect/module.h"
+#include "sql/fold/fold.h"
 #include "sql/parameters.h"
 
 const char *script_skip_blank(const char *sql)
@@ -112,6 +113,7 @@ static bool run_statement(struct statement *statement, sqlite3_stmt **last)
         return create_macro(statement, true);
     if (!macros_expand(statement))
         return false;
+    fold_note_statement(statement->session, statement->text.bytes.items);
 
     statement->next = token_at(statement->text.bytes.items);
     if (accept_words(statement, STR("INCLUDE PERFETTO")))

@@ -3,6 +3,7 @@
 #include "sql/args_table.h"
 #include "sql/catalog.h"
 #include "sql/dialect/dialect.h"
+#include "sql/fold/sums.h"
 #include "sql/functions.h"
 #include "sql/operators/operators.h"
 #include "sql/store_tables.h"
@@ -14,8 +15,8 @@ bool sql_session_open(struct sql_session *session, struct store *store, struct e
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI;
     bool opened = sqlite3_open_v2(":memory:", &session->db, flags, NULL) == SQLITE_OK &&
                   store_tables_register(session) && args_table_register(session) && catalog_register(session) &&
-                  functions_register(session) && operators_register(session) && views_create(session) &&
-                  dialect_open(session);
+                  functions_register(session) && sums_register(session) && operators_register(session) &&
+                  views_create(session) && dialect_open(session);
     return opened || sql_session_fail(session, error);
 }
 

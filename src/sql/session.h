@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/map.h"
+#include "sql/fold/state.h"
 #include "store/args.h"
 
 struct clock_row {
@@ -22,8 +23,10 @@ struct sql_session {
     struct sql_parameters *parameters; /* while a script that was given some runs */
     const char *why_empty;             /* if the trace is an empty file: the error for whatever reads it */
     bool read_empty_trace;
-    sqlite3_vtab_cursor *last_scan; /* of a packed table: the last to start, while it is open */
-    atomic_bool interrupted;        /* for loops that run long without returning to SQLite */
+    struct folding folding;
+    struct store_vtab *packed_tables; /* a list of those that are connected */
+    sqlite3_vtab_cursor *last_scan;   /* of a packed table: the last to start, while it is open */
+    atomic_bool interrupted;          /* for loops that run long without returning to SQLite */
 };
 
 /* `session` starts zeroed, and must be closed even if this fails or raises. */

@@ -6,7 +6,8 @@
 
 struct store_vtab {
     struct vtab base;
-    enum table_id id; /* TABLE_COUNT if it is none of the trace's */
+    struct store_vtab *next, **link; /* in the session's list, and what points here */
+    enum table_id id;                /* TABLE_COUNT if it is none of the trace's */
     size_t column_count;
     struct column columns[]; /* the rowid, and then the declared ones */
 };
@@ -27,7 +28,8 @@ struct store_cursor {
     struct row_list batch;
     uint32_t at;
     uint64_t batch_number;
-    const struct plan *plan; /* NULL for a look-up */
+    struct plan *plan; /* NULL for a look-up */
+    struct fold fold;
     sqlite3_value **values;
     struct scan *scan; /* NULL until one is needed: a subquery opens its cursors again for every row */
     struct batch_column columns[];
@@ -42,6 +44,11 @@ int store_vtab_connect(struct sql_session *session, const struct table_schema *s
         return status;
 
     struct store_vtab *vtab = (struct store_vtab *)*table;
+    vtab->next = session->packed_tables;
+    if (vtab->next)
+        vtab->next->link = &vtab->next;
+    vtab->link = &session->packed_tables;
+    *vtab->link = vtab;
     vtab->id = TABLE_COUNT;
     vtab->column_count = schema->column_count;
     vtab->columns[0] = (struct column){strings, rows, COLUMN_ROW_ID};
@@ -71,6 +78,11 @@ void store_vtab_want_index(sqlite3_vtab *table, size_t column)
     ((struct store_vtab *)table)->columns[column + 1].rows_searched = INT64_MAX;
 }
 
+sqlite3_vtab *store_vtab_next(const struct sql_session *session, sqlite3_vtab *table)
+{
+    return (sqlite3_vtab *)(table ? ((struct store_vtab *)table)->next : session->packed_tables);
+}
+
 struct column *store_vtab_columns(sqlite3_vtab *table)
 {
     return ((struct store_vtab *)table)->columns + 1;
@@ -79,6 +91,9 @@ struct column *store_vtab_columns(sqlite3_vtab *table)
 static int store_disconnect(sqlite3_vtab *table)
 {
     struct store_vtab *vtab = (struct store_vtab *)table;
+    *vtab->link = vtab->next;
+    if (vtab->next)
+        vtab->next->link = vtab->link;
     for (size_t i = 0; i <= vtab->column_count; i++)
         column_index_free(&vtab->columns[i]);
     return vtab_disconnect(table);
@@ -98,7 +113,7 @@ static bool plan_query(void *context, struct error *error)
             return false;
         store_table(planning->vtab->base.session->store, planning->vtab->id);
     }
-    plan_choose(planning->vtab->columns + 1, planning->info);
+    plan_choose(planning->vtab->base.session, planning->vtab->columns + 1, planning->info);
     return true;
 }
 
@@ -128,14 +143,36 @@ static int store_close(sqlite3_vtab_cursor *base)
     if (cursor->scan)
         scan_free(cursor->scan);
     free(cursor->scan);
+    fold_free(&cursor->fold);
     free(cursor);
     return SQLITE_OK;
 }
 
+static void read_batch(const struct store_cursor *cursor, const struct column *column, int64_t *cells)
+{
+    const struct column *columns = ((struct store_vtab *)cursor->base.pVtab)->columns;
+    if (cursor->plan->sort_count && column == &columns[cursor->plan->sorts[0].column])
+        column_read_grouped_cells(column, cursor->batch, cells);
+    else
+        column_read_cells(column, cursor->batch, cells);
+}
+
+static bool read_values(sqlite3_vtab_cursor *base, int index, struct values *values)
+{
+    const struct store_cursor *cursor = (struct store_cursor *)base;
+    const struct column *column = store_cursor_column(base, index);
+    read_batch(cursor, column, values->cells);
+    values_from_cells(values, column, cursor->batch.count);
+    return true;
+}
+
 static void next_batch(struct store_cursor *cursor)
 {
-    cursor->batch = scan_next(cursor->scan);
-    cursor->at = 0;
+    do {
+        cursor->batch = scan_next(cursor->scan);
+        struct batch batch = {&cursor->base, cursor->batch.count, read_values};
+        cursor->at = fold_begin(&cursor->fold, &cursor->plan->fold, batch);
+    } while (cursor->at && cursor->at == cursor->batch.count);
     cursor->batch_number++;
 }
 
@@ -184,9 +221,10 @@ static int store_filter(sqlite3_vtab_cursor *base, int kind, const char *plan, i
 {
     (void)count;
     struct store_cursor *cursor = (struct store_cursor *)base;
-    cursor->plan = (const struct plan *)plan;
+    cursor->plan = (struct plan *)plan;
     cursor->values = values;
     cursor->at = 0;
+    cursor->fold.is_active = false;
     if (kind == PLAN_SCAN)
         return vtab_guard(base->pVtab, start_scan, cursor);
     int type = sqlite3_value_type(values[0]);
@@ -199,7 +237,8 @@ static int store_filter(sqlite3_vtab_cursor *base, int kind, const char *plan, i
 static int store_next(sqlite3_vtab_cursor *base)
 {
     struct store_cursor *cursor = (struct store_cursor *)base;
-    if (++cursor->at == cursor->batch.count && cursor->plan)
+    cursor->at = cursor->fold.is_active ? fold_next(&cursor->fold) : cursor->at + 1;
+    if (cursor->at == cursor->batch.count && cursor->plan)
         next_batch(cursor);
     return SQLITE_OK;
 }
@@ -231,16 +270,12 @@ __attribute__((noinline)) static int64_t read_cell(const struct store_cursor *cu
     uint32_t row = row_list_get(cursor->batch, cursor->at);
     if (held->type == COLUMN_ROW_ID)
         return row;
-    bool is_many = cursor->plan && cursor->batch.count > FEW_ROWS;
+    bool is_many = cursor->plan && cursor->batch.count > FEW_ROWS && !cursor->fold.is_active;
     if (is_many && !held->cells)
         held->cells = malloc(BLOCK_ROWS * sizeof(*held->cells));
     if (!is_many || !held->cells)
         return table_get(held->column->table, held->column->stored, row);
-    const struct column *columns = ((struct store_vtab *)cursor->base.pVtab)->columns;
-    if (cursor->plan->sort_count && held->column == &columns[cursor->plan->sorts[0].column])
-        column_read_grouped_cells(held->column, cursor->batch, held->cells);
-    else
-        column_read_cells(held->column, cursor->batch, held->cells);
+    read_batch(cursor, held->column, held->cells);
     held->batch_number = cursor->batch_number;
     return held->cells[cursor->at];
 }

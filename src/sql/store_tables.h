@@ -11,6 +11,9 @@ extern const sqlite3_module store_vtab_module;
 int store_vtab_connect(struct sql_session *session, const struct table_schema *schema, const struct store *strings,
                        const struct table *rows, sqlite3_vtab **table);
 
+/* The packed table after this one, or with NULL the first; NULL after the last. */
+sqlite3_vtab *store_vtab_next(const struct sql_session *session, sqlite3_vtab *table);
+
 /* For a module whose columns lie in several tables of equal length. The rowid is at -1. */
 struct column *store_vtab_columns(sqlite3_vtab *table);
 

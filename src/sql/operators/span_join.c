@@ -3,7 +3,7 @@
 #include "sql/operators/span_plan.h"
 #include "sql/vtab.h"
 
-enum { BATCH_PIECES = 256 };
+enum { BATCH_PIECES = 512 };
 
 static const struct join_kind {
     const char *name;
@@ -37,6 +37,7 @@ struct join_cursor {
     const struct span_entry *found; /* after a look-up; otherwise the rows are in `batch` */
     piece_list batch;
     struct span_sweep sweep;
+    struct fold fold;
 
     /* xFilter's */
     const char *plan;
@@ -96,7 +97,7 @@ static int join_create(sqlite3 *db, void *session, int count, const char *const 
 
 static int join_best_index(sqlite3_vtab *table, sqlite3_index_info *info)
 {
-    return span_plan_choose(&((struct join_vtab *)table)->join, info);
+    return span_plan_choose(((struct vtab *)table)->session, &((struct join_vtab *)table)->join, info);
 }
 
 static int join_open(sqlite3_vtab *table, sqlite3_vtab_cursor **cursor)
@@ -125,6 +126,7 @@ static int join_close(sqlite3_vtab_cursor *base)
     if (--vtab->cursor_count == 0)
         free_runs(vtab);
     vector_free(&((struct join_cursor *)base)->batch);
+    fold_free(&((struct join_cursor *)base)->fold);
     free(base);
     return SQLITE_OK;
 }
@@ -158,13 +160,40 @@ static struct join_run *start_run(struct join_vtab *vtab, const struct span_plan
     return run->is_read ? run : NULL;
 }
 
+static bool read_values(sqlite3_vtab_cursor *base, int column, struct values *values)
+{
+    const struct join_cursor *cursor = (struct join_cursor *)base;
+    const struct span_input *input = &cursor->run->input;
+    if (column < 0)
+        return false;
+    int type = SQLITE_NULL;
+    for (size_t i = 0, count = cursor->count; i < count; i++) {
+        struct span_value value = piece_value(input, &cursor->batch.items[i], column);
+        if (value.type != SQLITE_NULL) {
+            if ((type != SQLITE_NULL && value.type != type) || value.cell == CELL_NULL)
+                return false;
+            type = value.type;
+        }
+        values->cells[i] = value.type == SQLITE_NULL ? CELL_NULL : value.cell;
+    }
+    for (size_t i = 0; type == SQLITE_FLOAT && i < cursor->count; i++)
+        values->reals[i] = values->cells[i] == CELL_NULL ? NAN : values->reals[i];
+    values->type = type == SQLITE_NULL ? SQLITE_INTEGER : type;
+    values->strings = input->strings->pool;
+    return type != SQLITE_BLOB;
+}
+
 static bool next_batch(void *context, struct error *error)
 {
     (void)error;
     struct join_cursor *cursor = context;
-    cursor->at = cursor->count = cursor->batch.count = 0;
-    span_sweep_fill(&cursor->sweep, &cursor->batch, BATCH_PIECES);
-    cursor->count = cursor->batch.count;
+    do {
+        cursor->at = cursor->count = cursor->batch.count = 0;
+        span_sweep_fill(&cursor->sweep, &cursor->batch, BATCH_PIECES);
+        cursor->count = cursor->batch.count;
+        struct batch batch = {&cursor->base, (uint32_t)cursor->count, read_values};
+        cursor->at = fold_begin(&cursor->fold, span_plan_fold(cursor->plan), batch);
+    } while (cursor->at && cursor->at == cursor->count);
     return true;
 }
 
@@ -197,6 +226,7 @@ static bool start(void *context, struct error *error)
     struct span_plan plan = span_plan_read(cursor->plan);
     cursor->at = cursor->count = cursor->batch.count = 0;
     cursor->found = NULL;
+    cursor->fold.is_active = false;
     cursor->run = vtab->runs;
     while (cursor->run && !(cursor->run->is_read && span_plans_match(&cursor->run->plan, &plan)))
         cursor->run = cursor->run->next;
@@ -224,7 +254,8 @@ static int join_filter(sqlite3_vtab_cursor *base, int kind, const char *plan, in
 static int join_next(sqlite3_vtab_cursor *base)
 {
     struct join_cursor *cursor = (struct join_cursor *)base;
-    if (likely(++cursor->at < cursor->count) || cursor->found)
+    cursor->at = cursor->fold.is_active ? fold_next(&cursor->fold) : cursor->at + 1;
+    if (likely(cursor->at < cursor->count) || cursor->found)
         return SQLITE_OK;
     return vtab_guard(base->pVtab, next_batch, cursor);
 }

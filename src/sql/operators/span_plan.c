@@ -10,7 +10,7 @@
 
 /* The start of a plan's string. Each side's conditions follow, and each ends in NUL. */
 struct stored_plan {
-    char name[8]; /* what EXPLAIN shows */
+    struct fold_plan fold;
     struct span_plan plan;
 };
 
@@ -111,9 +111,10 @@ static bool is_own_order(const struct span_definition *join, const sqlite3_index
     return true;
 }
 
-int span_plan_choose(const struct span_definition *join, sqlite3_index_info *info)
+int span_plan_choose(const struct sql_session *session, const struct span_definition *join, sqlite3_index_info *info)
 {
-    struct stored_plan stored = {"spans", {info->colUsed, .equal_column = NO_COLUMN}};
+    struct stored_plan stored = {.plan = {info->colUsed, .equal_column = NO_COLUMN}};
+    fold_plan_name(&stored.fold, "spans", session, info);
     struct span_plan *plan = &stored.plan;
     info->orderByConsumed = choose_look_up(plan, join, info) == 0 && is_own_order(join, info);
     double rows = (plan->equal_value ? ROWS_PER_VALUE : ASSUMED_ROWS) * (plan->low_value ? SHARE_IN_RANGE : 1) *
@@ -136,6 +137,11 @@ struct span_plan span_plan_read(const char *text)
     plan.conditions[LEFT] = text + sizeof(struct stored_plan);
     plan.conditions[RIGHT] = plan.conditions[LEFT] + strlen(plan.conditions[LEFT]) + 1;
     return plan;
+}
+
+struct fold_plan *span_plan_fold(const char *text)
+{
+    return &((struct stored_plan *)text)->fold;
 }
 
 bool span_plans_match(const struct span_plan *a, const struct span_plan *b)
