@@ -16,6 +16,12 @@ add_project_arguments(
   '-Wno-missing-field-initializers',
   language: 'c')
 
+if get_option('fuzz')
+  # Tracing comparisons would double the time that an input takes.
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-coverage=trace-cmp', '-fno-sanitize-recover=all',
+    '-gline-tables-only', language: 'c')
+endif
+
 library_needs = [
   dependency('threads'),
   cc.find_library('m'),
@@ -50,6 +56,11 @@ subdir('src/api')
 libfenceline = static_library('fenceline', library_sources,
   include_directories: [public_headers, private_headers],
   dependencies: library_needs)
+
+if get_option('fuzz')
+  subdir('tests/fuzz')
+  subdir_done()
+endif
 
 # The same objects. The program keeps its own copy, so that it runs from anywhere and is optimised as a whole.
 exports = meson.current_source_dir() / 'src/api/exports.map'
@@ -104,3 +115,4 @@ subdir('packaging')
 subdir('tests/unit')
 subdir('tests/vulkan')
 subdir('tests/nvml')
+subdir('tests/fuzz')

@@ -74,7 +74,7 @@ static int authorize(void *context, int action, const char *first, const char *s
     return is_refused ? SQLITE_DENY : SQLITE_OK;
 }
 
-static bool confine(sqlite3 *db)
+bool console_confine(sqlite3 *db)
 {
     static const char *const unsafe_modules[] = {"fts3", "fts3tokenize", "fts4", "fts4aux", "fts5", "fts5vocab"};
     for (size_t i = 0; i < COUNT_OF(unsafe_modules); i++)
@@ -100,7 +100,7 @@ static bool open_session(void *context, struct error *error)
         if (!modules_add_package(console->session->dialect, package->folder, package->name, error))
             return false;
     }
-    return confine(console->session->db) || sql_session_fail(console->session, error);
+    return console_confine(console->session->db) || sql_session_fail(console->session, error);
 }
 
 bool console_open(struct console *console, struct error *error)

@@ -28,6 +28,9 @@ struct console *console_new(struct store *store, const struct console_options *o
 /* Does now what the first query would: opens the session, and lists its packages. Does not raise. */
 bool console_open(struct console *console, struct error *error);
 
+/* Keeps a connection from files, extensions and settings, as every console's is. */
+bool console_confine(sqlite3 *db);
+
 /* No query may be running. */
 void console_free(struct console *console);
 
