@@ -125,3 +125,22 @@ def test_other_json_in_an_archive_is_skipped(tmp_path):
         archive.writestr("info.json", '{"version": 1}')
         archive.writestr("trace.json", trace(whole("a", 1, 1)))
     assert query(tmp_path / "a.zip", NAMES) == [("a",)]
+
+
+def test_spacing_order_and_digits_may_change_with_every_member(save):
+    rng, lines, expected = random.Random(5), [], []
+
+    def gap():
+        return rng.choice(["", "", " ", "  ", "\n\t", " " * rng.randrange(30)])
+    for n in range(5000):
+        ts, tid, digits = rng.randrange(10 ** rng.randint(1, 15)), rng.randrange(1, 10 ** rng.randint(1, 9)), n % 4
+        fraction = rng.randrange(10 ** digits)
+        members = [("ph", '"X"'), ("ts", f"{ts}.{fraction:0{digits}}" if digits else ts), ("dur", 0), ("tid", tid),
+                   ("pid", 1), ("name", f'"{"n" * rng.randrange(40)}{n}"'), ("cat", '"c"'), ("cat", '"c"'),
+                   *((rng.choice(["t", "tsx", "names", "x" * 30, str(n)]), 7) for _ in range(rng.randrange(4)))]
+        expected.append((members[5][1].strip('"'), ts * 1000 + fraction * 10 ** (3 - digits), tid))
+        rng.shuffle(members)
+        lines.append("{" + ",".join(f'{gap()}"{key}"{gap()}:{gap()}{value}{gap()}' for key, value in members) + "}")
+    path = save("[" + ",".join(lines) + "]")
+    sql = "SELECT s.name, ts, tid FROM slice s JOIN thread_track t ON t.id = track_id JOIN thread USING (utid)"
+    assert sorted(query(path, sql)) == sorted(expected)

@@ -142,101 +142,81 @@ static ALWAYS_INLINE const char *read_args(struct json_decoder *decoder, const c
     return after;
 }
 
-/* If the text is this key and a colon, moves `*at` to the value. */
-static ALWAYS_INLINE bool take_key(const char **at, struct str quoted)
+static ALWAYS_INLINE const char *read_value(struct json_decoder *decoder, enum json_key key, const char *at,
+                                            struct chrome_event *event, const char **id)
 {
-    if (memcmp(*at, quoted.data, quoted.size) != 0)
-        return false;
-    const char *colon = *at + quoted.size;
-    if (unlikely(*colon != ':') && *(colon = json_skip_space(colon)) != ':')
-        return false;
-    *at = json_skip_space(colon + 1);
-    return true;
-}
-
-#define KEY(name) take_key(&at, STR("\"" name "\""))
-
-static const char *read_rare_member(struct json_decoder *decoder, const char *at, struct chrome_event *event)
-{
-    if (KEY("s"))
-        return read_letter(decoder, at, &event->instant_scope);
-    if (KEY("id2"))
+    switch (key) {
+    case JSON_KEY_PH:
+        return read_letter(decoder, at, &event->phase);
+    case JSON_KEY_PID:
+        return read_task(decoder, at, &event->pid, &event->pid_word);
+    case JSON_KEY_TID:
+        return read_task(decoder, at, &event->tid, &event->tid_word);
+    case JSON_KEY_TS:
+        return read_time(decoder, at, &event->ts);
+    case JSON_KEY_DUR:
+        return read_time(decoder, at, &event->dur);
+    case JSON_KEY_TTS:
+        return read_time(decoder, at, &event->thread_ts);
+    case JSON_KEY_TDUR:
+        return read_time(decoder, at, &event->thread_dur);
+    case JSON_KEY_NAME:
+        return read_name(decoder, at, &event->name);
+    case JSON_KEY_CAT:
+        return read_name(decoder, at, &event->category);
+    case JSON_KEY_ARGS:
+        return read_args(decoder, at, event);
+    case JSON_KEY_ID:
+        return read_id(decoder, *id = at, &event->id, event, CHROME_HAS_ID);
+    case JSON_KEY_ID2:
         return read_id2(decoder, at, event);
-    if (KEY("scope"))
+    case JSON_KEY_BP:
+        return read_binding(decoder, at, event);
+    case JSON_KEY_S:
+        return read_letter(decoder, at, &event->instant_scope);
+    case JSON_KEY_SCOPE:
         return read_name(decoder, at, &event->id_scope);
-    if (KEY("bind_id"))
+    case JSON_KEY_BIND_ID:
         return read_id(decoder, at, &event->bind_id, event, CHROME_HAS_BIND_ID);
-    if (KEY("flow_in"))
+    case JSON_KEY_FLOW_IN:
         return read_flag(decoder, at, event, CHROME_FLOW_IN);
-    if (KEY("flow_out"))
+    case JSON_KEY_FLOW_OUT:
         return read_flag(decoder, at, event, CHROME_FLOW_OUT);
-    at = json_skip_string(&decoder->scan, at, &(bool){false});
-    if (!at)
-        return NULL;
-    at = json_skip_space(at);
-    return *at == ':' ? json_skip_value(&decoder->scan, json_skip_space(at + 1)) : json_fail(&decoder->scan, at);
+    default:
+        return json_skip_value(&decoder->scan, at);
+    }
 }
 
-static ALWAYS_INLINE const char *read_member(struct json_decoder *decoder, const char *at, struct chrome_event *event,
-                                             const char **id)
+/* Field by field, since for the whole struct compilers choose an instruction that is slow to start. */
+static ALWAYS_INLINE void clear_event(struct chrome_event *event, uint64_t offset)
 {
-    switch (at[1]) {
-    case 'p':
-        if (KEY("ph"))
-            return read_letter(decoder, at, &event->phase);
-        if (KEY("pid"))
-            return read_task(decoder, at, &event->pid, &event->pid_word);
-        break;
-    case 't':
-        if (KEY("ts"))
-            return read_time(decoder, at, &event->ts);
-        if (KEY("tid"))
-            return read_task(decoder, at, &event->tid, &event->tid_word);
-        if (KEY("tts"))
-            return read_time(decoder, at, &event->thread_ts);
-        if (KEY("tdur"))
-            return read_time(decoder, at, &event->thread_dur);
-        break;
-    default:
-        if (KEY("name"))
-            return read_name(decoder, at, &event->name);
-        if (KEY("cat"))
-            return read_name(decoder, at, &event->category);
-        if (KEY("dur"))
-            return read_time(decoder, at, &event->dur);
-        if (KEY("args"))
-            return read_args(decoder, at, event);
-        if (KEY("id"))
-            return read_id(decoder, *id = at, &event->id, event, CHROME_HAS_ID);
-        if (KEY("bp"))
-            return read_binding(decoder, at, event);
-    }
-    return read_rare_member(decoder, at, event);
+    event->ts = event->dur = event->thread_ts = event->thread_dur = event->tid = JSON_ABSENT;
+    for (size_t i = 0; i < JSON_WANTED_COUNT; i++)
+        event->wanted[i] = JSON_ABSENT;
+    event->pid = 0;
+    event->id = event->bind_id = 0;
+    event->offset = offset;
+    memset((char *)event + offsetof(struct chrome_event, args_offset), 0,
+           sizeof(*event) - offsetof(struct chrome_event, args_offset));
 }
 
 const char *json_decode_event(struct json_decoder *decoder, const char *at, uint64_t offset, struct chrome_event *event)
 {
-    static const struct chrome_event blank = {
-        JSON_ABSENT,       JSON_ABSENT, JSON_ABSENT, JSON_ABSENT, {[0 ... JSON_WANTED_COUNT - 1] = JSON_ABSENT},
-        .tid = JSON_ABSENT};
     const char *start = at, *id = NULL;
-    *event = blank;
-    event->offset = offset;
-    at = json_skip_space(at + 1);
-    event->flags = *at == '"' ? CHROME_HAS_MEMBERS : 0;
-    while (*at == '"') {
-        at = read_member(decoder, at, event, &id);
+    clear_event(event, offset);
+    struct json_joint *joint = json_next_joint(&decoder->joints, &decoder->scan, &decoder->joints.start, at);
+    event->flags = joint && joint->key != JSON_KEY_NONE ? CHROME_HAS_MEMBERS : 0;
+    while (likely(joint) && joint->key != JSON_KEY_NONE) {
+        at = read_value(decoder, joint->key, json_skip_space(at + joint->size), event, &id);
         if (unlikely(!at))
             return NULL;
-        if (*at != ',' && *(at = json_skip_space(at)) != ',')
-            break;
-        at = json_skip_space(at + 1);
+        joint = json_next_joint(&decoder->joints, &decoder->scan, joint, at);
     }
-    if (unlikely(*at != '}'))
-        return json_fail(&decoder->scan, at);
+    if (unlikely(!joint))
+        return NULL;
     if (event->args.size)
         event->args_offset = offset + (uint64_t)(event->args.data - start);
     if (unlikely(event->phase == 'C' && id))
         read_name(decoder, id, &event->id_text);
-    return at + 1;
+    return at + joint->size;
 }

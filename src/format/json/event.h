@@ -3,7 +3,7 @@
 
 #include "base/input.h"
 #include "base/string_pool.h"
-#include "format/json/scan.h"
+#include "format/json/joint.h"
 
 enum chrome_flag {
     CHROME_HAS_ID = 1 << 0,
@@ -37,6 +37,7 @@ struct chrome_event {
 struct json_decoder {
     struct json_scan scan;
     byte_buffer unescaped;
+    struct json_joints joints;
     struct string_cache strings;
 };
 

@@ -3,6 +3,7 @@ library_sources += files(
   'chunks.c',
   'document.c',
   'event.c',
+  'joint.c',
   'json_format.c',
   'number.c',
   'scan.c',

@@ -23,22 +23,28 @@ static ALWAYS_INLINE bool json_ends_word(char byte)
     return ends[(unsigned char)byte];
 }
 
+/* The value of eight digits, less their '0', whose last is in the highest byte. */
+static ALWAYS_INLINE uint64_t json_join_digits(uint64_t word)
+{
+    word = (word * (10 << 8 | 1)) >> 8 & UINT64_C(0x00ff00ff00ff00ff);
+    word = (word * (100 << 16 | 1)) >> 16 & UINT64_C(0x0000ffff0000ffff);
+    return (word * (UINT64_C(10000) << 32 | 1)) >> 32;
+}
+
 /* Reads a run of digits, which may be empty. The sum wraps. */
 static ALWAYS_INLINE const char *json_read_digits(const char *at, uint64_t *value)
 {
+    static const uint32_t powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
     const uint64_t ones = UINT64_C(0x0101010101010101);
-    uint64_t sum = 0;
-    for (;; at += 4) {
-        uint32_t word = load_u32(at) ^ (uint32_t)(ones * '0');
-        if (((word + (uint32_t)(ones * 0x76)) | word) & (uint32_t)(ones * 0x80))
-            break;
-        word = (word * 10 + (word >> 8)) & 0x00ff00ff;
-        sum = sum * 10000 + ((word * (100 << 16 | 1)) >> 16);
+    for (uint64_t sum = 0;; at += 8) {
+        uint64_t word = load_u64(at) ^ (ones * '0'), others = ((word + ones * 0x76) | word) & (ones * 0x80);
+        if (others) {
+            unsigned count = (unsigned)__builtin_ctzll(others) / 8;
+            *value = sum * powers[count] + json_join_digits(word << (56 - 8 * count) << 8);
+            return at + count;
+        }
+        sum = sum * 100000000 + json_join_digits(word);
     }
-    for (; json_is_digit(*at); at++)
-        sum = sum * 10 + (uint64_t)(*at - '0');
-    *value = sum;
-    return at;
 }
 
 /* Stops before a fraction or exponent. Values from 2^63 to 2^64 - 1 wrap, and larger ones are refused. */
@@ -67,7 +73,11 @@ static ALWAYS_INLINE const char *json_read_micros(const char *start, int64_t *ns
     const char *at = json_read_digits(start, &sum);
     bool plain = at > start && at - start <= SAFE_DIGITS;
     sum *= 1000;
-    if (*at == '.') {
+    uint32_t fraction = load_u32(at) ^ load_u32(".000");
+    if (!(((fraction + 0x7676767f) | fraction) & 0x80808080)) {
+        sum += (fraction >> 8 & 0xff) * 100 + (fraction >> 16 & 0xff) * 10 + (fraction >> 24);
+        at += 4;
+    } else if (*at == '.') {
         at++;
         for (uint64_t unit = 100; unit && json_is_digit(*at); unit /= 10)
             sum += unit * (uint64_t)(*at++ - '0');

@@ -1,0 +1,62 @@
+/*
+ * A joint is what stands between two values of an event: a comma, spaces, the next key and its colon. A producer
+ * writes the same few over and over, so each is parsed once and then recognised whole.
+ */
+#pragma once
+
+#include "format/json/scan.h"
+
+#define JSON_EVENT_KEYS(X)                                                                                             \
+    X(PH, "ph")                                                                                                        \
+    X(PID, "pid") X(TID, "tid") X(TS, "ts") X(DUR, "dur") X(TTS, "tts") X(TDUR, "tdur") X(NAME, "name") X(CAT, "cat")  \
+        X(ARGS, "args") X(ID, "id") X(ID2, "id2") X(BP, "bp") X(S, "s") X(SCOPE, "scope") X(BIND_ID, "bind_id")        \
+            X(FLOW_IN, "flow_in") X(FLOW_OUT, "flow_out")
+
+enum json_key {
+    JSON_KEY_NONE, /* before the first member, and after the last */
+    JSON_KEY_OTHER,
+#define X(id, name) JSON_KEY_##id,
+    JSON_EVENT_KEYS(X)
+#undef X
+        JSON_KEY_COUNT
+};
+
+enum { JSON_JOINT_WORDS = 3, JSON_JOINTS_PER_KEY = 8 };
+
+struct json_joint {
+    uint64_t words[JSON_JOINT_WORDS], masks[JSON_JOINT_WORDS];
+    uint32_t size;
+    enum json_key key;       /* that it ends with */
+    struct json_joint *next; /* the one that followed it last time, or NULL */
+};
+
+/* One thread's. All zeros knows none. It must not move. */
+struct json_joints {
+    struct json_joint start; /* stands before each event */
+    struct json_joint too_long;
+    struct json_joint after[JSON_KEY_COUNT][JSON_JOINTS_PER_KEY];
+    size_t learnt[JSON_KEY_COUNT];
+};
+
+static ALWAYS_INLINE bool json_joint_matches(const struct json_joint *joint, const char *at)
+{
+    uint64_t differences = 0;
+    for (size_t i = 0; i < JSON_JOINT_WORDS; i++)
+        differences |= (load_u64(at + 8 * i) ^ joint->words[i]) & joint->masks[i];
+    return differences == 0;
+}
+
+/* For json_next_joint(). */
+struct json_joint *json_find_joint(struct json_joints *joints, struct json_scan *scan, struct json_joint *last,
+                                   const char *at);
+
+/*
+ * The joint at `at`, which is the end of the value after `last`, or an event's opening brace if `last` is the start.
+ * More spaces may follow it. NULL, with a fault, if there is none.
+ */
+static ALWAYS_INLINE struct json_joint *json_next_joint(struct json_joints *joints, struct json_scan *scan,
+                                                        struct json_joint *last, const char *at)
+{
+    return likely(last->next && json_joint_matches(last->next, at)) ? last->next
+                                                                    : json_find_joint(joints, scan, last, at);
+}
