@@ -19,7 +19,7 @@ struct arg {
 struct arg_visitor {
     bool (*visit)(void *context, const struct arg *arg);
     void *context;
-    struct str needed_key; /* optional: a set that lacks this key need not be shown at all */
+    struct str needed_key; /* optional: arguments with other keys need not be shown */
 };
 
 static inline bool arg_visit_integer(struct arg_visitor visitor, struct str key, enum arg_type type, int64_t value)

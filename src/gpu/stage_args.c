@@ -2,18 +2,29 @@
 #include "gpu/stages.h"
 #include "store/args.h"
 
+#define KEY(text)                                                                                                      \
+    {                                                                                                                  \
+        text, sizeof(text) - 1                                                                                         \
+    }
+
 static const struct {
-    const char *key;
+    struct str key;
     unsigned column;
     enum arg_type type;
 } shown[] = {
-    {"submission_id", STAGE_SUBMISSION_ID, ARG_INT},    {"upid", STAGE_UPID, ARG_INT},
-    {"context_id", STAGE_CONTEXT_ID, ARG_UINT},         {"hw_queue_id", STAGE_HW_QUEUE_ID, ARG_UINT},
-    {"command_buffer", STAGE_COMMAND_BUFFER, ARG_UINT}, {"command_buffer_name", STAGE_COMMAND_BUFFER_NAME, ARG_STRING},
-    {"render_pass", STAGE_RENDER_PASS, ARG_UINT},       {"render_pass_name", STAGE_RENDER_PASS_NAME, ARG_STRING},
-    {"render_target", STAGE_RENDER_TARGET, ARG_UINT},   {"render_target_name", STAGE_RENDER_TARGET_NAME, ARG_STRING},
-    {"render_subpasses", STAGE_SUBPASSES, ARG_STRING},  {"render_stage_category", STAGE_CATEGORY, ARG_INT},
-    {"description", STAGE_DESCRIPTION, ARG_STRING},
+    {KEY("submission_id"), STAGE_SUBMISSION_ID, ARG_INT},
+    {KEY("upid"), STAGE_UPID, ARG_INT},
+    {KEY("context_id"), STAGE_CONTEXT_ID, ARG_UINT},
+    {KEY("hw_queue_id"), STAGE_HW_QUEUE_ID, ARG_UINT},
+    {KEY("command_buffer"), STAGE_COMMAND_BUFFER, ARG_UINT},
+    {KEY("command_buffer_name"), STAGE_COMMAND_BUFFER_NAME, ARG_STRING},
+    {KEY("render_pass"), STAGE_RENDER_PASS, ARG_UINT},
+    {KEY("render_pass_name"), STAGE_RENDER_PASS_NAME, ARG_STRING},
+    {KEY("render_target"), STAGE_RENDER_TARGET, ARG_UINT},
+    {KEY("render_target_name"), STAGE_RENDER_TARGET_NAME, ARG_STRING},
+    {KEY("render_subpasses"), STAGE_SUBPASSES, ARG_STRING},
+    {KEY("render_stage_category"), STAGE_CATEGORY, ARG_INT},
+    {KEY("description"), STAGE_DESCRIPTION, ARG_STRING},
 };
 
 static void *open_reader(void *store)
@@ -36,10 +47,12 @@ static void read_row(void *cursor, uint64_t row, struct arg_visitor visitor)
     if (row >= stages->row_count)
         return;
     for (size_t i = 0; i < COUNT_OF(shown); i++) {
+        if (visitor.needed_key.size && !str_equal(visitor.needed_key, shown[i].key))
+            continue;
         int64_t cell = table_get(stages, shown[i].column, (uint32_t)row);
         if (cell == CELL_NULL || (shown[i].type == ARG_STRING && cell == STRING_NONE))
             continue;
-        struct arg arg = {str_from(shown[i].key), shown[i].type, {cell}};
+        struct arg arg = {shown[i].key, shown[i].type, {cell}};
         if (arg.type == ARG_STRING)
             arg.text = store_text(reader->store, cell);
         if (!visitor.visit(visitor.context, &arg))

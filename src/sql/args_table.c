@@ -33,25 +33,18 @@ enum { BY_SET = 1, BY_KEY = 2 };
 
 enum { IDS_PER_SET = 4096 };
 
-/* An argument of the current set. Its key and then its text are in the cursor's `texts`. */
-struct held_arg {
-    struct arg arg;
-    size_t text_at, position;
-};
-
 struct args_cursor {
     sqlite3_vtab_cursor base;
     struct sql_session *session;
     int plan;
     sqlite3_value **values;
 
-    bool has_key;
+    struct arg_question question;
     VECTOR(char) key;
 
     int64_t set;
-    VECTOR(struct held_arg) held;
-    VECTOR(char) texts;
-    size_t at, visited;
+    struct arg_list held; /* of that set */
+    size_t at;
 
     /* Where a full scan finds its next set. */
     unsigned table, column;
@@ -110,40 +103,20 @@ static int args_close(sqlite3_vtab_cursor *base)
 {
     struct args_cursor *cursor = (struct args_cursor *)base;
     vector_free(&cursor->key);
-    vector_free(&cursor->held);
-    vector_free(&cursor->texts);
+    arg_list_free(&cursor->held);
     vector_free(&cursor->is_listed);
     free(cursor);
     return SQLITE_OK;
 }
 
-static void hold_text(struct args_cursor *cursor, struct str text)
-{
-    vector_reserve(&cursor->texts, text.size + 1);
-    if (text.size)
-        memcpy(cursor->texts.items + cursor->texts.count, text.data, text.size);
-    cursor->texts.count += text.size;
-}
-
-static bool hold(void *context, const struct arg *arg)
-{
-    struct args_cursor *cursor = context;
-    size_t position = cursor->visited++;
-    if (cursor->has_key && !str_equal(arg->key, (struct str){cursor->key.items, cursor->key.count}))
-        return true;
-    vector_push(&cursor->held, {*arg, cursor->texts.count, position});
-    hold_text(cursor, arg->key);
-    if (arg->type == ARG_STRING)
-        hold_text(cursor, arg->text);
-    return true;
-}
-
 static void decode_set(struct args_cursor *cursor, int64_t set)
 {
     cursor->set = set;
-    cursor->held.count = cursor->texts.count = cursor->at = cursor->visited = 0;
-    struct str key = {cursor->key.items, cursor->has_key ? cursor->key.count : 0};
-    args_visit(&cursor->session->args, set, (struct arg_visitor){hold, cursor, key});
+    cursor->at = 0;
+    arg_list_clear(&cursor->held);
+    struct arg_range found = arg_finder_find(&cursor->session->args, set, &cursor->question);
+    if (found.count)
+        arg_list_add_range(&cursor->held, found);
 }
 
 static bool is_new_set(struct args_cursor *cursor, int64_t set)
@@ -177,7 +150,7 @@ static bool next_set(struct args_cursor *cursor, int64_t *set)
 static bool scan_on(void *context, struct error *error)
 {
     struct args_cursor *cursor = context;
-    for (int64_t set; cursor->at == cursor->held.count && next_set(cursor, &set);) {
+    for (int64_t set; cursor->at == cursor->held.args.count && next_set(cursor, &set);) {
         if (cursor->session->interrupted)
             return error_set(error, "interrupted");
         decode_set(cursor, set);
@@ -188,14 +161,13 @@ static bool scan_on(void *context, struct error *error)
 /* How a number compares with text depends on where it came from, so SQLite checks such a key itself. */
 static void take_key(struct args_cursor *cursor, sqlite3_value *value)
 {
-    cursor->has_key = value && sqlite3_value_type(value) == SQLITE_TEXT;
-    if (!cursor->has_key)
+    cursor->question = (struct arg_question){ARGS_ALL};
+    if (!value || sqlite3_value_type(value) != SQLITE_TEXT)
         return;
     struct str key = vtab_text(value);
-    cursor->key.count = 0;
     vector_reserve(&cursor->key, key.size + 1);
     memcpy(cursor->key.items, key.data, key.size);
-    cursor->key.count = key.size;
+    cursor->question = (struct arg_question){ARGS_WITH_KEY, {cursor->key.items, key.size}};
 }
 
 static bool start(void *context, struct error *error)
@@ -203,10 +175,13 @@ static bool start(void *context, struct error *error)
     struct args_cursor *cursor = context;
     bool by_set = cursor->plan & BY_SET;
     take_key(cursor, cursor->plan & BY_KEY ? cursor->values[by_set] : NULL);
-    cursor->held.count = cursor->at = cursor->table = cursor->column = cursor->row = 0;
-    vector_free(&cursor->is_listed);
-    if (!by_set)
+    arg_list_clear(&cursor->held);
+    cursor->at = 0;
+    if (!by_set) {
+        cursor->table = cursor->column = cursor->row = 0;
+        vector_free(&cursor->is_listed);
         return scan_on(cursor, error);
+    }
     int64_t set;
     if (vtab_integer(cursor->values[0], &set))
         decode_set(cursor, set);
@@ -226,7 +201,7 @@ static int args_filter(sqlite3_vtab_cursor *base, int plan, const char *unused, 
 static int args_next(sqlite3_vtab_cursor *base)
 {
     struct args_cursor *cursor = (struct args_cursor *)base;
-    if (++cursor->at < cursor->held.count || cursor->plan & BY_SET)
+    if (++cursor->at < cursor->held.args.count || cursor->plan & BY_SET)
         return SQLITE_OK;
     return vtab_guard(base->pVtab, scan_on, cursor);
 }
@@ -234,7 +209,7 @@ static int args_next(sqlite3_vtab_cursor *base)
 static int args_eof(sqlite3_vtab_cursor *base)
 {
     const struct args_cursor *cursor = (struct args_cursor *)base;
-    return cursor->at >= cursor->held.count;
+    return cursor->at >= cursor->held.args.count;
 }
 
 static void return_text(sqlite3_context *call, struct str text)
@@ -307,6 +282,30 @@ static int64_t id_of(struct sql_session *session, int64_t set, size_t position)
     return (int64_t)((number * IDS_PER_SET + position) & INT64_MAX);
 }
 
+struct position_search {
+    struct str key;
+    size_t earlier, position; /* `earlier` counts down those with the same key */
+};
+
+static bool count_until_found(void *context, const struct arg *arg)
+{
+    struct position_search *search = context;
+    if (str_equal(arg->key, search->key) && search->earlier-- == 0)
+        return false;
+    search->position++;
+    return true;
+}
+
+/* Readers pass over other keys without counting them, so the set is decoded again, whole. */
+static size_t position_in_set(const struct args_cursor *cursor)
+{
+    if (cursor->question.extent == ARGS_ALL)
+        return cursor->at;
+    struct position_search search = {cursor->question.key, cursor->at};
+    args_visit(&cursor->session->args.reader, cursor->set, (struct arg_visitor){count_until_found, &search});
+    return search.position;
+}
+
 struct numbering {
     const struct args_cursor *cursor;
     sqlite3_context *call;
@@ -317,18 +316,16 @@ static bool return_id(void *context, struct error *error)
     (void)error;
     const struct numbering *numbering = context;
     const struct args_cursor *cursor = numbering->cursor;
-    sqlite3_result_int64(numbering->call, id_of(cursor->session, cursor->set, cursor->held.items[cursor->at].position));
+    sqlite3_result_int64(numbering->call, id_of(cursor->session, cursor->set, position_in_set(cursor)));
     return true;
 }
 
 static int args_column(sqlite3_vtab_cursor *base, sqlite3_context *call, int column)
 {
     const struct args_cursor *cursor = (struct args_cursor *)base;
-    const struct held_arg *held = &cursor->held.items[cursor->at];
-    struct arg arg = held->arg;
-    arg.key.data = cursor->texts.items + held->text_at;
-    if (arg.type == ARG_STRING)
-        arg.text.data = arg.key.data + arg.key.size;
+    struct arg arg = arg_list_get(&cursor->held, cursor->at);
+    if (cursor->question.extent != ARGS_ALL)
+        arg.key = cursor->question.key;
 
     struct error error;
     if (column == ID && !error_guard(return_id, &(struct numbering){cursor, call}, &error))

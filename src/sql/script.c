@@ -41,6 +41,8 @@ int script_step(struct sql_session *session, sqlite3_stmt *statement, struct err
 {
     /* SQLite forgets an interrupt that comes between two statements. */
     int status = session->interrupted ? SQLITE_INTERRUPT : sqlite3_step(statement);
+    if (status != SQLITE_ROW && statement == session->dialect->last_statement)
+        arg_finder_rest(&session->args);
     if (status == SQLITE_ROW || status == SQLITE_DONE)
         return status == SQLITE_ROW;
     sql_session_fail(session, error);
@@ -147,6 +149,7 @@ static bool run_statements(void *context, struct error *error)
         if (!run_statement(statement, *sql ? NULL : running->last))
             return false;
         statement_free(statement);
+        arg_finder_rest(&statement->session->args);
     }
     return true;
 }

@@ -11,7 +11,7 @@
 
 bool sql_session_open(struct sql_session *session, struct store *store, struct error *error)
 {
-    session->store = session->args.store = store;
+    session->store = session->args.reader.store = store;
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI;
     bool opened = sqlite3_open_v2(":memory:", &session->db, flags, NULL) == SQLITE_OK &&
                   store_tables_register(session) && args_table_register(session) && catalog_register(session) &&
@@ -25,7 +25,7 @@ void sql_session_close(struct sql_session *session)
     dialect_close(session);
     vector_free(&session->clock_rows);
     map_free(&session->arg_stretches);
-    arg_reader_free(&session->args);
+    arg_finder_free(&session->args);
 }
 
 void sql_session_interrupt(struct sql_session *session)

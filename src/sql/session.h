@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "sql/fold/state.h"
-#include "store/args.h"
+#include "store/arg_finder.h"
 
 struct clock_row {
     int64_t clock, ts, value;
@@ -16,7 +16,7 @@ struct clock_row {
 struct sql_session {
     sqlite3 *db;
     struct store *store;
-    struct arg_reader args;
+    struct arg_finder args;
     VECTOR(struct clock_row) clock_rows; /* clock_snapshot in order, once a function has needed it */
     struct map arg_stretches;            /* for args.id */
     struct dialect *dialect;

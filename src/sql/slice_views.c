@@ -141,7 +141,7 @@ static void decode_columns(struct slice_view *view, uint64_t columns)
             decoding.rows[first_column(rest)] = table_append(&view->cells[first_column(rest)]);
         int64_t set = table_get(&view->session->store->tables[TABLE_SLICE], SLICE_ARG_SET_ID, *slice);
         if (set != CELL_NULL)
-            args_visit(&view->session->args, set, (struct arg_visitor){take_arg, &decoding, only_key});
+            args_visit(&view->session->args.reader, set, (struct arg_visitor){take_arg, &decoding, only_key});
     }
 }
 

@@ -156,6 +156,10 @@ struct number vtab_number(sqlite3_value *value)
 
 bool vtab_integer(sqlite3_value *value, int64_t *integer)
 {
+    if (likely(sqlite3_value_type(value) == SQLITE_INTEGER)) {
+        *integer = sqlite3_value_int64(value);
+        return true;
+    }
     struct number number = vtab_number(value);
     bool whole = number.type == SQLITE_FLOAT && fabs(number.real) < 0x1p63 && number.real == floor(number.real);
     *integer = whole ? (int64_t)number.real : number.integer;

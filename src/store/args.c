@@ -41,7 +41,7 @@ static void visit_stored(struct arg_reader *reader, int64_t set, struct arg_visi
             break;
         int64_t key = table_get(args, STORED_ARG_KEY, row), cell = table_get(args, STORED_ARG_VALUE, row);
         if (key == STRING_NONE) {
-            args_visit(reader, cell, (struct arg_visitor){forward, &visit});
+            args_visit(reader, cell, (struct arg_visitor){forward, &visit, visitor.needed_key});
             continue;
         }
         struct arg arg = {store_text(store, key), (enum arg_type)table_get(args, STORED_ARG_TYPE, row), {cell}};

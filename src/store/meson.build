@@ -1,4 +1,7 @@
 library_sources += files(
+  'arg_finder.c',
+  'arg_list.c',
+  'arg_scan.c',
   'args.c',
   'block.c',
   'schema.c',

@@ -8,6 +8,7 @@ struct cursor {
     bool use_avx2;
     byte_buffer key, text, large;
     struct arg_visitor visitor;
+    const char *needed_until; /* no member of "args" that begins later is needed */
     struct input_cache cache;
 };
 
@@ -33,8 +34,6 @@ void json_args_free(void *context)
 /* How the name of the member of "args" that leads to this key begins. Empty if that is not known. */
 static struct str member_start(struct str key)
 {
-    if (!str_starts_with(key, STR("args.")))
-        return STR("");
     key = str_skip(key, strlen("args."));
     size_t size = 0, most = min_u64(key.size, JSON_MAX_SOUGHT);
     while (size < most && key.data[size] != '.' && key.data[size] != '[')
@@ -49,8 +48,9 @@ static struct str load_object(struct cursor *cursor, uint64_t offset, struct str
     while (text.size && text.data[0] == '{') {
         struct json_scan scan = {text.data + text.size, cursor->use_avx2, .sought = sought};
         const char *after = json_skip_container(&scan, text.data, NULL);
+        cursor->needed_until = sought.size ? scan.sought_until : after;
         if (after)
-            return sought.size && !scan.may_have_sought ? STR("") : str_between(text.data, after);
+            return cursor->needed_until ? str_between(text.data, after) : STR("");
         size_t had = text.size;
         if (scan.fault != JSON_CUT || had >= JSON_MAX_VALUE_BYTES)
             break;
@@ -88,18 +88,36 @@ static void append_member(byte_buffer *key, struct str name)
         append(key, name);
 }
 
+/* Whether the key so far is the one that the visitor needs, or leads to it. */
+static bool may_be_needed(const struct cursor *cursor)
+{
+    struct str needed = cursor->visitor.needed_key;
+    return needed.size == 0 || str_starts_with(needed, (struct str){cursor->key.items, cursor->key.count});
+}
+
+/* A first look, which spares building most keys. */
+static bool begins_wrong(const struct cursor *cursor, size_t stem, struct str name)
+{
+    struct str needed = cursor->visitor.needed_key;
+    return needed.size > stem + 1 && name.size && name.data[0] != '\\' && name.data[0] != needed.data[stem + 1];
+}
+
 /* Nulls are left out, and take no index, as in Perfetto. The depth was checked when the object was loaded. */
 static bool visit_container(struct cursor *cursor, struct str container)
 {
     size_t stem = cursor->key.count, index = 0;
     for (struct json_walk walk = json_walk_using(container, cursor->use_avx2); json_next(&walk);) {
-        if (str_equal(walk.value, STR("null")))
+        if (stem == strlen("args") && walk.key.data > cursor->needed_until)
+            break;
+        if (begins_wrong(cursor, stem, walk.key) || str_equal(walk.value, STR("null")))
             continue;
         cursor->key.count = stem;
         if (walk.is_object)
             append_member(&cursor->key, walk.key);
         else
             append_index(&cursor->key, index++);
+        if (!may_be_needed(cursor))
+            continue;
         if (walk.value.data[0] == '{' || walk.value.data[0] == '[') {
             if (!visit_container(cursor, walk.value))
                 return false;
@@ -125,7 +143,9 @@ static void visit_name_and_category(struct cursor *cursor, struct str event)
 void json_args_read(void *context, uint64_t ref, struct arg_visitor visitor)
 {
     struct cursor *cursor = context;
-    struct str object = load_object(cursor, ref >> 1, member_start(visitor.needed_key));
+    if (!(ref & 1) && visitor.needed_key.size && !str_starts_with(visitor.needed_key, STR("args.")))
+        return;
+    struct str object = load_object(cursor, ref >> 1, ref & 1 ? STR("") : member_start(visitor.needed_key));
     if (object.size == 0)
         return;
     cursor->visitor = visitor;

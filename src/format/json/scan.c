@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "format/json/number.h"
-
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif
@@ -16,6 +14,15 @@ struct classes {
 };
 
 typedef struct classes classifier(const char *half_block);
+
+/* The first letters of the keys that are looked for. */
+struct initials {
+    char of[JSON_WANTED_COUNT];
+};
+
+/* Places where a string needs no closer look: it may follow the byte before, and has none of the initials. Any may be
+ * left out. */
+typedef uint64_t sifter(const char *half_block, struct initials initials);
 
 static ALWAYS_INLINE uint64_t match_word(uint64_t word, unsigned char byte)
 {
@@ -35,6 +42,12 @@ static inline struct classes classify_portable(const char *half_block)
         found.brackets |= (match_word(braced, '{') | match_word(braced, '}')) << at;
     }
     return found;
+}
+
+static inline uint64_t sift_portable(const char *half_block, struct initials initials)
+{
+    (void)half_block, (void)initials;
+    return 0;
 }
 
 static ALWAYS_INLINE const char *skip_string(struct json_scan *scan, const char *at, bool *escaped,
@@ -99,12 +112,30 @@ static ALWAYS_INLINE void pick_wanted(const char *quote, int64_t *wanted)
 #undef X
 }
 
+static ALWAYS_INLINE void note_sought(struct json_scan *scan, const char *until)
+{
+    if (!scan->sought_until || scan->sought_until < until)
+        scan->sought_until = until;
+}
+
 static ALWAYS_INLINE void note_outer_string(struct json_scan *scan, const char *quote, int64_t *wanted)
 {
     if (wanted)
         pick_wanted(quote, wanted);
-    else if (scan->sought.size && quote[1] == scan->sought.data[0])
-        scan->may_have_sought |= memcmp(quote + 1, scan->sought.data, scan->sought.size) == 0;
+    else if (scan->sought.size && quote[1] == scan->sought.data[0] &&
+             quote[scan->sought.size] == scan->sought.data[scan->sought.size - 1] &&
+             memcmp(quote + 1, scan->sought.data, scan->sought.size) == 0)
+        note_sought(scan, quote + 1);
+}
+
+static ALWAYS_INLINE struct initials initials_of(const struct json_scan *scan, const int64_t *wanted)
+{
+#define X(id, name) name[0],
+    struct initials initials = {{JSON_WANTED_ARGS(X)}};
+#undef X
+    if (!wanted)
+        memset(initials.of, scan->sought.size ? scan->sought.data[0] : 0, sizeof(initials.of));
+    return initials;
 }
 
 /* A lost quote or bracket would otherwise swallow the events that follow, so each opening's place is checked. */
@@ -123,8 +154,9 @@ static ALWAYS_INLINE bool container_may_open(const char *at, char outer)
 }
 
 static ALWAYS_INLINE const char *skip_container(struct json_scan *scan, const char *start, int64_t *wanted,
-                                                classifier *classify)
+                                                classifier *classify, sifter *sift)
 {
+    struct initials initials = initials_of(scan, wanted);
     char open[JSON_MAX_DEPTH];
     open[0] = *start;
     size_t depth = 1;
@@ -134,10 +166,11 @@ static ALWAYS_INLINE const char *skip_container(struct json_scan *scan, const ch
         uint64_t quotes = low.quotes | high.quotes << 32, backslashes = low.backslashes | high.backslashes << 32;
         if (unlikely(backslashes | escape_carry)) {
             quotes &= ~escaped_bytes(backslashes, &escape_carry);
-            scan->may_have_sought = true;
+            note_sought(scan, block + BLOCK_BYTES);
         }
         in_string = between_quotes(quotes) ^ -(in_string >> 63);
-        uint64_t openings = quotes & in_string, brackets = (low.brackets | high.brackets << 32) & ~in_string;
+        uint64_t plain = sift(block, initials) | sift(block + HALF_BLOCK_BYTES, initials) << 32;
+        uint64_t openings = quotes & in_string & ~plain, brackets = (low.brackets | high.brackets << 32) & ~in_string;
         for (uint64_t marks = openings | brackets; marks; marks &= marks - 1) {
             const char *at = block + __builtin_ctzll(marks);
             if (marks & -marks & openings) {
@@ -169,7 +202,7 @@ static __attribute__((noinline)) const char *skip_string_portable(struct json_sc
 static __attribute__((noinline)) const char *skip_container_portable(struct json_scan *scan, const char *at,
                                                                      int64_t *wanted)
 {
-    return skip_container(scan, at, wanted, classify_portable);
+    return skip_container(scan, at, wanted, classify_portable, sift_portable);
 }
 
 #ifdef __x86_64__
@@ -188,6 +221,18 @@ AVX2 static inline struct classes classify_avx2(const char *half_block)
                             match_vector(braced, '{') | match_vector(braced, '}')};
 }
 
+AVX2 static inline uint64_t sift_avx2(const char *half_block, struct initials initials)
+{
+    /* Each stands at the place of its low four bits. */
+    const __m128i separators = _mm_setr_epi8(' ', 0, 0, 0, 0, 0, 0, 0, 0, '\t', ':', '{', ',', 0, 0, 0);
+    __m256i before = _mm256_loadu_si256((const __m256i *)(half_block - 1));
+    __m256i after = _mm256_loadu_si256((const __m256i *)(half_block + 1));
+    __m256i plain = _mm256_cmpeq_epi8(before, _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(separators), before));
+    for (size_t i = 0; i < JSON_WANTED_COUNT; i++)
+        plain = _mm256_andnot_si256(_mm256_cmpeq_epi8(after, _mm256_set1_epi8(initials.of[i])), plain);
+    return (uint32_t)_mm256_movemask_epi8(plain);
+}
+
 AVX2 static const char *skip_string_avx2(struct json_scan *scan, const char *at, bool *escaped)
 {
     return skip_string(scan, at, escaped, classify_avx2);
@@ -195,7 +240,9 @@ AVX2 static const char *skip_string_avx2(struct json_scan *scan, const char *at,
 
 AVX2 static const char *skip_container_avx2(struct json_scan *scan, const char *at, int64_t *wanted)
 {
-    return skip_container(scan, at, wanted, classify_avx2);
+    /* Twice, so that each is compiled for its own kind of search. */
+    return wanted ? skip_container(scan, at, wanted, classify_avx2, sift_avx2)
+                  : skip_container(scan, at, NULL, classify_avx2, sift_avx2);
 }
 #define CPU_HAS_AVX2 (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi"))
 #else
@@ -209,7 +256,7 @@ bool json_may_use_avx2(void)
     return CPU_HAS_AVX2 && !getenv("FENCELINE_NO_AVX2");
 }
 
-const char *json_skip_string(struct json_scan *scan, const char *at, bool *escaped)
+const char *json_skip_any_string(struct json_scan *scan, const char *at, bool *escaped)
 {
     return scan->use_avx2 ? skip_string_avx2(scan, at, escaped) : skip_string_portable(scan, at, escaped);
 }
@@ -217,16 +264,4 @@ const char *json_skip_string(struct json_scan *scan, const char *at, bool *escap
 const char *json_skip_container(struct json_scan *scan, const char *at, int64_t *wanted)
 {
     return scan->use_avx2 ? skip_container_avx2(scan, at, wanted) : skip_container_portable(scan, at, wanted);
-}
-
-const char *json_skip_value(struct json_scan *scan, const char *at)
-{
-    if (*at == '"')
-        return json_skip_string(scan, at, &(bool){false});
-    if (*at == '{' || *at == '[')
-        return json_skip_container(scan, at, NULL);
-    const char *after = at;
-    while (!json_ends_word(*after))
-        after++;
-    return after == at || after >= scan->end ? json_fail(scan, after) : after;
 }

@@ -5,8 +5,13 @@
 #pragma once
 
 #include "base/str.h"
+#include "format/json/number.h"
 
-enum { JSON_MAX_DEPTH = 256, JSON_MAX_VALUE_BYTES = 64 << 20, JSON_MAX_SOUGHT = 32 };
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+enum { JSON_MAX_DEPTH = 256, JSON_MAX_VALUE_BYTES = 64 << 20, JSON_MAX_SOUGHT = 8 };
 
 enum json_fault {
     JSON_FINE,
@@ -21,9 +26,10 @@ struct json_scan {
     bool use_avx2;
     enum json_fault fault;
 
-    /* Optional, at most JSON_MAX_SOUGHT bytes. Skipping an object sets `may_have_sought` if a key may begin so. */
+    /* Optional, at most JSON_MAX_SOUGHT bytes. Skipping an object moves `sought_until` past each key that may begin so.
+     */
     struct str sought;
-    bool may_have_sought;
+    const char *sought_until;
 };
 
 /* Integer members of "args" that are picked out while it is skipped. A name has three letters or more. */
@@ -59,8 +65,25 @@ static ALWAYS_INLINE const char *json_skip_space(const char *at)
     return at;
 }
 
+/* For json_skip_string(). */
+const char *json_skip_any_string(struct json_scan *scan, const char *at, bool *escaped);
+
 /* `at` is the opening quote. Sets `*escaped` if the string has a backslash, and leaves it alone otherwise. */
-const char *json_skip_string(struct json_scan *scan, const char *at, bool *escaped);
+static ALWAYS_INLINE const char *json_skip_string(struct json_scan *scan, const char *at, bool *escaped)
+{
+#ifdef __SSE2__
+    for (const char *part = at + 1; part < at + 1 + 2 * sizeof(__m128i); part += sizeof(__m128i)) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)part);
+        unsigned quotes = (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')));
+        unsigned backslashes = (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
+        if (unlikely(backslashes & (quotes - 1)))
+            break;
+        if (quotes)
+            return part + __builtin_ctz(quotes) + 1;
+    }
+#endif
+    return json_skip_any_string(scan, at, escaped);
+}
 
 /*
  * `at` is the opening brace or bracket. Only quotes and nesting are checked. `wanted` is NULL, or has a place for each
@@ -69,4 +92,14 @@ const char *json_skip_string(struct json_scan *scan, const char *at, bool *escap
 const char *json_skip_container(struct json_scan *scan, const char *at, int64_t *wanted);
 
 /* A bare word, such as NaN, counts as a value. */
-const char *json_skip_value(struct json_scan *scan, const char *at);
+static inline const char *json_skip_value(struct json_scan *scan, const char *at)
+{
+    if (*at == '"')
+        return json_skip_string(scan, at, &(bool){false});
+    if (*at == '{' || *at == '[')
+        return json_skip_container(scan, at, NULL);
+    const char *after = at;
+    while (!json_ends_word(*after))
+        after++;
+    return after == at || after >= scan->end ? json_fail(scan, after) : after;
+}

@@ -141,6 +141,10 @@ void read_track_event_args(const struct stored_packet *packet, struct arg_visito
     tree.packet = packet;
     tree.visitor = visitor;
     tree.depth = 0;
+    if (visitor.needed_key.size && !str_starts_with(visitor.needed_key, STR("legacy_"))) {
+        show_fields(&tree);
+        return;
+    }
     struct legacy_event legacy;
     legacy_event_read(wire_get_bytes(packet->payload, EVENT_LEGACY), &legacy);
     if (is_one_of(legacy.phase, "bnSTp") &&

@@ -2,32 +2,22 @@
 #include "sql/functions/function.h"
 #include "sql/vtab.h"
 
-struct extraction {
-    const struct invoked *call;
-    struct str key;
-};
-
-static bool return_if_wanted(void *context, const struct arg *arg)
-{
-    const struct extraction *extraction = context;
-    if (!str_equal(arg->key, extraction->key))
-        return true;
-    if (arg->type == ARG_STRING)
-        function_return_text(extraction->call, arg->text);
-    else if (arg->type == ARG_REAL)
-        sqlite3_result_double(extraction->call->context, arg->real);
-    else if (arg->type != ARG_NULL)
-        sqlite3_result_int64(extraction->call->context, arg->integer);
-    return false;
-}
-
 static bool extract_arg(const struct invoked *call, struct error *error)
 {
     int64_t set;
     if (!vtab_integer(call->values[0], &set))
         return error_set(error, "the first argument must be an arg_set_id");
-    struct extraction extraction = {call, vtab_text(call->values[1])};
-    args_visit(&call->session->args, set, (struct arg_visitor){return_if_wanted, &extraction, extraction.key});
+    struct arg_question question = {ARGS_FIRST_WITH_KEY, vtab_text(call->values[1])};
+    struct arg_range found = arg_finder_find(&call->session->args, set, &question);
+    if (found.count == 0)
+        return true;
+    struct arg arg = arg_list_get(found.list, found.first);
+    if (arg.type == ARG_STRING)
+        function_return_text(call, arg.text);
+    else if (arg.type == ARG_REAL)
+        sqlite3_result_double(call->context, arg.real);
+    else if (arg.type != ARG_NULL)
+        sqlite3_result_int64(call->context, arg.integer);
     return true;
 }
 

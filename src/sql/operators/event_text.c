@@ -167,7 +167,7 @@ void event_text_write(struct event_text *event, struct sql_session *session, uin
     struct str name = store_text(session->store, table_get(events, FTRACE_NAME, row));
     int64_t set = table_get(events, FTRACE_ARG_SET_ID, row);
     if (set != CELL_NULL)
-        args_visit(&session->args, set, (struct arg_visitor){hold_arg, event});
+        args_visit(&session->args.reader, set, (struct arg_visitor){hold_arg, event});
     bool is_marker = str_equal(name, STR("print"));
     sqlite3_str_appendchar(line, 1, ' ');
     event_text_append(line, is_marker ? STR("tracing_mark_write") : name);
