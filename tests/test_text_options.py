@@ -34,6 +34,15 @@ def test_every_spelling_of_a_call_names_its_functions(save, text, caller):
     assert arguments(path) == [{"ip": "kfree", "parent_ip": caller} if caller else {"ip": "kfree"}]
 
 
+@pytest.mark.parametrize("text", [
+    "<stack trace>\n => wake\n => poll", "kernel_stack:         \t=> wake\n\t=> poll",
+    "kernel_stack:         <stack trace >\n=> wake (ffffffffa8902e5f)\n=> poll (ffffffffa890327a)"])
+def test_every_spelling_of_a_stack_gives_its_callers(save, text):
+    path = save(trace(HEAD + text + "\n"))
+    assert arguments(path) == [{"caller[0]": "wake", "caller[1]": "poll"}]
+    assert problems(path) == {}
+
+
 def test_the_fields_option_gives_numbers(save):
     path = save(trace(
         line(1, "sched_switch", "prev_comm=(7) prev_pid=0x64 (100) prev_prio=0x78 (120) prev_state=0x2 (2) "

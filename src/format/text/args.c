@@ -232,11 +232,11 @@ static void show_marker(struct text_decoder *decoder, struct arg_visitor visitor
     arg_visit_text(visitor, STR("buf"), (struct str){message->items, size});
 }
 
-static void show_stack(struct text_decoder *decoder, struct arg_visitor visitor, uint64_t below)
+static void show_stack(struct text_decoder *decoder, struct arg_visitor visitor, uint64_t below, int depth)
 {
     struct line line;
     struct aside aside;
-    for (int depth = 0; depth < MAX_STACK_FRAMES; depth++) {
+    for (; depth < MAX_STACK_FRAMES; depth++) {
         if (!load_aside(decoder, &below, &line, &aside) || aside.kind != ASIDE_STACK_FRAME)
             return;
         char key[32];
@@ -244,6 +244,19 @@ static void show_stack(struct text_decoder *decoder, struct arg_visitor visitor,
         if (!arg_visit_text(visitor, (struct str){key, (size_t)size}, aside.frame))
             return;
     }
+}
+
+static void show_event_and_stack(struct text_decoder *decoder, struct arg_visitor visitor, const struct body *body,
+                                 enum layout layout, uint64_t below)
+{
+    /* `trace-cmd report -N` prints a stack's first frame on the event's own line. */
+    bool is_stack = ends_with(body->name, STR("_stack"));
+    struct aside first = is_stack ? aside_parse(body->text) : (struct aside){0};
+    bool has_first = first.kind == ASIDE_STACK_FRAME;
+    bool goes_on =
+        has_first ? arg_visit_text(visitor, STR("caller[0]"), first.frame) : show_event(decoder->reader, visitor, body);
+    if (goes_on && (is_stack || layout == LAYOUT_PERF))
+        show_stack(decoder, visitor, below, has_first);
 }
 
 void text_read_args(void *context, uint64_t ref, struct arg_visitor visitor)
@@ -265,9 +278,7 @@ void text_read_args(void *context, uint64_t ref, struct arg_visitor visitor)
     switch (body.form) {
     case BODY_EVENT:
     case BODY_STACK:
-        if (show_event(decoder->reader, visitor, &body) &&
-            (head.columns.layout == LAYOUT_PERF || ends_with(body.name, STR("_stack"))))
-            show_stack(decoder, visitor, below);
+        show_event_and_stack(decoder, visitor, &body, head.columns.layout, below);
         break;
     case BODY_MARKER:
     case BODY_PRINT:

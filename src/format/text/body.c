@@ -218,18 +218,16 @@ static bool parse_buffer_started(struct str line, struct aside *aside)
            str_starts_with(line, STR(" buffer started"));
 }
 
-/* "=> function (address)" from ftrace; a tab, then "address function (file)" from perf. */
+/* "=> function (address)" from ftrace, perhaps indented; a tab, then "address function (file)" from perf. */
 static bool parse_stack_frame(struct str line, struct aside *aside)
 {
-    if (take_prefix(&line, STR("\t"))) {
+    if (!take_prefix(&line, STR("=> ")) && !take_prefix(&line, STR(" => ")) && !take_prefix(&line, STR("\t=> "))) {
         uint64_t address;
-        const char *end = scan_hex(skip_spaces(line.data), &address);
+        const char *end = take_prefix(&line, STR("\t")) ? scan_hex(skip_spaces(line.data), &address) : NULL;
         if (!end || (end < text_end(line) && *end != ' '))
             return false;
         if (end < text_end(line))
             line = str_between(end, text_end(line));
-    } else if (!take_prefix(&line, STR("=> ")) && !take_prefix(&line, STR(" => "))) {
-        return false;
     }
     line = trim_start(line);
     const char *place = ends_with(line, STR(")")) ? memrchr(line.data, '(', line.size) : NULL;
