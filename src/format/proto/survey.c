@@ -1,6 +1,7 @@
 #include "format/proto/survey.h"
 
 #include "format/proto/own_tags.h"
+#include "format/proto/plain_packet.h"
 #include "format/proto/unpack.h"
 
 /* What a packet holds, as bits. */
@@ -99,6 +100,11 @@ static bool survey_run(struct survey *survey, struct wire *rest)
     bool has_others = false;
     struct str body;
     for (const char *start = trace.at; start - rest->at < RUN_BYTES && next_packet(&trace, &body); start = trace.at) {
+        struct plain_packet plain;
+        if (likely(plain_packet_read(body, &plain) && field_holds(&plain.payload, 0) == HOLDS_OTHER)) {
+            has_others = true;
+            continue;
+        }
         unsigned holds = 0;
         struct wire wire = wire_of(body);
         for (struct wire_field field; wire_next(&wire, &field);)

@@ -95,7 +95,7 @@ static ALWAYS_INLINE const char *wire_varint(const char *at, uint64_t *value)
 static ALWAYS_INLINE const char *wire_short_varint(const char *at, uint64_t *value)
 {
     uint32_t word = load_u32(at);
-    if (!(word & 0x80)) {
+    if (likely(!(word & 0x80))) {
         *value = word & 0x7f;
         return at + 1;
     }
@@ -141,6 +141,32 @@ static ALWAYS_INLINE bool wire_next(struct wire *wire, struct wire_field *field)
         at += field->value;
     }
     wire->at = at;
+    return true;
+}
+
+/* wire_next(), but quicker, and only if the next field is a varint with this tag of one byte. Needs an address. */
+static ALWAYS_INLINE bool wire_next_int(struct wire *wire, uint8_t tag, struct wire_field *field)
+{
+    if ((uint8_t)*wire->at != tag)
+        return false;
+    const char *at = wire_varint(wire->at + 1, &field->value);
+    if (unlikely(at > wire->end))
+        return false;
+    field->tag = tag;
+    wire->at = at;
+    return true;
+}
+
+/* The same for a field of bytes. */
+static ALWAYS_INLINE bool wire_next_bytes(struct wire *wire, uint8_t tag, struct wire_field *field)
+{
+    if ((uint8_t)*wire->at != tag)
+        return false;
+    const char *at = field->data = wire_short_varint(wire->at + 1, &field->value);
+    if (unlikely(at > wire->end || field->value > (size_t)(wire->end - at)))
+        return false;
+    field->tag = tag;
+    wire->at = at + field->value;
     return true;
 }
 

@@ -19,6 +19,11 @@ struct packet_sequence {
     /* The importer's own. */
     uint32_t default_clock, last_clock, last_delta_base;
     struct clock_cursor cursor;
+
+    /* So many ticks from the first, in packets that give this clock number, need only the offset added. */
+    uint32_t plain_clock;
+    int64_t plain_first_ticks, plain_offset;
+    uint64_t plain_tick_count;
 };
 
 /* Valid during the call only. */
@@ -42,6 +47,8 @@ struct trace_packet {
     struct proto_packets *packets;
 };
 
+typedef VECTOR(uint64_t) prepared_words;
+
 enum { MAX_SOURCE_FIELDS = 12, MAX_SOURCE_FIELD_NUMBER = 1999 };
 
 /* Only `fields` and take() are required. */
@@ -55,9 +62,8 @@ struct data_source {
     void (*finish)(void *state, struct import *import);
     void (*free)(void *state);
 
-    /* take() runs on one thread, so parse a common payload here, on any, into `prepared_size` uncleared bytes. */
-    size_t prepared_size;
-    void (*prepare)(uint32_t field, struct str payload, void *prepared);
+    /* take() runs on one thread, so parse a common payload here, on any, and append the result. */
+    void (*prepare)(uint32_t field, struct str payload, prepared_words *prepared);
 
     /* Shows the arguments of a packet_arg_set(), on any thread, after the state has been freed. */
     packet_args_reader *read_args;

@@ -1,6 +1,7 @@
 /* A small message read all at once, for data sources that want most of its fields. */
 #pragma once
 
+#include "format/proto/plain_packet.h"
 #include "format/proto/repeated.h"
 #include "import/perfetto/data_source.h"
 
@@ -121,7 +122,6 @@ static inline bool next_message(struct repeated *values, struct fields *fields)
 /* The process that wrote the packet, as the tracing service saw it, or 0. */
 static inline int32_t packet_writer_pid(const struct trace_packet *packet)
 {
-    enum { PACKET_TRUSTED_PID = WIRE_INT(79) };
     return (int32_t)wire_get_int(packet->body, PACKET_TRUSTED_PID);
 }
 

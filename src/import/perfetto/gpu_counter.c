@@ -46,6 +46,16 @@ struct gpu_counters {
     VECTOR(char) unit;
 };
 
+/* What a worker makes of a packet. */
+struct samples {
+    uint32_t count, incomplete;
+    bool has_more; /* a descriptor, its id, or damage */
+    struct sample {
+        uint64_t id;
+        double value;
+    } all[];
+};
+
 struct descriptor {
     struct str message;
     uint64_t scope;
@@ -213,62 +223,106 @@ static uint64_t interned_scope(struct gpu_counters *self, const struct trace_pac
     return ANY_SEQUENCE + 1 + number;
 }
 
-static ALWAYS_INLINE void add_sample(struct gpu_counters *self, const struct trace_packet *packet, uint64_t scope,
-                                     struct str sample, int64_t previous_ts)
+static ALWAYS_INLINE bool read_sample(struct str message, struct sample *sample)
 {
-    uint64_t id = UINT64_MAX;
-    double value = 0;
     bool has_value = false;
-    struct wire wire = wire_of(sample);
-    for (struct wire_field field; wire_next(&wire, &field);) {
+    struct wire wire = wire_of(message);
+    struct wire_field field;
+    uint64_t id = likely(wire_next_int(&wire, SAMPLE_ID, &field)) ? (uint32_t)field.value : UINT64_MAX;
+    if (wire_next_int(&wire, SAMPLE_INT, &field)) {
+        sample->value = (double)(int64_t)field.value;
+        has_value = true;
+    }
+    while (wire_next(&wire, &field)) {
         if (field.tag == SAMPLE_ID) {
             id = (uint32_t)field.value;
         } else if (field.tag == SAMPLE_INT || field.tag == SAMPLE_REAL) {
-            value = field.tag == SAMPLE_INT ? (double)(int64_t)field.value : wire_real(field.value);
+            sample->value = field.tag == SAMPLE_INT ? (double)(int64_t)field.value : wire_real(field.value);
             has_value = true;
         }
     }
+    sample->id = id;
+    return has_value && id != UINT64_MAX;
+}
+
+static void prepare(uint32_t number, struct str payload, prepared_words *prepared)
+{
+    (void)number;
+    enum { LEAST_SAMPLE_BYTES = 6 };
+    size_t most = payload.size / LEAST_SAMPLE_BYTES + 1;
+    vector_reserve(prepared, (sizeof(struct samples) + most * sizeof(struct sample)) / 8);
+    struct samples *samples = (struct samples *)(prepared->items + prepared->count);
+    uint32_t count = 0, incomplete = 0;
+    bool has_more = false;
+    struct wire wire = wire_of(payload);
+    for (struct wire_field field;
+         wire_next_bytes(&wire, WIRE_LEN(COUNTERS_SAMPLE), &field) || wire_next(&wire, &field);) {
+        if (field.tag != WIRE_LEN(COUNTERS_SAMPLE))
+            has_more |= field.tag != WIRE_INT(COUNTERS_GPU_ID);
+        else if (likely(read_sample(wire_bytes(&field), &samples->all[count])))
+            count++;
+        else
+            incomplete++;
+    }
+    *samples = (struct samples){count, incomplete, has_more || !wire_is_done(&wire)};
+    prepared->count += (sizeof(struct samples) + count * sizeof(struct sample)) / 8;
+}
+
+/* NULL if there is none. */
+static ALWAYS_INLINE struct counter *find_counter(struct gpu_counters *self, uint64_t scope, uint64_t id)
+{
     uint32_t at = map_get(&self->counter_by_id, scope, id);
     if (unlikely(at == MAP_MISSING && scope < ANY_SEQUENCE))
         at = map_get(&self->counter_by_id, ANY_SEQUENCE, id);
-    if (unlikely(at == MAP_MISSING || !has_value)) {
-        packet_problem(packet, PROBLEM_COUNTER_SAMPLE_UNKNOWN);
-        return;
-    }
-    struct counter *counter = &self->counters.items[at];
-    struct tracks *tracks = self->import->machine->tracks;
-    if (counter->omits_zeros) {
-        /* Without the last of the missing zeros, this value would describe the whole silence. */
-        if (counter->zero_ts != CELL_NULL && counter->zero_ts < previous_ts && previous_ts < packet->ts)
-            tracks_add_value(tracks, counter->track, previous_ts, 0);
-        counter->zero_ts = value == 0 ? packet->ts : CELL_NULL;
-    }
-    tracks_add_value(tracks, counter->track, packet->ts, value);
+    return at == MAP_MISSING ? NULL : &self->counters.items[at];
 }
 
 static void add_samples(struct gpu_counters *self, const struct trace_packet *packet, uint64_t scope)
 {
-    int64_t *last_ts = vector_at(&self->last_sample_ts, packet->sequence->index), previous_ts = *last_ts;
-    *last_ts = packet->ts;
-    struct repeated samples = repeated_in(packet->payload, COUNTERS_SAMPLE);
-    for (struct str sample; next_bytes(&samples, &sample);)
-        add_sample(self, packet, scope, sample, previous_ts);
+    const struct samples *samples = packet->prepared;
+    struct tracks *tracks = self->import->machine->tracks;
+    int64_t *last_ts = vector_at(&self->last_sample_ts, packet->sequence->index);
+    int64_t previous_ts = *last_ts, ts = *last_ts = packet->ts;
+    uint32_t unknown = samples->incomplete;
+    for (const struct sample *sample = samples->all, *end = sample + samples->count; sample < end; sample++) {
+        struct counter *counter = find_counter(self, scope, sample->id);
+        if (unlikely(!counter)) {
+            unknown++;
+            continue;
+        }
+        if (counter->omits_zeros) {
+            /* Without the last of the missing zeros, this value would describe the whole silence. */
+            if (counter->zero_ts != CELL_NULL && counter->zero_ts < previous_ts && previous_ts < ts)
+                tracks_add_value(tracks, counter->track, previous_ts, 0);
+            counter->zero_ts = sample->value == 0 ? ts : CELL_NULL;
+        }
+        tracks_add_value(tracks, counter->track, ts, sample->value);
+    }
+    problems_add(self->import->problems, PROBLEM_COUNTER_SAMPLE_UNKNOWN, unknown, packet->place);
+}
+
+/* False if the packet is damaged. */
+static bool take_descriptor(struct gpu_counters *self, const struct trace_packet *packet, uint64_t *scope)
+{
+    struct fields event;
+    if (!fields_read_checked(&event, packet->payload, packet))
+        return false;
+    if (has_int(&event, COUNTERS_DESCRIPTOR_IID))
+        *scope = interned_scope(self, packet, int_of(&event, COUNTERS_DESCRIPTOR_IID));
+    else if (has_bytes(&event, COUNTERS_DESCRIPTOR))
+        add_descriptor(self, packet, bytes_of(&event, COUNTERS_DESCRIPTOR), *scope, int_of(&event, COUNTERS_GPU_ID));
+    return true;
 }
 
 static void take(void *state, const struct trace_packet *packet)
 {
-    struct fields event;
-    if (!fields_read_checked(&event, packet->payload, packet))
-        return;
+    const struct samples *samples = packet->prepared;
     uint64_t scope = packet->sequence->id;
-    if (has_int(&event, COUNTERS_DESCRIPTOR_IID))
-        scope = interned_scope(state, packet, int_of(&event, COUNTERS_DESCRIPTOR_IID));
-    else if (has_bytes(&event, COUNTERS_DESCRIPTOR))
-        add_descriptor(state, packet, bytes_of(&event, COUNTERS_DESCRIPTOR), scope, int_of(&event, COUNTERS_GPU_ID));
-
+    if (samples->has_more && !take_descriptor(state, packet, &scope))
+        return;
     if (packet->has_ts)
         add_samples(state, packet, scope);
-    else if (!packet->ts_is_lost && has_bytes(&event, COUNTERS_SAMPLE))
+    else if (!packet->ts_is_lost && samples->count + samples->incomplete)
         packet_problem(packet, PROBLEM_COUNTER_WITHOUT_TIME);
 }
 
@@ -285,5 +339,5 @@ static void free_state(void *state)
     map_free(&self->group_by_id);
 }
 
-const struct data_source gpu_counter_source = {
-    {GPU_COUNTER_PACKET}, sizeof(struct gpu_counters), start, take, .free = free_state};
+const struct data_source gpu_counter_source = {{GPU_COUNTER_PACKET}, sizeof(struct gpu_counters), start, take,
+                                               .free = free_state,   .prepare = prepare};

@@ -6,6 +6,7 @@ library_sources += files(
   'described_tracks.c',
   'event_args.c',
   'event_counters.c',
+  'event_summary.c',
   'exported_args.c',
   'exported_frame.c',
   'exported_gpu.c',

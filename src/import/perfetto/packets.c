@@ -1,6 +1,7 @@
 /* Perfetto's importer. Workers cut runs into packets, and one thread hands these to the data sources in order. */
 #include "base/pipeline.h"
 #include "format/proto/own_tags.h"
+#include "format/proto/plain_packet.h"
 #include "import/perfetto/sequences.h"
 
 static const struct data_source *const sources[] = {
@@ -11,16 +12,18 @@ static const struct data_source *const sources[] = {
 
 /* Offsets are in the run. What prepare() made follows the record. */
 struct record {
-    struct packet_head head;
-    uint32_t start, body_at, body_size, payload_at, payload_size;
+    int64_t ticks;
+    uint32_t sequence_id, clock;
+    uint32_t start, body_size, payload_at, payload_size;
+    uint32_t words; /* of 8 bytes, to the next record */
     uint16_t field; /* 0 if no source takes it */
-    uint16_t words; /* of 8 bytes, to the next record */
+    uint8_t flags, body_after_start;
 };
 
 struct task {
     const struct packet_run *run;
     byte_buffer bytes;
-    VECTOR(uint64_t) records;
+    prepared_words records;
     uint32_t unread_count, first_unread;
 };
 
@@ -30,7 +33,6 @@ struct packet_import {
     size_t runs_given;
     struct sequences sequences;
     uint8_t source_of_field[MAX_SOURCE_FIELD_NUMBER + 1];
-    uint32_t record_words[COUNT_OF(sources)];
     void *states[COUNT_OF(sources)];
 };
 
@@ -99,50 +101,79 @@ static ALWAYS_INLINE void read_head_field(const struct wire_field *field, struct
     }
 }
 
-/* The survey has counted the packets that are damaged, and set aside those of other machines. */
-static ALWAYS_INLINE void add_record(const struct packet_import *self, struct task *task, uint32_t start,
-                                     struct str body)
+static ALWAYS_INLINE unsigned source_of(const struct packet_import *self, const struct wire_field *field)
+{
+    return wire_number(field) <= MAX_SOURCE_FIELD_NUMBER ? self->source_of_field[wire_number(field)] : 0;
+}
+
+/* `payload` has the tag 0 if no source takes the packet. */
+static ALWAYS_INLINE void add_record(const struct packet_import *self, struct task *task, const char *start,
+                                     struct str body, const struct packet_head *head, const struct wire_field *payload)
 {
     const char *base = task->bytes.items;
-    struct record record = {.start = start, .body_at = (uint32_t)(body.data - base), .body_size = (uint32_t)body.size};
+    size_t at = task->records.count;
+    vector_reserve(&task->records, sizeof(struct record) / 8);
+    task->records.count += sizeof(struct record) / 8;
+    *(struct record *)(task->records.items + at) = (struct record){
+        .ticks = head->ticks,
+        .sequence_id = head->sequence_id,
+        .clock = head->clock,
+        .start = (uint32_t)(start - base),
+        .body_size = (uint32_t)body.size,
+        .payload_at = (uint32_t)(payload->data - base),
+        .payload_size = (uint32_t)payload->value,
+        .field = (uint16_t)wire_number(payload),
+        .flags = (uint8_t)head->flags,
+        .body_after_start = (uint8_t)(body.data - start),
+    };
+    const struct data_source *source = sources[source_of(self, payload)];
+    if (source && source->prepare)
+        source->prepare(wire_number(payload), wire_bytes(payload), &task->records);
+    ((struct record *)(task->records.items + at))->words = (uint32_t)(task->records.count - at);
+}
+
+/* The survey has counted the packets that are damaged, and set aside those of other machines. */
+__attribute__((noinline)) static void add_packet(const struct packet_import *self, struct task *task, const char *start,
+                                                 struct str body)
+{
+    struct packet_head head = {0};
+    struct wire_field payload = {.data = body.data};
     bool is_unread = false;
     struct wire wire = wire_of(body);
     for (struct wire_field field; wire_next(&wire, &field);) {
         if (wire_type(&field) != WIRE_BYTES) {
-            if (unlikely(field.tag == PACKET_MACHINE_ID && (uint32_t)field.value && !self->import->file->guest_id))
+            if (field.tag == PACKET_MACHINE_ID && (uint32_t)field.value && !self->import->file->guest_id)
                 return;
-            read_head_field(&field, &record.head);
+            read_head_field(&field, &head);
             continue;
         }
         if (field.tag == PACKET_INTERNED_DATA || field.tag == PACKET_DEFAULTS || field.tag == PACKET_CLOCK_SNAPSHOT)
-            record.head.flags |= HEAD_CHANGES_STATE;
-        uint32_t number = wire_number(&field);
-        if (likely(number <= MAX_SOURCE_FIELD_NUMBER && self->source_of_field[number])) {
-            /* The index has the track descriptors, and some writers put one beside an event. */
-            if (record.field && field.tag == PACKET_TRACK_DESCRIPTOR)
-                continue;
-            if (record.field == FIELD_OWN_TRACKS)
-                continue;
-            record.field = (uint16_t)number;
-            record.payload_at = (uint32_t)(field.data - base);
-            record.payload_size = (uint32_t)field.value;
-        } else {
+            head.flags |= HEAD_CHANGES_STATE;
+        /* The index has the track descriptors, and some writers put one beside an event. */
+        if (!source_of(self, &field))
             is_unread |= !needs_no_source(&field);
-        }
+        else if (!(payload.tag && field.tag == PACKET_TRACK_DESCRIPTOR) && wire_number(&payload) != FIELD_OWN_TRACKS)
+            payload = field;
     }
-    if (unlikely(!wire_is_done(&wire)))
+    if (!wire_is_done(&wire))
         return;
-    if (unlikely(is_unread && !record.field) && task->unread_count++ == 0)
-        task->first_unread = start;
+    if (is_unread && !payload.tag && task->unread_count++ == 0)
+        task->first_unread = (uint32_t)(start - task->bytes.items);
+    add_record(self, task, start, body, &head, &payload);
+}
 
-    unsigned source = self->source_of_field[record.field];
-    vector_reserve(&task->records, self->record_words[source]);
-    struct record *added = (struct record *)(task->records.items + task->records.count);
-    task->records.count += self->record_words[source];
-    record.words = (uint16_t)self->record_words[source];
-    *added = record;
-    if (source && sources[source]->prepare)
-        sources[source]->prepare(record.field, (struct str){base + record.payload_at, record.payload_size}, added + 1);
+static ALWAYS_INLINE bool add_plain_packet(const struct packet_import *self, struct task *task, const char *start,
+                                           struct str body)
+{
+    struct plain_packet plain;
+    if (!plain_packet_read(body, &plain) || !source_of(self, &plain.payload) ||
+        plain.payload.tag == PACKET_CLOCK_SNAPSHOT)
+        return false;
+    struct packet_head head = {(int64_t)plain.ticks, (uint32_t)plain.sequence_id, (uint32_t)plain.clock,
+                               (plain.has_ts ? HEAD_HAS_TS : 0) |
+                                   (plain.sequence_flags & SEQUENCE_FLAG_NEEDS_STATE ? HEAD_NEEDS_STATE : 0)};
+    add_record(self, task, start, body, &head, &plain.payload);
+    return true;
 }
 
 static bool next_run(void *context, void *slot)
@@ -165,8 +196,10 @@ static void cut_run(void *context, void *slot, unsigned worker)
     task->records.count = task->unread_count = 0;
     struct wire trace = wire_of(index_load(self->packets->index, &task->run->extent, &task->bytes));
     struct str body;
-    for (const char *start = trace.at; next_packet(&trace, &body); start = trace.at)
-        add_record(self, task, (uint32_t)(start - task->bytes.items), body);
+    for (const char *start = trace.at; next_packet(&trace, &body); start = trace.at) {
+        if (unlikely(!add_plain_packet(self, task, start, body)))
+            add_packet(self, task, start, body);
+    }
 }
 
 static int64_t place_in_run(const struct packet_run *run, uint32_t offset)
@@ -184,12 +217,13 @@ static bool take_run(void *context, void *slot)
         unsigned source = self->source_of_field[record->field];
         at += record->words;
         packet.field = record->field;
-        packet.body = (struct str){task->bytes.items + record->body_at, record->body_size};
+        packet.body = (struct str){task->bytes.items + record->start + record->body_after_start, record->body_size};
         packet.payload = (struct str){task->bytes.items + record->payload_at, record->payload_size};
         packet.prepared = record + 1;
         packet.place = place_in_run(task->run, record->start);
         packet.position = task->run->position + record->start;
-        bool has_state = sequences_advance(&self->sequences, &record->head, &packet);
+        struct packet_head head = {record->ticks, record->sequence_id, record->clock, record->flags};
+        bool has_state = sequences_advance(&self->sequences, head, &packet);
         if (likely(source && has_state))
             sources[source]->take(self->states[source], &packet);
         else if (source)
@@ -221,11 +255,9 @@ static packet_args_reader *find_args_reader(uint32_t field)
 
 static void start_sources(struct packet_import *self)
 {
-    self->record_words[0] = sizeof(struct record) / 8;
     for (size_t i = 1; i < COUNT_OF(sources); i++) {
         for (size_t k = 0; k < MAX_SOURCE_FIELDS && sources[i]->fields[k]; k++)
             self->source_of_field[sources[i]->fields[k]] = (uint8_t)i;
-        self->record_words[i] = (uint32_t)(sizeof(struct record) + sources[i]->prepared_size + 7) / 8;
         self->states[i] = memory_zeroed(1, max_u64(sources[i]->size, 1));
         if (sources[i]->start)
             sources[i]->start(self->states[i], self->import, self->packets);

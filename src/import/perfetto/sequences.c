@@ -2,15 +2,18 @@
 
 static struct packet_sequence *find_sequence(struct sequences *sequences, uint32_t id, struct trace_packet *packet)
 {
-    if (likely(sequences->last && sequences->last->id == id))
-        return sequences->last;
+    struct packet_sequence **recent = &sequences->recent[id % RECENT_SEQUENCES];
+    if (likely(*recent && (*recent)->id == id))
+        return *recent;
     uint32_t at = map_get(&sequences->by_id, id, 0);
     if (unlikely(at == MAP_MISSING)) {
         at = (uint32_t)sequences->all.count;
+        if (at == sequences->all.capacity) /* They are about to move. */
+            memset(sequences->recent, 0, sizeof(sequences->recent));
         vector_push(&sequences->all, {id, at, interning_begin(&packet->packets->interning, id, packet->position)});
         map_put(&sequences->by_id, id, 0, at);
     }
-    return sequences->last = &sequences->all.items[at];
+    return *recent = &sequences->all.items[at];
 }
 
 /* The index has the snapshots already. Here they only restart the incremental clocks. */
@@ -36,6 +39,7 @@ static void change_state(struct sequences *sequences, const struct trace_packet 
     struct packet_sequence *sequence = packet->sequence;
     struct interning *interning = &packet->packets->interning;
     bool cleared = false, dropped = false;
+    sequence->plain_tick_count = 0;
     struct wire_field field;
     for (struct wire wire = wire_of(packet->body); wire_next(&wire, &field);) {
         if (field.tag == PACKET_SEQUENCE_FLAGS || field.tag == PACKET_STATE_CLEARED)
@@ -115,7 +119,24 @@ static int64_t absolute_ticks(struct sequences *sequences, struct packet_sequenc
     return *base = (int64_t)((uint64_t)*base + (uint64_t)ticks);
 }
 
-bool sequences_advance(struct sequences *sequences, const struct packet_head *head, struct trace_packet *packet)
+/* Notes the stretch of times that the sequence's cursor converts, and that can raise no problem. */
+static void note_plain_times(const struct trace_packet *packet, uint32_t given_clock)
+{
+    struct packet_sequence *sequence = packet->sequence;
+    const struct clock_cursor *cursor = &sequence->cursor;
+    if (packet->clock >= CLOCK_NUMBER_FIRST_SCOPED || packet->import->file->clock.shift.count ||
+        cursor->clock != (packet->clock ? packet->clock : CLOCK_NUMBER_BOOT) || cursor->tick_ns != 1 ||
+        cursor->offset_ns < -TS_MAX || cursor->offset_ns > TS_MAX)
+        return;
+    int64_t first = max_i64(cursor->first_ns, max_i64(-cursor->offset_ns, 0));
+    int64_t last = min_i64(cursor->last_ns, TS_MAX - max_i64(cursor->offset_ns, 0));
+    sequence->plain_clock = given_clock;
+    sequence->plain_first_ticks = first;
+    sequence->plain_tick_count = last < first ? 0 : (uint64_t)(last - first) + 1;
+    sequence->plain_offset = cursor->offset_ns;
+}
+
+bool sequences_advance_any(struct sequences *sequences, const struct packet_head *head, struct trace_packet *packet)
 {
     struct packet_sequence *sequence = packet->sequence = find_sequence(sequences, head->sequence_id, packet);
     if (unlikely(head->flags & HEAD_CHANGES_STATE))
@@ -130,6 +151,7 @@ bool sequences_advance(struct sequences *sequences, const struct packet_head *he
         /* Nobody wants the time of a packet that no source takes, so it is no problem. */
         packet->has_ts = packet->field && convert_time(packet, packet->clock, ticks, &packet->ts);
         packet->ts_is_lost = !packet->has_ts;
+        note_plain_times(packet, head->clock);
     }
     if (likely(packet->has_ts))
         sequences->latest_ts = max_i64(sequences->latest_ts, packet->ts);

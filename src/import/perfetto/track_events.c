@@ -5,101 +5,7 @@
 #include <stdio.h>
 
 #include "format/proto/repeated.h"
-
-enum {
-    HAS_TRACK = 1 << 0,
-    HAS_NAME_IID = 1 << 1,
-    HAS_NAME_TEXT = 1 << 2,
-    HAS_CATEGORY_IID = 1 << 3,
-    HAS_CATEGORY_TEXT = 1 << 4,
-    HAS_CATEGORIES = 1 << 5, /* more than one, or packed */
-    HAS_VALUE = 1 << 6,
-    HAS_ARGS = 1 << 7,
-    HAS_FLOWS = 1 << 8,
-    HAS_OLD_FLOWS = 1 << 9,
-    HAS_EXTRA_VALUES = 1 << 10,
-    HAS_LEGACY = 1 << 11,
-    HAS_LEGACY_TIMES = 1 << 12,
-    IS_DAMAGED = 1 << 13,
-    HAS_STAGES = 1 << 14,
-};
-
-enum { EVENT_GPU_CORRELATION = 3000 };
-
-/* What a worker makes of an event. A text is its offset in the payload, above its size. */
-struct summary {
-    uint64_t track_uuid, name, category;
-    double value;
-    uint32_t flags, type;
-};
-
-static uint64_t text_at(struct str payload, const struct wire_field *field)
-{
-    return (uint64_t)(field->data - payload.data) << 32 | field->value;
-}
-
-/* The flag for a field that is read later, from the payload. */
-static uint32_t flag_of(const struct wire_field *field)
-{
-    switch (wire_number(field)) {
-    case EVENT_CATEGORY_IIDS:
-        return HAS_CATEGORIES;
-    case EVENT_FLOWS:
-    case EVENT_ENDING_FLOWS:
-        return HAS_FLOWS;
-    case EVENT_OLD_FLOWS:
-    case EVENT_OLD_ENDING_FLOWS:
-        return HAS_OLD_FLOWS;
-    case EVENT_EXTRA_VALUES:
-    case EVENT_EXTRA_REAL_VALUES:
-        return HAS_EXTRA_VALUES;
-    case EVENT_EXTRA_TRACKS:
-    case EVENT_EXTRA_REAL_TRACKS:
-        return 0;
-    case EVENT_GPU_CORRELATION:
-        return HAS_STAGES | HAS_ARGS;
-    case EVENT_LEGACY >> 3:
-        return HAS_LEGACY;
-    case EVENT_DELTA_US >> 3:
-    case EVENT_ABSOLUTE_US >> 3:
-    case EVENT_THREAD_DELTA_US >> 3:
-    case EVENT_THREAD_ABSOLUTE_US >> 3:
-    case EVENT_INSTRUCTIONS_DELTA >> 3:
-    case EVENT_INSTRUCTIONS_ABSOLUTE >> 3:
-        return HAS_LEGACY_TIMES;
-    default:
-        return HAS_ARGS;
-    }
-}
-
-static void summarize(uint32_t number, struct str payload, void *prepared)
-{
-    struct summary summary = {0};
-    struct wire wire = wire_of(number == FIELD_TRACK_EVENT ? payload : (struct str){0});
-    for (struct wire_field field; wire_next(&wire, &field);) {
-        if (field.tag == EVENT_TYPE) {
-            summary.type = (uint32_t)field.value;
-        } else if (field.tag == EVENT_TRACK_UUID) {
-            summary.track_uuid = field.value;
-            summary.flags |= HAS_TRACK;
-        } else if (field.tag == EVENT_NAME_IID || field.tag == EVENT_NAME) {
-            summary.name = field.tag == EVENT_NAME ? text_at(payload, &field) : field.value;
-            summary.flags &= ~(uint32_t)(HAS_NAME_IID | HAS_NAME_TEXT);
-            summary.flags |= field.tag == EVENT_NAME ? HAS_NAME_TEXT : HAS_NAME_IID;
-        } else if (field.tag == WIRE_INT(EVENT_CATEGORY_IIDS) || field.tag == EVENT_CATEGORY) {
-            summary.category = field.tag == EVENT_CATEGORY ? text_at(payload, &field) : field.value;
-            summary.flags |= summary.flags & (HAS_CATEGORY_IID | HAS_CATEGORY_TEXT) ? HAS_CATEGORIES : 0;
-            summary.flags |= field.tag == EVENT_CATEGORY ? HAS_CATEGORY_TEXT : HAS_CATEGORY_IID;
-        } else if (field.tag == EVENT_VALUE || field.tag == EVENT_REAL_VALUE) {
-            summary.value = field.tag == EVENT_VALUE ? (double)(int64_t)field.value : wire_real(field.value);
-            summary.flags |= HAS_VALUE;
-        } else {
-            summary.flags |= flag_of(&field);
-        }
-    }
-    summary.flags |= wire_is_done(&wire) ? 0 : IS_DAMAGED;
-    *(struct summary *)prepared = summary;
-}
+#include "import/perfetto/event_summary.h"
 
 static string_id intern_text(struct track_events *self, const struct trace_packet *packet, uint64_t text)
 {
@@ -127,7 +33,7 @@ static string_id join_categories(struct track_events *self, const struct trace_p
 }
 
 static string_id category_of(struct track_events *self, const struct trace_packet *packet,
-                             const struct summary *summary)
+                             const struct event_summary *summary)
 {
     if (unlikely(summary->flags & HAS_CATEGORIES))
         return join_categories(self, packet);
@@ -141,16 +47,20 @@ static string_id category_of(struct track_events *self, const struct trace_packe
     return string_cache_intern(&self->strings, str_from(unknown));
 }
 
-static string_id name_of(struct track_events *self, const struct track_event *event, const struct summary *summary)
+static ALWAYS_INLINE string_id name_of(struct track_events *self, const struct trace_packet *packet,
+                                       const struct legacy_event *legacy)
 {
+    const struct event_summary *summary = packet->prepared;
     if (summary->flags & HAS_NAME_TEXT)
-        return intern_text(self, event->packet, summary->name);
-    uint64_t iid = summary->name || !event->legacy ? summary->name : event->legacy->name_iid;
+        return intern_text(self, packet, summary->name);
+    uint64_t iid = summary->flags & HAS_NAME_IID ? summary->name : 0;
+    if (!iid && legacy)
+        iid = legacy->name_iid;
     if (!iid)
         return STRING_NONE;
-    string_id name = packet_interned_text(event->packet, INTERNED_EVENT_NAMES, iid);
+    string_id name = packet_interned_text(packet, INTERNED_EVENT_NAMES, iid);
     if (unlikely(name == STRING_NONE))
-        packet_problem(event->packet, PROBLEM_TRACK_EVENT_NAME_UNKNOWN);
+        packet_problem(packet, PROBLEM_TRACK_EVENT_NAME_UNKNOWN);
     return name;
 }
 
@@ -165,7 +75,7 @@ static ALWAYS_INLINE struct event_sequence *find_sequence(struct track_events *s
     return sequence;
 }
 
-static bool find_track(struct track_events *self, struct track_event *event, const struct summary *summary)
+static bool find_track(struct track_events *self, struct track_event *event, const struct event_summary *summary)
 {
     struct event_sequence *sequence = event->sequence;
     uint64_t uuid = summary->flags & HAS_TRACK ? summary->track_uuid : sequence->default_uuid;
@@ -256,7 +166,7 @@ static void add_all_flows(struct track_events *self, const struct track_event *e
 {
     if (event->legacy)
         legacy_event_add_flow(self, event, slice);
-    if (unlikely(((const struct summary *)event->packet->prepared)->flags & HAS_STAGES))
+    if (unlikely(((const struct event_summary *)event->packet->prepared)->flags & HAS_STAGES))
         link_stages(event->packet, slice);
     if (!event->has_flows && !event->has_old_flows)
         return;
@@ -290,7 +200,7 @@ void event_add_slice(struct track_events *self, struct track_event *event, int64
     add_all_flows(self, event, slice);
 }
 
-static void add_event(struct track_events *self, struct track_event *event, const struct summary *summary)
+static void add_event(struct track_events *self, struct track_event *event, const struct event_summary *summary)
 {
     if (summary->type == EVENT_TYPE_COUNTER && summary->flags & HAS_VALUE) {
         event_add_value(self, event, summary->value);
@@ -310,7 +220,7 @@ static void add_event(struct track_events *self, struct track_event *event, cons
 /* An initialiser of this size compiles to a string instruction, which is slow to start. */
 static void start_event(struct track_events *self, struct track_event *event, const struct trace_packet *packet)
 {
-    const struct summary *summary = packet->prepared;
+    const struct event_summary *summary = packet->prepared;
     event->packet = packet;
     event->sequence = find_sequence(self, packet);
     event->legacy = NULL;
@@ -323,9 +233,9 @@ static void start_event(struct track_events *self, struct track_event *event, co
     event->leaves_thread = event->is_shared = false;
 }
 
-static void take_event(struct track_events *self, const struct trace_packet *packet)
+__attribute__((noinline)) static void take_event(struct track_events *self, const struct trace_packet *packet)
 {
-    const struct summary *summary = packet->prepared;
+    const struct event_summary *summary = packet->prepared;
     struct legacy_event legacy;
     struct track_event event;
     start_event(self, &event, packet);
@@ -343,7 +253,7 @@ static void take_event(struct track_events *self, const struct trace_packet *pac
         legacy_event_read(wire_get_bytes(packet->payload, EVENT_LEGACY), &legacy);
         event.legacy = &legacy;
     }
-    event.mark.name = name_of(self, &event, summary);
+    event.mark.name = name_of(self, packet, event.legacy);
     event.mark.category = category_of(self, packet, summary);
     if (!find_track(self, &event, summary))
         return;
@@ -354,9 +264,41 @@ static void take_event(struct track_events *self, const struct trace_packet *pac
     add_event(self, &event, summary);
 }
 
-/* Before there were tracks, a packet described its sequence's thread or process by itself. */
-static void take_descriptor(struct track_events *self, const struct trace_packet *packet)
+/* Most events only begin or end a slice on the thread's track that their sequence last used. False for any other. */
+static ALWAYS_INLINE bool take_plain_event(struct track_events *self, const struct trace_packet *packet)
 {
+    enum { PLAIN = HAS_TRACK | HAS_NAME_IID | HAS_NAME_TEXT | HAS_CATEGORY_IID | HAS_CATEGORY_TEXT | HAS_ARGS };
+    const struct event_summary *summary = packet->prepared;
+    if (summary->flags & ~(uint32_t)PLAIN || summary->type < EVENT_TYPE_BEGIN || summary->type > EVENT_TYPE_INSTANT ||
+        !packet->has_ts)
+        return false;
+    const struct event_sequence *sequence = find_sequence(self, packet);
+    uint64_t uuid = summary->flags & HAS_TRACK ? summary->track_uuid : sequence->default_uuid;
+    if (!uuid || uuid != sequence->last_uuid)
+        return false;
+    const struct described_track *track = &self->tracks.all.items[sequence->last_track - 1];
+    if (track->scope != SCOPE_THREAD || track->owner == NO_ID || track->kind != KIND_SLICES || track->track == NO_ID ||
+        track->is_shared)
+        return false;
+
+    struct slice_mark mark = {packet->ts, track->track, name_of(self, packet, NULL)};
+    if (summary->flags & (HAS_CATEGORY_IID | HAS_CATEGORY_TEXT))
+        mark.category = category_of(self, packet, summary);
+    mark.arg_set = summary->flags & HAS_ARGS ? packet_arg_set(packet, 0) : 0;
+    if (summary->type == EVENT_TYPE_END)
+        slices_end(self->machine->slices, &mark);
+    else
+        slices_add(self->machine->slices, &mark, summary->type == EVENT_TYPE_BEGIN ? SLICE_BEGINS : 0);
+    return true;
+}
+
+/* Before there were tracks, a packet described its sequence's thread or process by itself. */
+__attribute__((noinline)) static void take_descriptor(struct track_events *self, const struct trace_packet *packet)
+{
+    if (packet->field == FIELD_EXTENSION_DESCRIPTOR) {
+        message_types_add_files(&packet->packets->types, wire_get_bytes(packet->payload, EXTENSION_FILES));
+        return;
+    }
     struct described_tasks *tasks = &self->tracks.tasks;
     struct event_sequence *sequence = find_sequence(self, packet);
     struct task_descriptor task = {packet->payload};
@@ -376,12 +318,10 @@ static void take_descriptor(struct track_events *self, const struct trace_packet
 
 static void take(void *state, const struct trace_packet *packet)
 {
-    if (likely(packet->field == FIELD_TRACK_EVENT))
-        take_event(state, packet);
-    else if (packet->field == FIELD_EXTENSION_DESCRIPTOR)
-        message_types_add_files(&packet->packets->types, wire_get_bytes(packet->payload, EXTENSION_FILES));
-    else
+    if (unlikely(packet->field != FIELD_TRACK_EVENT))
         take_descriptor(state, packet);
+    else if (!take_plain_event(state, packet))
+        take_event(state, packet);
 }
 
 static void start(void *state, struct import *import, struct proto_packets *packets)
@@ -423,7 +363,6 @@ const struct data_source track_event_source = {
     .take = take,
     .finish = finish,
     .free = free_state,
-    .prepared_size = sizeof(struct summary),
-    .prepare = summarize,
+    .prepare = event_summarize,
     .read_args = read_track_event_args,
 };
