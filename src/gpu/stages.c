@@ -1,11 +1,15 @@
 /* Walks a file's render stages in the order of time, to nest them and to tie them to what came before. */
 #include "base/sort.h"
+#include "base/workers.h"
 #include "gpu/counters.h"
 #include "model/flows.h"
 #include "store/args.h"
 
 /* Past this many stages that overlap without nesting, the rest share the last lane. */
 enum { MAX_LANES = 64 };
+
+/* Fewer are not worth starting a thread. */
+enum { MANY_STAGES = 10000 };
 
 #define ANY_PROCESS (NO_ID - 1)
 
@@ -180,6 +184,13 @@ static void find_outermost(const struct placing *placing)
     map_free(&last_of_engine);
 }
 
+/* Each of the two writes a column of its own. */
+static void nest_stages(void *placing, size_t part, unsigned worker)
+{
+    (void)worker;
+    (part == 0 ? add_slices : find_outermost)(placing);
+}
+
 /* Handles and submission ids count per process, but a trace may leave out the process on either side. */
 static void remember(struct map *map, uint32_t upid, int64_t key, uint32_t value)
 {
@@ -306,8 +317,7 @@ void gpu_stages_place(struct gpus *gpus)
             slices_referenced_by(gpus->machine->slices, TABLE_GPU_STAGE, STAGE_SLICE_ID);
         }
         placing.order = order_stages(table, stages->placed_stages, placing.count);
-        add_slices(&placing);
-        find_outermost(&placing);
+        parallel_for(placing.count < MANY_STAGES ? 1 : gpus->machine->store->threads, 2, nest_stages, &placing);
         match_submits(&placing);
         apply_names(&placing);
         add_flows(&placing);
