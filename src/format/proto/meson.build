@@ -8,6 +8,7 @@ library_sources += files(
   'interning.c',
   'known_events.c',
   'message_types.c',
+  'opening.c',
   'own_frame.c',
   'packet_args.c',
   'process_tree.c',

@@ -1,26 +1,13 @@
 /*
- * Perfetto's protobuf. Opening reads the file once: one thread cuts it into stretches of whole packets, workers
- * survey them, and the findings go into the index in the file's order. Chunks are then made from the index.
+ * Perfetto's protobuf. Opening reads the file once, to build the index, and chunks are then made from that.
  */
 #include "format/proto/decoder.h"
+#include "format/proto/opening.h"
 #include "format/proto/packet_args.h"
 #include "format/proto/walk.h"
 
 /* Decoded events take about three times the room of their bundles, and each CPU has a chunk or two in memory. */
 enum { CHUNK_BYTES = 64 << 10 };
-
-/* One thread reads for all, and more than this many cannot be kept busy. */
-enum { MAX_SURVEYS = 16 };
-
-struct survey_job {
-    struct job job;
-    struct survey survey;
-};
-
-struct opening {
-    struct walk walk;
-    struct survey_job jobs[MAX_SURVEYS];
-};
 
 /* A chunk is `stream` bundles of one stream from number `offset` on, or that many process trees if its rank is low. */
 #define FIRST_BUNDLE_RANK (UINT64_C(1) << 32)
@@ -28,7 +15,6 @@ struct opening {
 struct proto_reader {
     struct proto_index index;
     struct proto_packets packets;
-    struct opening *opening;
     VECTOR(struct chunk) chunks;
     size_t chunks_given;
     int64_t first_event_ts;
@@ -37,49 +23,6 @@ struct proto_reader {
 static bool detect(struct str head)
 {
     return looks_like_trace(head, head.size < FORMAT_HEAD_BYTES);
-}
-
-static void run_survey(struct job *job, unsigned worker)
-{
-    (void)worker;
-    survey_packets(&((struct survey_job *)job)->survey);
-}
-
-static bool build_index(void *context, struct error *error)
-{
-    (void)error;
-    struct proto_reader *reader = context;
-    struct trace_file *file = reader->index.file;
-    struct opening *opening = reader->opening;
-    size_t slots = min_u64(2 * workers_count(file->workers) - 1, MAX_SURVEYS), given = 0, taken = 0;
-    for (bool more = true; more || taken < given;) {
-        struct survey_job *job = &opening->jobs[given % slots];
-        if (!more || given - taken == slots) {
-            job = &opening->jobs[taken++ % slots];
-            workers_wait(file->workers, &job->job);
-            index_add(&reader->index, &job->survey);
-        } else if (walk_next(&opening->walk, &job->survey, &file->problems)) {
-            job->job.run = run_survey;
-            job->survey.guest_id = file->guest_id;
-            workers_submit(file->workers, &job->job);
-            given++;
-        } else {
-            more = false;
-        }
-    }
-    index_finish(&reader->index);
-    return true;
-}
-
-static void end_opening(struct proto_reader *reader)
-{
-    if (!reader->opening)
-        return;
-    for (size_t i = 0; i < MAX_SURVEYS; i++)
-        survey_free(&reader->opening->jobs[i].survey);
-    input_cache_free(&reader->opening->walk.cache);
-    free(reader->opening);
-    reader->opening = NULL;
 }
 
 /* At one time, as in Perfetto, process trees come first, and then the CPUs in order. */
@@ -145,13 +88,8 @@ static bool open_reader(void *context, struct trace_file *file, struct error *er
     struct proto_reader *reader = context;
     index_init(&reader->index, file);
     reader->packets = (struct proto_packets){&reader->index, .types = {file->strings}};
-    reader->opening = NEW(struct opening);
-    reader->opening->walk.cache.input = file->input;
-    if (!error_guard(build_index, reader, error)) {
-        workers_drain(file->workers);
+    if (!index_build(&reader->index, error))
         return false;
-    }
-    end_opening(reader);
 
     reader->first_event_ts = TS_MAX;
     if (reader->index.is_export) {
@@ -168,7 +106,6 @@ static bool open_reader(void *context, struct trace_file *file, struct error *er
 static void close_reader(void *context)
 {
     struct proto_reader *reader = context;
-    end_opening(reader);
     index_free(&reader->index);
     interning_free(&reader->packets.interning);
     message_types_free(&reader->packets.types);

@@ -77,10 +77,10 @@ static bool is_plausible_packet(struct walk *walk, uint64_t offset)
     return after.data[0] == TRACE_PACKET && (first.has_sequence || sound_packet_end(walk, end, &second));
 }
 
-/* The offset of the first plausible packet from `offset` on, or else the file's size. */
-static uint64_t find_packet(struct walk *walk, uint64_t offset)
+/* The offset of the first plausible packet from `offset` on, or else the file's size. Gives up past `limit`. */
+static uint64_t find_packet(struct walk *walk, uint64_t offset, uint64_t limit)
 {
-    for (struct str bytes; (bytes = input_cache_read(&walk->cache, offset, 1)).size;) {
+    for (struct str bytes; offset < limit && (bytes = input_cache_read(&walk->cache, offset, 1)).size;) {
         const char *tag = memchr(bytes.data, TRACE_PACKET, bytes.size);
         offset += tag ? (size_t)(tag - bytes.data) : bytes.size;
         if (tag && is_plausible_packet(walk, offset))
@@ -101,7 +101,7 @@ static bool runs_past_the_end(struct walk *walk, uint64_t offset)
 /* Skips to the next plausible packet, and gives the survey what lies before it, to save what it can. */
 static void skip_damage(struct walk *walk, struct survey *survey, struct problems *problems)
 {
-    uint64_t start = walk->offset, next = find_packet(walk, start + 1);
+    uint64_t start = walk->offset, next = find_packet(walk, start + 1, UINT64_MAX);
     bool is_packet = survey->bytes.items[0] == TRACE_PACKET;
     bool is_cut = is_packet && !file_reaches(walk, next + 1) && runs_past_the_end(walk, start);
     problems_add(problems, is_cut ? PROBLEM_FILE_CUT_OFF : PROBLEM_PACKET_DAMAGED, 1, (int64_t)start);
@@ -111,13 +111,14 @@ static void skip_damage(struct walk *walk, struct survey *survey, struct problem
     walk->window = 0;
 }
 
-/* How many bytes at the window's start are whole packets. */
-static size_t whole_packets(struct walk *walk, struct str window)
+/* How many bytes at the window's start are whole packets that begin before `limit`. */
+static size_t whole_packets(struct walk *walk, struct str window, uint64_t limit)
 {
     struct wire trace = wire_of(window);
     const char *last = trace.at;
     struct str body;
-    for (const char *start = trace.at; next_packet(&trace, &body); start = trace.at)
+    const char *stop = window.data + min_u64(limit - walk->offset, window.size);
+    for (const char *start = trace.at; start < stop && next_packet(&trace, &body); start = trace.at)
         last = start;
     /* If no packet follows the last, it may be the last one's length that is wrong. */
     struct evidence evidence;
@@ -127,7 +128,7 @@ static size_t whole_packets(struct walk *walk, struct str window)
     return (size_t)(trace.at - window.data);
 }
 
-bool walk_next(struct walk *walk, struct survey *survey, struct problems *problems)
+bool walk_next(struct walk *walk, uint64_t limit, struct survey *survey, struct problems *problems)
 {
     walk->window = walk->offset ? min_u64(max_u64(walk->window * 2, FIRST_WINDOW), RUN_BYTES) : RUN_BYTES;
     struct str window = input_load(walk->cache.input, walk->offset, walk->window, &survey->bytes);
@@ -135,7 +136,7 @@ bool walk_next(struct walk *walk, struct survey *survey, struct problems *proble
         return false;
     survey->offset = walk->offset;
     survey->broken = false;
-    survey->bytes.count = whole_packets(walk, window);
+    survey->bytes.count = whole_packets(walk, window, limit);
     if (survey->bytes.count == 0) {
         struct evidence evidence;
         uint64_t end = sound_packet_end(walk, walk->offset, &evidence);
@@ -147,6 +148,34 @@ bool walk_next(struct walk *walk, struct survey *survey, struct problems *proble
     }
     walk->offset += survey->bytes.count;
     return true;
+}
+
+/* Adds the packet that follows the survey's bytes, if it is sound. */
+static void add_last_packet(struct walk *walk, struct survey *survey)
+{
+    struct evidence evidence;
+    byte_buffer *bytes = &survey->bytes;
+    uint64_t start = survey->offset + bytes->count, end = sound_packet_end(walk, start, &evidence);
+    if (!end || input_cache_read(&walk->cache, start, 1).data[0] != TRACE_PACKET)
+        return;
+    vector_reserve(bytes, end - start + INPUT_PADDING);
+    if (input_read(walk->cache.input, start, bytes->items + bytes->count, end - start) == end - start)
+        bytes->count += end - start;
+    memset(bytes->items + bytes->count, 0, INPUT_PADDING);
+}
+
+bool walk_guess(struct walk *walk, uint64_t from, uint64_t limit, struct survey *survey)
+{
+    survey->offset = walk->offset = from ? find_packet(walk, from, limit) : 0;
+    survey->broken = false;
+    if (walk->offset >= limit)
+        return false;
+    /* With one byte more, whole_packets() sees what follows a packet that ends at the limit. */
+    struct str window = input_load(walk->cache.input, walk->offset, limit - walk->offset + 1, &survey->bytes);
+    survey->bytes.count = whole_packets(walk, window, limit);
+    if (walk->offset + survey->bytes.count < limit)
+        add_last_packet(walk, survey);
+    return survey->bytes.count > 0;
 }
 
 /* Tags and lengths are small numbers, so even a short packet has bytes that text has not. */
