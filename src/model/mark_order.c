@@ -1,6 +1,7 @@
 #include "model/mark_order.h"
 
 #include "base/pipeline.h"
+#include "base/prefetch.h"
 #include "model/slice_marks.h"
 #include "model/ties.h"
 
@@ -44,6 +45,7 @@ static void copy_marks(const struct window_rows *rows, const struct slice_ids *i
 {
     for (size_t i = 0; i < rows->ids.count; i++) {
         uint32_t at = rows->order[i];
+        prefetch_ahead_of_writes(&marks[i]);
         marks[i] = (struct ordered_mark){
             .ts = window_column(rows, MARK_TS)[at],
             .dur = window_column(rows, MARK_DUR)[at],

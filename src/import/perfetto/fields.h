@@ -43,6 +43,42 @@ static inline bool fields_read_checked(struct fields *fields, struct str message
     return whole;
 }
 
+/* A data source's prepare(), for fields_read_prepared(). A text is kept as its offset, above its size. */
+static inline void fields_prepare(uint32_t number, struct str payload, prepared_words *prepared)
+{
+    (void)number;
+    struct fields fields;
+    bool whole = fields_read(&fields, payload);
+    vector_reserve(prepared, FIELD_LIMIT + 2);
+    uint64_t *word = prepared->items + prepared->count;
+    *word++ = whole;
+    *word++ = (uint64_t)fields.texts << 32 | fields.numbers;
+    for (uint32_t left = fields.numbers; left; left &= left - 1)
+        *word++ = fields.values[__builtin_ctz(left)];
+    for (uint32_t left = fields.texts; left; left &= left - 1)
+        *word++ =
+            (uint64_t)(fields.data[__builtin_ctz(left)] - payload.data) << 32 | fields.values[__builtin_ctz(left)];
+    prepared->count = (size_t)(word - prepared->items);
+}
+
+/* fields_read_checked() of the payload, without touching its bytes, which another core has. */
+static inline bool fields_read_prepared(struct fields *fields, const struct trace_packet *packet)
+{
+    const uint64_t *word = packet->prepared;
+    bool whole = *word++;
+    fields->numbers = (uint32_t)*word;
+    fields->texts = (uint32_t)(*word++ >> 32);
+    for (uint32_t left = fields->numbers; left; left &= left - 1)
+        fields->values[__builtin_ctz(left)] = *word++;
+    for (uint32_t left = fields->texts; left; left &= left - 1, word++) {
+        fields->values[__builtin_ctz(left)] = (uint32_t)*word;
+        fields->data[__builtin_ctz(left)] = packet->payload.data + (*word >> 32);
+    }
+    if (unlikely(!whole))
+        packet_problem(packet, PROBLEM_PACKET_DAMAGED);
+    return whole;
+}
+
 /* Damage is counted. */
 static inline bool payload_is_whole(const struct trace_packet *packet)
 {

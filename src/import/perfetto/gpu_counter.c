@@ -1,4 +1,5 @@
 /* GpuCounterEvent: descriptors, inline or interned, and the samples that they give names to. */
+#include "base/prefetch.h"
 #include "format/proto/counter_units.h"
 #include "gpu/counters.h"
 #include "import/perfetto/fields.h"
@@ -257,6 +258,7 @@ static void prepare(uint32_t number, struct str payload, prepared_words *prepare
     struct wire wire = wire_of(payload);
     for (struct wire_field field;
          wire_next_bytes(&wire, WIRE_LEN(COUNTERS_SAMPLE), &field) || wire_next(&wire, &field);) {
+        prefetch_ahead_of_writes(&samples->all[count]);
         if (field.tag != WIRE_LEN(COUNTERS_SAMPLE))
             has_more |= field.tag != WIRE_INT(COUNTERS_GPU_ID);
         else if (likely(read_sample(wire_bytes(&field), &samples->all[count])))

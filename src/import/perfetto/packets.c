@@ -1,5 +1,6 @@
 /* Perfetto's importer. Workers cut runs into packets, and one thread hands these to the data sources in order. */
 #include "base/pipeline.h"
+#include "base/prefetch.h"
 #include "format/proto/own_tags.h"
 #include "format/proto/plain_packet.h"
 #include "import/perfetto/sequences.h"
@@ -25,15 +26,19 @@ struct task {
     byte_buffer bytes;
     prepared_words records;
     uint32_t unread_count, first_unread;
+    char gap[CACHE_LINE_BYTES]; /* from the next task, which another thread fills */
 };
 
 struct packet_import {
     struct import *import;
     struct proto_packets *packets;
-    size_t runs_given;
-    struct sequences sequences;
     uint8_t source_of_field[MAX_SOURCE_FIELD_NUMBER + 1];
     void *states[COUNT_OF(sources)];
+
+    /* Workers read the above for every packet, so what changes must not share a cache line with it. */
+    char gap[CACHE_LINE_BYTES];
+    size_t runs_given;
+    struct sequences sequences;
 };
 
 static bool holds_only_chrome_metadata(struct str bundle)
@@ -114,6 +119,7 @@ static ALWAYS_INLINE void add_record(const struct packet_import *self, struct ta
     size_t at = task->records.count;
     vector_reserve(&task->records, sizeof(struct record) / 8);
     task->records.count += sizeof(struct record) / 8;
+    prefetch_ahead_of_writes(task->records.items + at);
     *(struct record *)(task->records.items + at) = (struct record){
         .ticks = head->ticks,
         .sequence_id = head->sequence_id,
@@ -209,19 +215,24 @@ static int64_t place_in_run(const struct packet_run *run, uint32_t offset)
 
 static bool take_run(void *context, void *slot)
 {
+    enum { PREFETCHED_WORDS = 192 };
     struct packet_import *self = context;
     const struct task *task = slot;
+    const struct packet_run run = *task->run;
+    const char *bytes = task->bytes.items;
+    const uint64_t *words = task->records.items;
     struct trace_packet packet = {.import = self->import, .packets = self->packets};
-    for (size_t at = 0; at < task->records.count;) {
-        const struct record *record = (const struct record *)(task->records.items + at);
+    for (size_t at = 0, count = task->records.count; at < count;) {
+        const struct record *record = (const struct record *)(words + at);
+        __builtin_prefetch(words + min_u64(at + PREFETCHED_WORDS, count));
         unsigned source = self->source_of_field[record->field];
         at += record->words;
         packet.field = record->field;
-        packet.body = (struct str){task->bytes.items + record->start + record->body_after_start, record->body_size};
-        packet.payload = (struct str){task->bytes.items + record->payload_at, record->payload_size};
+        packet.body = (struct str){bytes + record->start + record->body_after_start, record->body_size};
+        packet.payload = (struct str){bytes + record->payload_at, record->payload_size};
         packet.prepared = record + 1;
-        packet.place = place_in_run(task->run, record->start);
-        packet.position = task->run->position + record->start;
+        packet.place = place_in_run(&run, record->start);
+        packet.position = run.position + record->start;
         struct packet_head head = {record->ticks, record->sequence_id, record->clock, record->flags};
         bool has_state = sequences_advance(&self->sequences, head, &packet);
         if (likely(source && has_state))

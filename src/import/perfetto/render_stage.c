@@ -39,6 +39,11 @@ struct render_stages {
     struct map spec_by_iid, listed, listed_stage_counts, queues, contexts;
     VECTOR(struct unlisted) unlisted;
     VECTOR(char) text;
+
+    /* The last interned context that named a process. */
+    generation_id context_generation;
+    uint64_t context_id;
+    int32_t context_pid;
 };
 
 static void start(void *state, struct import *import, struct proto_packets *packets)
@@ -195,13 +200,20 @@ static void add_context(struct render_stages *self, uint64_t id, const struct fi
 static uint32_t find_process(struct render_stages *self, const struct trace_packet *packet, const struct fields *event)
 {
     uint64_t id = int_of(event, RENDER_CONTEXT);
+    if (id == self->context_id && packet->sequence->generation == self->context_generation &&
+        has_int(event, RENDER_CONTEXT))
+        return packet_process(packet, self->context_pid);
     struct str interned = packet_interned(packet, INTERNED_CONTEXTS, id);
     if (interned.data && has_int(event, RENDER_CONTEXT)) {
         struct fields context;
         fields_read(&context, interned);
         add_context(self, id, &context);
-        if (has_int(&context, GRAPHICS_PID))
-            return packet_process(packet, (int32_t)int_of(&context, GRAPHICS_PID));
+        if (has_int(&context, GRAPHICS_PID)) {
+            self->context_generation = packet->sequence->generation;
+            self->context_id = id;
+            self->context_pid = (int32_t)int_of(&context, GRAPHICS_PID);
+            return packet_process(packet, self->context_pid);
+        }
     }
     uint32_t pid = find_listed(self, packet->sequence->id, LIST_CONTEXT, id);
     return packet_process(packet, pid != MAP_MISSING ? (int32_t)pid : packet_writer_pid(packet));
@@ -302,7 +314,7 @@ static void add_stage(struct render_stages *self, const struct trace_packet *pac
 static void take(void *state, const struct trace_packet *packet)
 {
     struct fields event;
-    if (!fields_read_checked(&event, packet->payload, packet))
+    if (!fields_read_prepared(&event, packet))
         return;
     if (has_bytes(&event, RENDER_SPECIFICATIONS))
         add_lists(state, packet, bytes_of(&event, RENDER_SPECIFICATIONS));
@@ -347,10 +359,6 @@ static void free_state(void *state)
     map_free(&self->contexts);
 }
 
-const struct data_source render_stage_source = {{RENDER_STAGE_PACKET},
-                                                sizeof(struct render_stages),
-                                                start,
-                                                take,
-                                                finish,
-                                                free_state,
-                                                .read_args = read_render_stage_args};
+const struct data_source render_stage_source = {
+    {RENDER_STAGE_PACKET},     sizeof(struct render_stages),       start, take, finish, free_state,
+    .prepare = fields_prepare, .read_args = read_render_stage_args};
