@@ -93,6 +93,10 @@ def test_a_type_that_first_comes_in_the_last_batch_is_kept(loaded):
         "LIMIT 1", "LIMIT 4100", "LIMIT 9999", "LIMIT -1", "LIMIT 2 + 3", "LIMIT iif(random() & 0, 1, 3)",
         "WHERE id > 7 LIMIT 5", "WHERE value > 9 LIMIT 3 OFFSET 2", "ORDER BY value DESC LIMIT 4")),
     "SELECT * FROM (SELECT ts FROM counter LIMIT 3) LIMIT 8", "SELECT * FROM (SELECT ts FROM counter LIMIT 8) LIMIT 3",
+    "SELECT s.ts + s.dur, t.type, s.name, 'k', NULL FROM slice s JOIN track t ON t.id = s.track_id LIMIT 4100",
+    "SELECT c.value * 2, s.name FROM counter c LEFT JOIN slice s ON s.id = c.id * 2 WHERE s.dur IS NOT 2000",
+    "SELECT t.name, t.id, c.ts FROM track t LEFT JOIN counter c ON c.track_id = t.id",
+    "SELECT id * 3074457345618258 FROM slice",  # From the middle on, these are reals.
     "SELECT name FROM slice WHERE id IN (3, 5000, 9)", "SELECT id FROM slice UNION ALL SELECT id FROM counter",
     "CREATE PERFETTO TABLE t AS SELECT iif(id % 2, name || '!', NULL) AS a, dur / 7.0 AS b FROM slice;"
     "SELECT * FROM t"])

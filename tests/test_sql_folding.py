@@ -1,4 +1,4 @@
-"""Aggregates that scans work out by the batch must be, to the bit, those that SQLite alone gives on plain tables."""
+"""What scans work out by the batch must be, to the bit, what SQLite alone gives on plain tables."""
 
 import json
 import random
@@ -19,6 +19,7 @@ COLUMNS = {
 }
 NUMBERS = ["0", "1", "-1", "3", "7", "1000", "1e3", "2.0", "2.5", "0.0", "NULL", "'5'", "4611686018427387904",
            "9007199254740993", "9007199254740992.0"]
+PATTERNS = ["LIKE 'dr%'", "LIKE '_'", "LIKE 'DRAW'", "GLOB 'D*'", "GLOB '*[w0]'", "GLOB ''", "GLOB '2'"]
 COMPARISONS = ["=", "!=", "<", "<=", ">", ">=", "IS", "IS NOT"]
 
 needs_folding = pytest.mark.skipif(sqlite3.sqlite_version_info >= (3, 41), reason="this SQLite adds in another way")
@@ -46,6 +47,7 @@ def make_tables(generator, path):
     for table, columns in COLUMNS.items():
         plain.execute(f"CREATE TABLE {table}({columns.replace('id INTEGER', 'id INTEGER PRIMARY KEY')})")
         plain.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(rows[table][0]))})", rows[table])
+    plain.execute("CREATE INDEX by_parent ON big(up)")
     plain.commit()
     # Each span of `big` lies within one of `level`.
     plain.execute("""CREATE TEMP TABLE spans AS SELECT big.*, khz FROM level CROSS JOIN big
@@ -64,6 +66,10 @@ def results_of(tmp_path, script, queries):
             for text in re.split(r"(?<=\])\n", output)[-1 - len(queries):-1]]
 
 
+def in_stored_order(plain, sql):
+    return plain.execute(sql.replace("FROM big a", "FROM big a NOT INDEXED")).fetchall()
+
+
 def make_source(generator):
     """A FROM clause whose order of tables is fixed, as that of a sum of reals then is; and its tables."""
     join = generator.choice(["CROSS JOIN", "LEFT JOIN"])
@@ -80,7 +86,7 @@ def make_source(generator):
     ])
 
 
-def make_query(generator):
+def make_query(generator, aggregates=True):
     source, tables = make_source(generator)
 
     def column(names=("kind", "up", "n", "n", "x", "x", "id")):
@@ -89,22 +95,29 @@ def make_query(generator):
     def value(depth=0):
         if depth == 2 or generator.random() < 0.6:
             return generator.choice([column()] * 12 + ["a.huge", "a.dur", column(["name"])])
-        other = generator.choice([value(depth + 1), generator.choice(NUMBERS)])
-        return f"({value(depth + 1)} {generator.choice('+-*/%')} {other})"
-
-    def condition():
-        word = generator.choice(WORDS[:-1] + ["absent"])
-        # A condition that no NULL passes would make a LEFT JOIN an inner one, whose tables may change places.
-        compare = generator.choice(["IS", "IS NOT"] if "LEFT" in source else COMPARISONS)
+        first, other = value(depth + 1), generator.choice([value(depth + 1), generator.choice(NUMBERS)])
         return generator.choice([
-            *[f"{value()} {compare} {generator.choice([value(), *NUMBERS[:9]])}"] * 4,
+            *[f"({first} {operator} {other})" for operator in "+-*/%"],
+            f"coalesce({first}, {other})",
+            f"iif({condition(2)}, {first}, {other})",
+            f"CASE WHEN {condition(2)} THEN {first} WHEN {condition(2)} THEN {other} END",
+            f"CASE {column(['kind'])} WHEN 1 THEN {first} WHEN 2 THEN {other} ELSE {column()} END",
+            f"({first} {generator.choice(COMPARISONS)} {other})"])
+
+    def condition(depth=0):
+        word, first, other = generator.choice(WORDS[:-1] + ["absent"]), value(depth), value(depth)
+        # A condition that no NULL passes would make a LEFT JOIN an inner one, whose tables may change places.
+        compare = generator.choice(["IS", "IS NOT"] if "LEFT" in source and not depth else COMPARISONS)
+        return generator.choice([
+            *[f"{first} {compare} {generator.choice([other, *NUMBERS[:9]])}"] * 4,
             f"a.huge + 0 {compare} {generator.choice([column(['x']), *NUMBERS[-3:]])}",
             f"{column(['name'])} {compare} " + generator.choice(
                 [f"'{word}'", f"'{word}'", f"'{word}' COLLATE NOCASE", column(["name"]), "5"]),
-            f"{value()} IS NULL",
-            f"NOT {value()} IS NULL",
-            f"NOT {value()} {compare} {value()}",
-            f"(+{value()} > 0 OR +{value()} < 3)"])
+            f"{column(['name', 'name', 'kind'])} {generator.choice(['', 'NOT'])} {generator.choice(PATTERNS)}",
+            f"{first} IS NULL",
+            f"NOT {first} IS NULL",
+            f"NOT {first} {compare} {other}",
+            f"(+{first} > 0 OR +{other} < 3 AND a.dur)"])
 
     def aggregate():
         call = generator.choice([
@@ -113,9 +126,13 @@ def make_query(generator):
             f"min({value()})", f"max({value()})"])
         return generator.choice([call] * 20 + [f"{call} FILTER (WHERE {condition()})", f"count(DISTINCT {column()})"])
 
+    where = " AND ".join(condition() for _ in range(generator.choice([0, 1, 1, 2]))) or "1"
+    if not aggregates:
+        results = [value(), column(["name"]), generator.choice([column(), *NUMBERS])]
+        return (f"SELECT {', '.join(f'{result} AS r{i}' for i, result in enumerate(results))} FROM {source}"
+                f" WHERE {where} {generator.choice(['', '', 'LIMIT 256', 'LIMIT 2500', 'LIMIT 900 OFFSET 5'])}")
     keys = [column(["kind", "up", "name"]) for _ in range(generator.choice([0, 0, 1, 1, 2]))]
     results = keys + [aggregate() for _ in range(generator.randint(1, 3))] + generator.choice([[], [], ["a.id"]])
-    where = " AND ".join(condition() for _ in range(generator.choice([0, 1, 1, 2]))) or "1"
     return f"SELECT {', '.join(results)} FROM {source} WHERE {where}" + (f" GROUP BY {', '.join(keys)}" if keys else "")
 
 
@@ -123,12 +140,20 @@ def make_query(generator):
 def test_random_aggregates_give_what_sqlite_gives(tmp_path, seed):
     generator = random.Random(seed)
     plain, script = make_tables(generator, tmp_path / "plain.db")
-    plain.execute("CREATE INDEX by_parent ON big(up)")
     queries = [make_query(generator) for _ in range(250)]
-    # With the index, SQLite would read `big` in another order.
     for sql, ours in zip(queries, results_of(tmp_path, script, queries), strict=True):
-        theirs = plain.execute(re.sub(r"FROM big a", "FROM big a NOT INDEXED", sql))
-        assert sorted(map(repr, ours)) == sorted(map(repr, theirs)), sql
+        assert sorted(map(repr, ours)) == sorted(map(repr, in_stored_order(plain, sql))), sql
+
+
+def test_tables_made_by_random_queries_hold_what_sqlite_gives(tmp_path):
+    generator = random.Random(0)
+    plain, script = make_tables(generator, tmp_path / "plain.db")
+    queries = [make_query(generator, aggregates=False) for _ in range(60)]
+    script += "".join(f"CREATE PERFETTO TABLE t{i} AS {sql};\n" for i, sql in enumerate(queries))
+    results = results_of(tmp_path, script, [f"SELECT * FROM t{i}" for i in range(len(queries))])
+    for sql, ours in zip(queries, results, strict=True):
+        theirs = in_stored_order(plain, sql)
+        assert ours == theirs and [[*map(type, row)] for row in ours] == [[*map(type, row)] for row in theirs], sql
 
 
 @pytest.mark.parametrize("sql", [
@@ -149,10 +174,31 @@ def test_sums_are_sqlites_in_every_place(tmp_path, sql):
     assert repr(results_of(tmp_path, script, [sql])[0]) == repr(plain.execute(sql).fetchall())
 
 
+@pytest.mark.parametrize("before, operator, words", [
+    ("PRAGMA case_sensitive_like = 1", "LIKE 'dr%'", ["draw"]),
+    ("CREATE PERFETTO FUNCTION glob(a STRING, b STRING) RETURNS LONG AS SELECT $a != $b", "GLOB 'draw'", WORDS[1:]),
+])
+def test_like_and_glob_mean_what_the_user_made_of_them(tmp_path, before, operator, words):
+    plain, script = make_tables(random.Random(0), tmp_path / "plain.db")
+    wanted = sum(name is not None and name in words for (name,) in plain.execute("SELECT name FROM big"))
+    sql = f"SELECT count(*) FROM big WHERE +id >= 0 AND name {operator}"
+    assert results_of(tmp_path, f"{script}{before};\n", [sql]) == [[(wanted,)]]
+
+
 def test_a_sum_that_overflows_on_the_way_fails(tmp_path):
     script = make_tables(random.Random(0), tmp_path / "plain.db")[1]
     result = run("query", "/dev/null", "-Q", script + "SELECT sum(huge) FROM big", status=1)
     assert "integer overflow" in result.stderr
+
+
+def test_a_span_joins_sides_may_be_joins_with_computed_times(tmp_path):
+    plain, script = make_tables(random.Random(0), tmp_path / "plain.db")
+    side = """SELECT a.ts * 1.0 AS ts, a.dur - 1 AS dur, a.cpu, b.name, a.x, 'k' AS constant
+              FROM big a LEFT JOIN small b ON b.id = a.up WHERE a.dur + a.kind > 3 AND a.dur > 1"""
+    script += f"""CREATE VIEW side AS {side};
+                  CREATE VIRTUAL TABLE j USING SPAN_JOIN(side PARTITIONED cpu, level PARTITIONED cpu);\n"""
+    sql = "SELECT ts, dur, cpu, name, x, constant FROM j ORDER BY ts"
+    assert results_of(tmp_path, script, [sql]) == [plain.execute(side).fetchall()]
 
 
 @needs_folding
@@ -163,6 +209,7 @@ def test_a_sum_that_overflows_on_the_way_fails(tmp_path):
     "FROM big a LEFT JOIN small b ON b.id = a.up WHERE b.n IS NULL",
     "FROM small b CROSS JOIN big a ON a.kind = b.kind GROUP BY b.name",
     "FROM spans a GROUP BY a.cpu",
+    "FROM big a WHERE a.name GLOB 'D*' OR a.name NOT LIKE '%a%' OR iif(a.kind = 2, a.n, NULL) > 5",
 ])
 def test_sqlite_sees_few_of_the_rows_that_it_aggregates(tmp_path, rest):
     script = make_tables(random.Random(0), tmp_path / "plain.db")[1].replace(

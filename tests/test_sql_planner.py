@@ -62,6 +62,7 @@ def make_condition(generator, table):
         f"a.{column} IN (SELECT {generator.choice(TABLES[other])} FROM @{other} WHERE id < 9)",
         f"a.{column} BETWEEN {values[0]} AND {values[1]}",
         f"a.{column} {generator.choice(['IS NULL', 'IS NOT NULL'])}",
+        f"a.{column} {generator.choice(['LIKE', 'GLOB'])} '{generator.choice(['d%', '_', 'D*', '*5*', '5', ''])}'",
         f"(a.{column} = {values[0]} OR a.id < 3)",
         f"(a.{column}, a.id) > ({values[0]}, 500)"])
 
@@ -112,6 +113,7 @@ def test_random_queries_give_what_plain_tables_give(save, seed):
     "SELECT name, count(*) FROM ftrace_event GROUP BY name",
     "SELECT sum(dur) FROM thread_state WHERE dur > 0 AND state IN ('R', 'R+', 'Running') GROUP BY utid, state",
     "SELECT sum(dur) FROM sched JOIN thread USING (utid) WHERE tid != 0 AND dur > 0 GROUP BY utid",
+    "SELECT sum(dur) FROM sched JOIN thread USING (utid) GROUP BY thread.name",
     "SELECT * FROM slice ORDER BY ts DESC LIMIT 3",
     "SELECT DISTINCT name FROM slice ORDER BY name",
 ])

@@ -2,13 +2,13 @@
 
 #include "base/escape.h"
 #include "sql/direct_scan.h"
-#include "sql/store_tables.h"
 
 enum { REPLACEMENT_CHARACTER = 0xFFFD };
 
 struct reading {
     struct fenceline_columns *result;
     struct rows *rows;
+    struct direct_scan scan;
     VECTOR(char) repaired;
     struct map index_of_string; /* from a column and a stored string to its place in the column's dictionary */
 };
@@ -135,60 +135,52 @@ static void take_value(struct reading *reading, struct result_column *column, sq
     }
 }
 
-static uint32_t intern_stored(struct reading *reading, size_t index, const struct store *store, int64_t cell)
+static uint32_t intern_stored(struct reading *reading, size_t index, const struct values *source, int64_t cell)
 {
     uint32_t found = map_get(&reading->index_of_string, index, (uint64_t)cell);
     if (unlikely(found == MAP_MISSING)) {
         struct result_column *column = &reading->result->columns[index];
-        found = dictionary_intern(&column->texts, as_utf8(reading, column, store_text(store, cell)));
+        struct str text = string_pool_get(source->strings, (string_id)cell);
+        found = dictionary_intern(&column->texts, as_utf8(reading, column, text));
         map_put(&reading->index_of_string, index, (uint64_t)cell, found);
     }
     return found;
 }
 
-static void take_stored(struct reading *reading, size_t index, const struct column *source, struct row_list rows)
+static void take_batch(struct reading *reading, size_t index)
 {
     struct result_column *column = &reading->result->columns[index];
-    vector_reserve(&column->cells, rows.count);
-    vector_reserve(&column->types, rows.count);
+    const struct values *source = direct_scan_column(&reading->scan, index);
+    const uint16_t *rows = reading->scan.rows;
+    uint32_t count = reading->scan.count, null_count = 0;
+    vector_reserve(&column->cells, count);
+    vector_reserve(&column->types, count);
     int64_t *cells = column->cells.items + column->cells.count;
     uint8_t *types = column->types.items + column->types.count;
-    column->types.count = column->cells.count += rows.count;
-    column_read_cells(source, rows, cells);
+    column->types.count = column->cells.count += count;
+    if (!source) {
+        memset(types, types[-1], count);
+        for (uint32_t i = 0; i < count; i++)
+            cells[i] = cells[-1];
+        return;
+    }
 
-    enum fenceline_type type = source->type == COLUMN_STRING ? FENCELINE_TEXT
-                               : source->type == COLUMN_REAL ? FENCELINE_REAL
-                                                             : FENCELINE_INTEGER;
-    memset(types, type, rows.count);
-    uint32_t null_count = 0;
-    for (uint32_t row = 0; row < rows.count; row++) {
-        if (cells[row] == CELL_NULL || (type == FENCELINE_TEXT && cells[row] == STRING_NONE)) {
-            types[row] = FENCELINE_NULL;
-            cells[row] = 0;
+    enum fenceline_type type = source->type == SQLITE_TEXT    ? FENCELINE_TEXT
+                               : source->type == SQLITE_FLOAT ? FENCELINE_REAL
+                                                              : FENCELINE_INTEGER;
+    memset(types, type, count);
+    for (uint32_t i = 0; i < count; i++) {
+        cells[i] = source->cells[rows[i]];
+        if (values_is_null(source, rows[i])) {
+            types[i] = FENCELINE_NULL;
+            cells[i] = 0;
             null_count++;
         } else if (type == FENCELINE_TEXT) {
-            cells[row] = intern_stored(reading, index, source->store, cells[row]);
-        } else if (type == FENCELINE_REAL) {
-            cells[row] = bits_of_real(cell_real(cells[row]));
+            cells[i] = intern_stored(reading, index, source, cells[i]);
         }
     }
     column->has_type[FENCELINE_NULL] |= null_count > 0;
-    column->has_type[type] |= null_count < rows.count;
-}
-
-static bool read_directly(struct reading *reading, const struct direct_scan *scan, struct error *error)
-{
-    struct sql_session *session = reading->rows->session;
-    while (!session->interrupted && reading->result->row_count < scan->row_limit) {
-        struct row_list rows = store_cursor_take_rows(scan->cursor);
-        if (rows.count == 0)
-            break;
-        rows.count = (uint32_t)min_u64(rows.count, scan->row_limit - reading->result->row_count);
-        for (size_t i = 0; i < reading->result->column_count; i++)
-            take_stored(reading, i, scan->columns[i], rows);
-        reading->result->row_count += rows.count;
-    }
-    return !session->interrupted || sql_session_fail(session, error);
+    column->has_type[type] |= null_count < count;
 }
 
 static void start_columns(struct reading *reading)
@@ -218,12 +210,13 @@ static bool read_rows(void *context, struct error *error)
     bool is_at_start = !sqlite3_stmt_busy(rows->statement);
     int status = rows_next(rows, error);
     start_columns(reading);
-    struct direct_scan scan;
-    if (status > 0 && is_at_start && direct_scan_begin_limited(&scan, rows->session, rows->statement))
-        return read_directly(reading, &scan, error);
-    for (; status > 0; status = rows_next(rows, error), result->row_count++) {
+    for (; status > 0; status = reading->scan.has_ended ? 0 : rows_next(rows, error)) {
         for (size_t i = 0; i < result->column_count; i++)
             take_value(reading, &result->columns[i], sqlite3_column_value(rows->statement, (int)i));
+        uint32_t taken = is_at_start ? direct_scan_take(&reading->scan) : 0;
+        for (size_t i = 0; taken && i < result->column_count; i++)
+            take_batch(reading, i);
+        result->row_count += 1 + taken;
     }
     return status == 0;
 }
@@ -235,10 +228,11 @@ struct fenceline_columns *columns_new(void)
 
 bool columns_read(struct fenceline_columns *result, struct rows *rows, struct error *error)
 {
-    struct reading reading = {result, rows};
+    struct reading reading = {result, rows, {rows->session, rows->statement}};
     bool read = error_guard(read_rows, &reading, error);
     rows->ended = true;
     sqlite3_reset(rows->statement);
+    direct_scan_free(&reading.scan);
     vector_free(&reading.repaired);
     map_free(&reading.index_of_string);
     for (size_t i = 0; i < result->column_count; i++) {

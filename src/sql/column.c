@@ -25,22 +25,32 @@ void column_read_cells(const struct column *column, struct row_list rows, int64_
     }
 }
 
-void column_read_grouped_cells(const struct column *column, struct row_list rows, int64_t *cells)
+static bool ends_agree(const struct column *const *columns, size_t count, struct row_list rows)
+{
+    uint32_t first = row_list_get(rows, 0), last = row_list_get(rows, rows.count - 1);
+    for (size_t i = 0; i < count; i++) {
+        const struct column *column = columns[i];
+        if (table_get(column->table, column->stored, first) != table_get(column->table, column->stored, last))
+            return false;
+    }
+    return true;
+}
+
+void column_read_grouped_cells(const struct column *const *columns, size_t count, struct row_list rows, int64_t *cells)
 {
     enum { FEW_ROWS = 32 };
+    const struct column *column = columns[count - 1];
     if (rows.count <= FEW_ROWS) {
         column_read_cells(column, rows, cells);
-        return;
-    }
-    int64_t first = table_get(column->table, column->stored, row_list_get(rows, 0));
-    if (first == table_get(column->table, column->stored, row_list_get(rows, rows.count - 1))) {
+    } else if (ends_agree(columns, count, rows)) {
+        int64_t cell = table_get(column->table, column->stored, row_list_get(rows, 0));
         for (size_t i = 0; i < rows.count; i++)
-            cells[i] = first;
-        return;
+            cells[i] = cell;
+    } else {
+        uint32_t half = rows.count / 2;
+        column_read_grouped_cells(columns, count, row_list_part(rows, 0, half), cells);
+        column_read_grouped_cells(columns, count, row_list_part(rows, half, rows.count - half), cells + half);
     }
-    uint32_t half = rows.count / 2;
-    column_read_grouped_cells(column, row_list_part(rows, 0, half), cells);
-    column_read_grouped_cells(column, row_list_part(rows, half, rows.count - half), cells + half);
 }
 
 WITH_AVX2_CLONE void column_keys_from_strings(int64_t *cells, size_t count)
@@ -93,6 +103,21 @@ double column_distinct(struct column *column)
     double rows = column->table->row_count, unseen = once * (once - 1) / (2 * (twice + 1));
     column->distinct = fmax(1, once == seen ? rows : seen + fmin(unseen, rows - (double)count));
     return column->distinct;
+}
+
+double column_id_count(struct column *column)
+{
+    if (column->id_count > 0)
+        return column->id_count;
+    /* Ids count from 0, and a block knows how large its cells can be. */
+    const struct table *table = column->table;
+    double count = 0;
+    for (uint32_t row = 0; column->type == COLUMN_INT && row < table->packed_rows; row += BLOCK_ROWS) {
+        const struct block *block = table_block(table, column->stored, row);
+        count = fmax(count, (double)block->base + (double)block->mask + 1);
+    }
+    column->id_count = fmax(column_distinct(column), count <= 2.0 * table->row_count ? count : 0);
+    return column->id_count;
 }
 
 static uint32_t lower_bound(const struct column *column, int64_t key)

@@ -14,7 +14,7 @@ struct column {
     enum column_type type; /* never an alias */
     unsigned stored;
 
-    double distinct;            /* an estimate, or 0 until someone asks */
+    double distinct, id_count;  /* estimates, or 0 until someone asks */
     uint64_t rows_searched;     /* for equal values, without an index */
     struct column_index *index; /* NULL until it pays */
 };
@@ -58,14 +58,17 @@ void column_read_keys(const struct column *column, struct row_list rows, int64_t
 /* Turns the cells of a string column into keys. */
 void column_keys_from_strings(int64_t *cells, size_t count);
 
-/* Faster, for rows that are sorted by this column, which is not the row id. */
-void column_read_grouped_cells(const struct column *column, struct row_list rows, int64_t *cells);
+/* Faster, for rows that are sorted by these columns, none of them the row id. Reads the last. */
+void column_read_grouped_cells(const struct column *const *columns, size_t count, struct row_list rows, int64_t *cells);
 
 /* Reads the keys of up to SAMPLE_ROWS rows from all over the table, and returns how many. */
 size_t column_sample(const struct column *column, int64_t keys[SAMPLE_ROWS]);
 
 /* Roughly how many different values there are; at least 1. */
 double column_distinct(struct column *column);
+
+/* The same for a column of ids that another table has a row for each of, however few of them are common. */
+double column_id_count(struct column *column);
 
 /* In an ordered column, the rows whose keys are from `low` to `high`. */
 struct row_list column_range(const struct column *column, int64_t low, int64_t high);

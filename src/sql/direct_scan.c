@@ -1,110 +1,122 @@
-/*
- * Only a statement's program shows whether SQLite checks or computes anything itself. Programs may change between
- * SQLite's versions, so we look for one exact shape, and leave any other to SQLite.
- */
 #include "sql/direct_scan.h"
 
-#include "sql/plan.h"
 #include "sql/store_tables.h"
 
-/* EXPLAIN's columns. */
-enum { OPCODE = 1, P1, P2, P3, P4 };
+/* Reading a program costs about as much as taking this many rows from SQLite. */
+enum { ROWS_BEFORE_READING = 256 };
 
-static bool has_text(sqlite3_stmt *program, int column, const char *text)
-{
-    const char *found = (const char *)sqlite3_column_text(program, column);
-    return found && strcmp(found, text) == 0;
-}
-
-static bool is_scan(sqlite3_stmt *program)
-{
-    const char *plan = (const char *)sqlite3_column_text(program, P4);
-    return plan && strncmp(plan, SCAN_PLAN_NAME, strlen(SCAN_PLAN_NAME)) == 0;
-}
-
-static bool next_is(sqlite3_stmt *program, const char *opcode)
-{
-    return sqlite3_step(program) == SQLITE_ROW && has_text(program, OPCODE, opcode);
-}
-
-/* A constant LIMIT is the first integer that a program loads. Any other is checked by a MustBeInt. */
-struct counter {
-    int target, start; /* no register is 0 */
-    bool is_computed;
+struct direct_work {
+    struct program program;
+    struct loop loop;
+    struct evaluation evaluation;
+    uint16_t passed[BLOCK_ROWS];
 };
 
-static void watch_counter(struct counter *counter, sqlite3_stmt *program)
+/* The address of the program's only ResultRow, or 0. */
+static int find_result(const struct program *program)
 {
-    if (!counter->target && has_text(program, OPCODE, "Integer")) {
-        counter->start = sqlite3_column_int(program, P1);
-        counter->target = sqlite3_column_int(program, P2);
+    int found = 0;
+    for (int address = 0; address < program->size; address++) {
+        if (!instruction_is(program_at(program, address), "ResultRow"))
+            continue;
+        if (found)
+            return 0;
+        found = address;
     }
-    counter->is_computed |= has_text(program, OPCODE, "MustBeInt");
+    return found;
 }
 
-static bool read_loop_end(struct direct_scan *scan, sqlite3_stmt *program, struct counter counter)
+/* A constant LIMIT is the first integer that its register gets. Any other is checked by a MustBeInt. */
+static bool read_limit(const struct program *program, int number, uint64_t *limit)
 {
-    scan->row_limit = UINT64_MAX;
-    if (next_is(program, "DecrJumpZero")) {
-        if (sqlite3_column_int(program, P1) != counter.target || counter.start <= 0 || counter.is_computed)
+    *limit = UINT64_MAX;
+    for (int address = program->size; number && address-- > 0;) {
+        const struct instruction *op = program_at(program, address);
+        if (instruction_is(op, "MustBeInt"))
             return false;
-        scan->row_limit = (uint64_t)counter.start;
-        sqlite3_step(program);
+        if (instruction_is(op, "Integer") && op->p2 == number)
+            *limit = op->p1 > 0 ? (uint64_t)op->p1 : UINT64_MAX;
     }
-    return has_text(program, OPCODE, "VNext") && next_is(program, "Halt");
+    return !number || *limit < UINT64_MAX;
 }
 
-/* From a VFilter on: a copy of each column, the result, the next row, and the program's end. */
-static bool read_loop(struct direct_scan *scan, sqlite3_stmt *program, int column_count, struct counter counter)
+/* No scan starts inside such a loop, so whenever it gives a row, its own was the last to start. */
+static bool read_program(struct direct_scan *scan)
 {
-    int cursor = sqlite3_column_int(program, P1), first_register = 0;
-    for (int i = 0; i < column_count; i++) {
-        bool is_column = next_is(program, "VColumn");
-        if ((!is_column && !has_text(program, OPCODE, "Rowid")) || sqlite3_column_int(program, P1) != cursor)
-            return false;
-        int target = sqlite3_column_int(program, is_column ? P3 : P2);
-        first_register = i ? first_register : target;
-        if (target != first_register + i)
-            return false;
-        scan->columns[i] = store_cursor_column(scan->cursor, is_column ? sqlite3_column_int(program, P2) : -1);
-    }
-    return next_is(program, "ResultRow") && sqlite3_column_int(program, P1) == first_register &&
-           read_loop_end(scan, program, counter);
-}
-
-/* Whatever comes before the loop works out its constraints, and must give no rows. */
-static bool read_program(struct direct_scan *scan, sqlite3_stmt *program, int column_count)
-{
-    char table[32];
-    sqlite3_snprintf(sizeof(table), table, "vtab:%p", (void *)scan->cursor->pVtab);
-    int cursor = -1;
-    struct counter counter = {0};
-    while (sqlite3_step(program) == SQLITE_ROW && !has_text(program, OPCODE, "ResultRow")) {
-        watch_counter(&counter, program);
-        if (cursor < 0 && has_text(program, OPCODE, "VOpen") && has_text(program, P4, table))
-            cursor = sqlite3_column_int(program, P1);
-        if (has_text(program, OPCODE, "VFilter") && sqlite3_column_int(program, P1) == cursor)
-            return is_scan(program) && read_loop(scan, program, column_count, counter);
-    }
-    return false;
-}
-
-bool direct_scan_begin_limited(struct direct_scan *scan, struct sql_session *session, sqlite3_stmt *statement)
-{
-    int column_count = sqlite3_column_count(statement);
-    scan->cursor = session->last_scan;
-    if (!scan->cursor || column_count > MAX_DIRECT_COLUMNS)
+    struct direct_work *work = scan->work = NEW(struct direct_work);
+    const struct program *program = &work->program;
+    if (!program_list(&work->program, scan->statement) || !scan->session->last_scan)
         return false;
-    char *sql = sqlite3_mprintf("EXPLAIN %s", sqlite3_sql(statement));
-    sqlite3_stmt *program = NULL;
-    bool is_direct = sql && sqlite3_prepare_v2(session->db, sql, -1, &program, NULL) == SQLITE_OK &&
-                     read_program(scan, program, column_count);
-    sqlite3_finalize(program);
-    sqlite3_free(sql);
-    return is_direct;
+    const sqlite3_vtab_cursor *cursor = scan->session->last_scan;
+    int address = find_result(program);
+    while (address > 0 && !(strcmp(program_at(program, address)->p4, store_cursor_plan_name(cursor)) == 0 &&
+                            program_searches(program, address, cursor->pVtab)))
+        address--;
+    if (!address || !loop_read(&work->loop, scan->session, program, address) || !work->loop.result_count ||
+        !read_limit(program, work->loop.limit_register, &scan->limit))
+        return false;
+    work->evaluation = (struct evaluation){&work->loop, .values = NEW_ARRAY(struct values, work->loop.term_count)};
+    return true;
 }
 
-bool direct_scan_begin(struct direct_scan *scan, struct sql_session *session, sqlite3_stmt *statement)
+static bool evaluate(struct direct_work *work, struct batch batch, uint32_t *passed_count)
 {
-    return direct_scan_begin_limited(scan, session, statement) && scan->row_limit == UINT64_MAX;
+    work->evaluation.batch = batch;
+    work->evaluation.known = 0;
+    for (size_t i = 0; i < work->loop.result_count; i++) {
+        uint8_t term = work->loop.results[i];
+        if (!loop_is_constant(&work->loop, term) && !values_of(&work->evaluation, term))
+            return false;
+    }
+    return values_test(&work->evaluation, work->passed, passed_count);
+}
+
+static void take_rest_of_batch(struct direct_scan *scan)
+{
+    uint32_t at, first = 0, end;
+    struct batch batch = store_cursor_batch(scan->session->last_scan, &at);
+    if (at + 1 >= batch.count)
+        return;
+    if (evaluate(scan->work, batch, &end)) {
+        while (first < end && scan->work->passed[first] <= at)
+            first++;
+        scan->rows = scan->work->passed + first;
+        scan->count = (uint32_t)min_u64(end - first, scan->limit - scan->rows_given);
+        if (!scan->accepts || scan->accepts(scan->context)) {
+            store_cursor_skip_batch(batch.cursor);
+            return;
+        }
+    }
+    scan->count = 0;
+    scan->next_try = scan->rows_given + batch.count - at;
+}
+
+uint32_t direct_scan_take(struct direct_scan *scan)
+{
+    scan->count = 0;
+    if (++scan->rows_given >= max_u64(scan->next_try, ROWS_BEFORE_READING) && scan->session->last_scan) {
+        if (scan->work || read_program(scan))
+            take_rest_of_batch(scan);
+        else
+            scan->next_try = UINT64_MAX;
+    }
+    scan->rows_given += scan->count;
+    scan->has_ended = scan->rows_given == scan->limit;
+    return scan->count;
+}
+
+const struct values *direct_scan_column(const struct direct_scan *scan, size_t column)
+{
+    uint8_t term = scan->work->loop.results[column];
+    return loop_is_constant(&scan->work->loop, term) ? NULL : &scan->work->evaluation.values[term];
+}
+
+void direct_scan_free(struct direct_scan *scan)
+{
+    if (!scan->work)
+        return;
+    program_free(&scan->work->program);
+    free(scan->work->evaluation.values);
+    free(scan->work);
+    scan->work = NULL;
 }

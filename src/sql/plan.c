@@ -3,24 +3,29 @@
 #include "sql/vtab.h"
 
 /* Costs, on SQLite's scale, where a row of an ordinary table costs about 3. */
-#define COST_OF_ROW 4.0       /* handed to SQLite */
-#define COST_OF_CHECK 0.25    /* by a filter */
-#define COST_OF_SORTING 1.0   /* a row, by one column */
-#define COST_OF_DISORDER 20.0 /* a row, beyond what SQLite expects its own sorter to take */
-#define COST_OF_LOOK_UP 6.0   /* by id */
-#define COST_OF_SEARCH 20.0   /* starting a scan */
+#define COST_OF_ROW 4.0        /* handed to SQLite */
+#define COST_OF_CHECK 0.25     /* by a filter */
+#define COST_OF_SORTING 1.0    /* a row, by one column */
+#define COST_OF_DISORDER 20.0  /* a row, beyond what SQLite expects its own sorter to take */
+#define COST_OF_LOOK_UP 6.0    /* by id */
+#define COST_OF_FOUND_ROW 12.0 /* through an index, and so out of the CPU's cache */
+#define COST_OF_SEARCH 20.0    /* starting a scan */
 
 /* The shares of rows that are taken to pass where the value is not known yet. */
 #define SHARE_IN_RANGE 0.25
 #define SHARE_NOT_EQUAL 0.9
 #define KEYS_IN_LIST 5.0
 
+#define MANY_ROWS_PER_ID 8.0
+
 struct planner {
+    const struct sql_session *session;
     struct column *columns;
     sqlite3_index_info *info;
     struct plan plan;
     bool joined;             /* It will be run for each row of another table. */
     double candidates, rows; /* before and after checking */
+    double skew;             /* how many times more rows a common id has than the mean one */
     double shares[MAX_FILTERS];
 };
 
@@ -56,6 +61,9 @@ static int usable_op(const struct planner *planner, int i)
     if (!row_filter_supports(column, constraint->op) ||
         (column->type == COLUMN_STRING && !is_null_test(constraint->op) && !vtab_is_binary(planner->info, i)))
         return 0;
+    if (row_filter_is_pattern(constraint->op) &&
+        (planner->session->has_own_patterns || !row_filter_takes_pattern(vtab_literal(planner->info, i))))
+        return 0;
     return sqlite3_vtab_in(planner->info, i, -1) ? CONSTRAINT_IN : constraint->op;
 }
 
@@ -80,9 +88,11 @@ static bool choose_look_up(const struct planner *planner)
 static double share_kept(struct column *column, int op, sqlite3_value *literal)
 {
     if (literal || is_null_test(op)) {
-        struct row_filter filter = {0}; /* Only a list would need freeing. */
+        struct row_filter filter = {0};
         row_filter_set(&filter, column, op, literal);
-        return row_filter_selectivity(&filter);
+        double share = row_filter_selectivity(&filter);
+        row_filter_free(&filter);
+        return share;
     }
     if (is_equality(op) || op == CONSTRAINT_IN)
         return fmin(1, (op == CONSTRAINT_IN ? KEYS_IN_LIST : 1) / column_distinct(column));
@@ -100,6 +110,9 @@ static void take_constraint(struct planner *planner, int i, int op)
     planner->rows *= share;
     if ((column_is_ordered(column) && !is_inequality(op)) || (is_equality(op) && planner->joined))
         planner->candidates *= share;
+    /* With few rows for each id, the searches themselves cost most. */
+    if (is_equality(op) && !literal && column_id_count(column) * MANY_ROWS_PER_ID <= column->table->row_count)
+        planner->skew = fmax(planner->skew, column_id_count(column) / column_distinct(column));
 
     /* The filter that keeps least goes first. */
     struct plan *plan = &planner->plan;
@@ -178,7 +191,7 @@ static void choose_order(struct planner *planner)
 void plan_choose(const struct sql_session *session, struct column *columns, sqlite3_index_info *info)
 {
     double row_count = columns->table->row_count;
-    struct planner planner = {columns, info, .candidates = row_count, .rows = row_count};
+    struct planner planner = {session, columns, info, .candidates = row_count, .rows = row_count, .skew = 1};
     if (choose_look_up(&planner))
         return;
     choose_filters(&planner);
@@ -188,10 +201,16 @@ void plan_choose(const struct sql_session *session, struct column *columns, sqli
     info->estimatedRows = (sqlite3_int64)ceil(rows);
     info->estimatedCost = COST_OF_SEARCH + planner.candidates * COST_OF_CHECK +
                           rows * (COST_OF_ROW + planner.plan.sort_count * COST_OF_SORTING);
+    /* A sample meets only the common ids, but a join that tries each id once reads each row once. */
+    double mean_cost = COST_OF_SEARCH + planner.candidates / planner.skew * COST_OF_FOUND_ROW;
+    if (planner.joined && mean_cost < info->estimatedCost) {
+        info->estimatedCost = mean_cost;
+        info->estimatedRows = (sqlite3_int64)ceil(rows / planner.skew);
+    }
     /* As the inner table of a join, it cannot give the order that is wanted of it. */
     if (planner.joined && info->nOrderBy)
         info->estimatedCost += rows * COST_OF_DISORDER;
-    fold_plan_name(&planner.plan.fold, SCAN_PLAN_NAME, session, info);
+    fold_plan_name(&planner.plan.fold, "scan", session, info);
     info->idxNum = PLAN_SCAN;
     info->idxStr = sqlite3_malloc(sizeof(planner.plan));
     if (!info->idxStr)

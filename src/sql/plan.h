@@ -10,8 +10,6 @@ enum plan_kind {
     PLAN_LOOK_UP, /* the one value is a row's id */
 };
 
-#define SCAN_PLAN_NAME "scan"
-
 enum { MAX_SORTS = 8 };
 
 struct plan {

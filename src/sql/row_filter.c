@@ -1,8 +1,17 @@
 #include "sql/row_filter.h"
 
+#include "sql/pattern.h"
 #include "sql/vtab.h"
 
 #define LEAST_KEY (CELL_NULL + 1)
+
+/* SQLite refuses a very long one. */
+enum { MAX_PATTERN_BYTES = 1000 };
+
+bool row_filter_takes_pattern(sqlite3_value *literal)
+{
+    return literal && sqlite3_value_type(literal) == SQLITE_TEXT && sqlite3_value_bytes(literal) <= MAX_PATTERN_BYTES;
+}
 
 bool row_filter_supports(const struct column *column, int op)
 {
@@ -20,6 +29,9 @@ bool row_filter_supports(const struct column *column, int op)
     case SQLITE_INDEX_CONSTRAINT_GT:
     case SQLITE_INDEX_CONSTRAINT_GE:
         return column->type != COLUMN_STRING;
+    case SQLITE_INDEX_CONSTRAINT_LIKE:
+    case SQLITE_INDEX_CONSTRAINT_GLOB:
+        return column->type == COLUMN_STRING;
     default:
         return false;
     }
@@ -154,13 +166,24 @@ static void keep_listed(struct row_filter *filter, sqlite3_value *list)
         add_texts_of_numbers(filter);
 }
 
+static void keep_matching(struct row_filter *filter, int op, struct str text)
+{
+    vector_reserve(&filter->pattern, text.size + 1);
+    memcpy(filter->pattern.items, text.data, text.size + 1);
+    filter->pattern_op = op;
+    keep_range(filter, LEAST_KEY, INT64_MAX);
+}
+
 void row_filter_set(struct row_filter *filter, struct column *column, int op, sqlite3_value *value)
 {
     filter->column = column;
     filter->inverted = filter->keeps_null = filter->has_list = false;
+    filter->pattern_op = 0;
     keep_range(filter, INT64_MAX, LEAST_KEY);
     if (op == CONSTRAINT_IN) {
         keep_listed(filter, value);
+    } else if (row_filter_is_pattern(op)) {
+        keep_matching(filter, op, vtab_text(value));
     } else if (op == SQLITE_INDEX_CONSTRAINT_ISNULL || op == SQLITE_INDEX_CONSTRAINT_ISNOTNULL ||
                sqlite3_value_type(value) == SQLITE_NULL) {
         filter->keeps_null = op == SQLITE_INDEX_CONSTRAINT_ISNULL || op == SQLITE_INDEX_CONSTRAINT_IS;
@@ -181,6 +204,7 @@ void row_filter_free(struct row_filter *filter)
     vector_free(&filter->list);
     vector_free(&filter->numbers);
     map_free(&filter->members);
+    vector_free(&filter->pattern);
 }
 
 bool row_filter_rejects_block(const struct row_filter *filter, uint32_t row)
@@ -218,9 +242,17 @@ WITH_AVX2_CLONE static void test_short_list(const struct row_filter *filter, con
     }
 }
 
-static void test_keys(const struct row_filter *filter, const int64_t *keys, size_t count, uint32_t *passes)
+/* May change the keys. */
+static void test_keys(const struct row_filter *filter, int64_t *keys, size_t count, uint32_t *passes)
 {
     enum { SHORT_LIST = 12 };
+    if (filter->pattern_op) {
+        pattern_match(filter->pattern.items, filter->pattern_op == SQLITE_INDEX_CONSTRAINT_GLOB,
+                      filter->column->store->strings, keys, count);
+        for (size_t i = 0; i < count; i++)
+            passes[i] = keys[i] == 1;
+        return;
+    }
     if (filter->has_list && filter->list.count <= SHORT_LIST) {
         test_short_list(filter, keys, count, passes);
         return;

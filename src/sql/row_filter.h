@@ -21,7 +21,19 @@ struct row_filter {
     VECTOR(int64_t) list;
     struct map members;
     VECTOR(double) numbers; /* of a list that a text column is compared with */
+
+    /* For LIKE and GLOB, its string must match instead. */
+    int pattern_op; /* or 0 */
+    VECTOR(char) pattern;
 };
+
+static inline bool row_filter_is_pattern(int op)
+{
+    return op == SQLITE_INDEX_CONSTRAINT_LIKE || op == SQLITE_INDEX_CONSTRAINT_GLOB;
+}
+
+/* Only some literals. `literal` may be NULL. */
+bool row_filter_takes_pattern(sqlite3_value *literal);
 
 bool row_filter_supports(const struct column *column, int op);
 
@@ -35,7 +47,7 @@ void row_filter_free(struct row_filter *filter);
 /* Whether it keeps just the keys from `low` to `high`. */
 static inline bool row_filter_is_range(const struct row_filter *filter)
 {
-    return !filter->inverted && !filter->keeps_null && !filter->has_list;
+    return !filter->inverted && !filter->keeps_null && !filter->has_list && !filter->pattern_op;
 }
 
 /* Whether the block that holds `row` is sure to have nothing to keep. */

@@ -115,6 +115,7 @@ static bool run_statement(struct statement *statement, sqlite3_stmt **last)
         return create_macro(statement, true);
     if (!macros_expand(statement))
         return false;
+    statement->session->has_own_patterns |= strcasestr(statement->text.bytes.items, "case_sensitive_like") != NULL;
     fold_note_statement(statement->session, statement->text.bytes.items);
 
     statement->next = token_at(statement->text.bytes.items);

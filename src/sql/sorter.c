@@ -10,6 +10,25 @@ struct ranked_string {
     string_id id;
 };
 
+/* One sort. A range's keys are read again for each pass, which is cheaper than touching fresh memory to hold them. */
+struct sort {
+    struct sorter *sorter;
+    const struct column *column;
+    struct row_list rows;
+    bool ranked, descending;
+    int64_t least, most; /* of the keys that are not NULL */
+    const int64_t *held; /* the keys of listed rows */
+};
+
+/* `rows` is a part of the sort's. */
+static void read_stored_keys(const struct sort *sort, struct row_list rows, int64_t *keys)
+{
+    if (!sort->held)
+        column_read_keys(sort->column, rows, keys);
+    else if (keys != sort->held)
+        memcpy(keys, sort->held + (rows.first - sort->rows.first), rows.count * sizeof(*keys));
+}
+
 static int compare_strings(const void *left, const void *right)
 {
     struct str a = ((const struct ranked_string *)left)->text, b = ((const struct ranked_string *)right)->text;
@@ -18,8 +37,11 @@ static int compare_strings(const void *left, const void *right)
 }
 
 /* Gives each string in the rows its place, from 1, in `ranks`. */
-static void rank_strings(struct sorter *sorter, const struct column *column, struct row_list rows)
+static void rank_strings(const struct sort *sort)
 {
+    struct sorter *sorter = sort->sorter;
+    const struct column *column = sort->column;
+    struct row_list rows = sort->rows;
     vector_each(string, &sorter->strings)
         sorter->ranks.items[string->id] = 0;
     sorter->strings.count = 0;
@@ -28,7 +50,7 @@ static void rank_strings(struct sorter *sorter, const struct column *column, str
     for (uint32_t at = 0; at < rows.count; at += BLOCK_ROWS) {
         int64_t cells[BLOCK_ROWS];
         struct row_list batch = row_list_batch(rows, at);
-        column_read_cells(column, batch, cells);
+        read_stored_keys(sort, batch, cells);
         for (uint32_t i = 0; i < batch.count; i++) {
             string_id id = cell_string(cells[i]);
             if (unlikely(!ranks[id] && id != STRING_NONE)) {
@@ -41,15 +63,6 @@ static void rank_strings(struct sorter *sorter, const struct column *column, str
     for (size_t i = 0; i < sorter->strings.count; i++)
         ranks[sorter->strings.items[i].id] = (uint32_t)i + 1;
 }
-
-/* One sort. Its keys are read again for each pass, which is cheaper than touching fresh memory to hold them. */
-struct sort {
-    struct sorter *sorter;
-    const struct column *column;
-    struct row_list rows;
-    bool ranked, descending;
-    int64_t least, most; /* of the keys that are not NULL */
-};
 
 WITH_AVX2_CLONE static void widen_extent(struct sort *sort, const int64_t *keys, size_t count)
 {
@@ -66,7 +79,7 @@ WITH_AVX2_CLONE static void widen_extent(struct sort *sort, const int64_t *keys,
 static void measure(struct sort *sort)
 {
     if (sort->ranked) {
-        rank_strings(sort->sorter, sort->column, sort->rows);
+        rank_strings(sort);
         sort->least = 1;
         sort->most = (int64_t)sort->sorter->strings.count;
         return;
@@ -76,23 +89,22 @@ static void measure(struct sort *sort)
     for (uint32_t at = 0; at < sort->rows.count; at += BLOCK_ROWS) {
         int64_t keys[BLOCK_ROWS];
         struct row_list batch = row_list_batch(sort->rows, at);
-        column_read_keys(sort->column, batch, keys);
+        read_stored_keys(sort, batch, keys);
         widen_extent(sort, keys, batch.count);
     }
     sort->most = max_i64(sort->most, sort->least);
 }
 
 /* Reads keys that rise in the order wanted, and lie from `least` - 1 to `most`. */
-WITH_AVX2_CLONE static void read_keys(const struct sort *sort, struct row_list rows, int64_t *restrict keys)
+WITH_AVX2_CLONE static void read_keys(const struct sort *sort, struct row_list rows, int64_t *keys)
 {
     int64_t null = sort->least - 1;
+    read_stored_keys(sort, rows, keys);
     if (sort->ranked) {
-        column_read_cells(sort->column, rows, keys);
         const uint32_t *ranks = sort->sorter->ranks.items;
         for (size_t i = 0; i < rows.count; i++)
             keys[i] = ranks[cell_string(keys[i])];
     } else {
-        column_read_keys(sort->column, rows, keys);
         for (size_t i = 0; i < rows.count; i++)
             keys[i] = max_i64(keys[i], null);
     }
@@ -141,6 +153,11 @@ uint32_t *sorter_sort(struct sorter *sorter, const struct column *column, enum s
 {
     struct sort sort = {sorter, column, rows, column->type == COLUMN_STRING && order != SORT_BY_KEY,
                         order == SORT_DESCENDING};
+    if (rows.rows) {
+        vector_reserve(&sorter->keys, rows.count + 1);
+        column_read_keys(column, rows, sorter->keys.items);
+        sort.held = sorter->keys.items;
+    }
     measure(&sort);
     uint64_t span = (uint64_t)sort.most - (uint64_t)(sort.least - 1);
     return span < MAX_COUNTED_KEYS ? sort_by_counting(&sort, span + 1) : sort_by_digits(&sort);

@@ -151,16 +151,21 @@ static int store_close(sqlite3_vtab_cursor *base)
 static void read_batch(const struct store_cursor *cursor, const struct column *column, int64_t *cells)
 {
     const struct column *columns = ((struct store_vtab *)cursor->base.pVtab)->columns;
-    if (cursor->plan->sort_count && column == &columns[cursor->plan->sorts[0].column])
-        column_read_grouped_cells(column, cursor->batch, cells);
-    else
-        column_read_cells(column, cursor->batch, cells);
+    const struct column *sorted_by[MAX_SORTS];
+    for (size_t i = 0; i < cursor->plan->sort_count; i++) {
+        sorted_by[i] = &columns[cursor->plan->sorts[i].column];
+        if (sorted_by[i] == column) {
+            column_read_grouped_cells(sorted_by, i + 1, cursor->batch, cells);
+            return;
+        }
+    }
+    column_read_cells(column, cursor->batch, cells);
 }
 
 static bool read_values(sqlite3_vtab_cursor *base, int index, struct values *values)
 {
     const struct store_cursor *cursor = (struct store_cursor *)base;
-    const struct column *column = store_cursor_column(base, index);
+    const struct column *column = &store_vtab_columns(base->pVtab)[index];
     read_batch(cursor, column, values->cells);
     values_from_cells(values, column, cursor->batch.count);
     return true;
@@ -243,18 +248,23 @@ static int store_next(sqlite3_vtab_cursor *base)
     return SQLITE_OK;
 }
 
-struct row_list store_cursor_take_rows(sqlite3_vtab_cursor *base)
+const char *store_cursor_plan_name(const sqlite3_vtab_cursor *base)
 {
-    struct store_cursor *cursor = (struct store_cursor *)base;
-    if (cursor->at == cursor->batch.count)
-        next_batch(cursor);
-    cursor->at = cursor->batch.count;
-    return cursor->batch;
+    const struct store_cursor *cursor = (const struct store_cursor *)base;
+    return cursor->plan ? cursor->plan->fold.name : "look-up";
 }
 
-const struct column *store_cursor_column(const sqlite3_vtab_cursor *cursor, int index)
+struct batch store_cursor_batch(sqlite3_vtab_cursor *base, uint32_t *at)
 {
-    return &((struct store_vtab *)cursor->pVtab)->columns[index + 1];
+    const struct store_cursor *cursor = (struct store_cursor *)base;
+    *at = cursor->at;
+    return (struct batch){base, cursor->batch.count, read_values};
+}
+
+void store_cursor_skip_batch(sqlite3_vtab_cursor *base)
+{
+    struct store_cursor *cursor = (struct store_cursor *)base;
+    cursor->at = cursor->batch.count - 1;
 }
 
 static int store_eof(sqlite3_vtab_cursor *base)
@@ -270,7 +280,8 @@ __attribute__((noinline)) static int64_t read_cell(const struct store_cursor *cu
     uint32_t row = row_list_get(cursor->batch, cursor->at);
     if (held->type == COLUMN_ROW_ID)
         return row;
-    bool is_many = cursor->plan && cursor->batch.count > FEW_ROWS && !cursor->fold.is_active;
+    /* The first row may be all that SQLite is shown. */
+    bool is_many = cursor->plan && cursor->batch.count > FEW_ROWS && cursor->at > 0 && !cursor->fold.is_active;
     if (is_many && !held->cells)
         held->cells = malloc(BLOCK_ROWS * sizeof(*held->cells));
     if (!is_many || !held->cells)

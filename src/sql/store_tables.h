@@ -1,8 +1,7 @@
 /* The one virtual-table module that shows every table of the store. */
 #pragma once
 
-#include "sql/column.h"
-#include "sql/session.h"
+#include "sql/fold/values.h"
 
 bool store_tables_register(struct sql_session *session);
 
@@ -20,8 +19,9 @@ struct column *store_vtab_columns(sqlite3_vtab *table);
 /* Has a column's index built at the next search of it, rather than once searches have paid for it. */
 void store_vtab_want_index(sqlite3_vtab *table, size_t column);
 
-/* For direct_scan.h. Column -1 is the rowid. */
-const struct column *store_cursor_column(const sqlite3_vtab_cursor *cursor, int index);
+/* For direct_scan.h, on a cursor that scans. `at` is its row in the batch, or past them if it has none. */
+const char *store_cursor_plan_name(const sqlite3_vtab_cursor *base);
+struct batch store_cursor_batch(sqlite3_vtab_cursor *base, uint32_t *at);
 
-/* A scan's next rows, valid until the next call; none at the end. */
-struct row_list store_cursor_take_rows(sqlite3_vtab_cursor *base);
+/* The cursor's next row will be the first of its next batch. */
+void store_cursor_skip_batch(sqlite3_vtab_cursor *base);

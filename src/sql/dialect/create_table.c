@@ -4,6 +4,7 @@
  */
 #include "sql/dialect/create.h"
 #include "sql/dialect/user_table.h"
+#include "sql/direct_scan.h"
 #include "sql/parameters.h"
 
 /* A plan numbers columns with a byte. */
@@ -28,6 +29,7 @@ struct making {
     struct fields declared;
     bool replace;
     sqlite3_stmt *query, *insert;
+    struct direct_scan scan;
     struct user_table *table;
     struct filling *columns;
     struct string_cache *strings;
@@ -93,13 +95,21 @@ static bool is_exact_as_real(int64_t integer)
     return (double)integer < 0x1p63 && (int64_t)(double)integer == integer;
 }
 
+static ALWAYS_INLINE void put_cell(struct filling *column, struct row row, unsigned index, int64_t cell)
+{
+    row_set(row, index, cell);
+    column->rises &= cell != CELL_NULL && cell >= column->last;
+    column->counts_rows &= cell == row.id;
+    column->last = cell;
+}
+
 static bool take_value(struct making *making, struct row row, unsigned index)
 {
     struct filling *column = &making->columns[index];
     sqlite3_value *value = sqlite3_column_value(making->query, (int)index);
     int type = sqlite3_value_type(value);
     if (type == SQLITE_NULL) {
-        column->rises = column->counts_rows = false;
+        put_cell(column, row, index, CELL_NULL);
         return true;
     }
     if (unlikely(type != column->type)) {
@@ -116,24 +126,65 @@ static bool take_value(struct making *making, struct row row, unsigned index)
         vector_last(&making->misfits)->value = sqlite3_value_dup(value);
         return vector_last(&making->misfits)->value || error_set(making->statement->error, "out of memory");
     }
-    row_set(row, index, cell);
-    column->rises &= cell >= column->last;
-    column->counts_rows &= cell == row.id;
-    column->last = cell;
+    put_cell(column, row, index, cell);
     return true;
+}
+
+static bool batch_fits(void *context)
+{
+    const struct making *making = context;
+    const struct direct_scan *scan = &making->scan;
+    bool fits = making->misfits.count == 0;
+    for (unsigned column = 0; fits && column < making->table->rows.column_count; column++) {
+        const struct values *values = direct_scan_column(scan, column);
+        for (uint32_t i = 0; values && values->type != making->columns[column].type && i < scan->count; i++)
+            fits &= values_is_null(values, scan->rows[i]);
+        for (uint32_t i = 0; values && values->type == SQLITE_FLOAT && i < scan->count; i++)
+            fits &= fpclassify(values->reals[scan->rows[i]]) != FP_SUBNORMAL;
+    }
+    return fits;
+}
+
+static int64_t cell_at(struct making *making, const struct values *values, size_t index)
+{
+    int64_t cell = values->cells[index];
+    if (values->type == SQLITE_TEXT && cell != CELL_NULL)
+        return string_cache_intern(making->strings, string_pool_get(values->strings, (string_id)cell));
+    return values->type == SQLITE_FLOAT ? cell_from_real(values->reals[index]) : cell;
+}
+
+static void take_batch(struct making *making)
+{
+    struct table *rows = &making->table->rows;
+    const struct values *columns[MAX_LOOP_TERMS];
+    unsigned count = rows->column_count;
+    for (unsigned column = 0; column < count; column++)
+        columns[column] = direct_scan_column(&making->scan, column);
+    for (uint32_t i = 0; i < making->scan.count; i++) {
+        struct row row = table_append(rows);
+        for (unsigned column = 0; column < count; column++) {
+            struct filling *filling = &making->columns[column];
+            put_cell(filling, row, column,
+                     columns[column] ? cell_at(making, columns[column], making->scan.rows[i]) : filling->last);
+        }
+    }
 }
 
 static bool read_rows(struct making *making)
 {
     struct table *rows = &making->table->rows;
+    making->scan = (struct direct_scan){making->statement->session, making->query, batch_fits, making};
     int status;
-    while ((status = sqlite3_step(making->query)) == SQLITE_ROW) {
+    while ((status = making->scan.has_ended ? SQLITE_DONE : sqlite3_step(making->query)) == SQLITE_ROW) {
         struct row row = table_append(rows);
         for (unsigned i = 0; i < rows->column_count; i++) {
             if (!take_value(making, row, i))
                 return false;
         }
+        if (direct_scan_take(&making->scan))
+            take_batch(making);
     }
+    sqlite3_reset(making->scan.has_ended ? making->query : NULL); /* No table can be dropped while it runs. */
     return status == SQLITE_DONE || statement_fail_in_sqlite(making->statement, making->statement->next.text.data);
 }
 
@@ -245,6 +296,7 @@ bool create_table(struct statement *statement, bool replace)
 {
     struct making making = {statement, .replace = replace};
     bool made = error_guard(make_table, &making, statement->error);
+    direct_scan_free(&making.scan);
     sqlite3_finalize(making.query);
     sqlite3_finalize(making.insert);
     vector_each(misfit, &making.misfits)

@@ -39,7 +39,6 @@ void fold_plan_name(struct fold_plan *plan, const char *kind, const struct sql_s
 
 void fold_note_statement(struct sql_session *session, const char *sql)
 {
-    enum { SURE_DIGITS = 15 };
     session->folding.statement_count++;
     while (*(sql += strcspn(sql, "0123456789."))) {
         size_t size = strspn(sql, "0123456789.");
@@ -74,7 +73,7 @@ static bool find_loop(void *context, struct error *error)
                 is_read = ++found == 1 && loop_read(&search->plan->loop, session, program, address);
         }
     }
-    return is_read;
+    return is_read && search->plan->loop.result_count == 0;
 }
 
 static bool can_fold(struct fold_plan *plan, struct batch batch)
@@ -88,24 +87,27 @@ static bool can_fold(struct fold_plan *plan, struct batch batch)
     return plan->state == FOLD_POSSIBLE;
 }
 
-/* Keys that differ only by a collation, or in the sign of a zero, show SQLite a row more than it needs. */
+/* Fails if the groups are too small to gain. Keys that only a collation finds equal show SQLite a needless row. */
 static bool mark_groups(struct fold_work *work)
 {
     const struct loop *loop = work->evaluation.loop;
     memset(work->is_shown, 0, work->passed_count);
     work->is_shown[0] = true;
+    size_t group_count = 0;
     for (size_t key = 0; key < loop->key_count; key++) {
-        if (loop->terms[loop->keys[key]].kind <= TERM_TEXT)
+        if (loop_is_constant(loop, loop->keys[key]))
             continue;
         const struct values *keys = values_of(&work->evaluation, loop->keys[key]);
         if (!keys)
             return false;
         for (uint32_t i = 1, end = work->passed_count; i < end; i++) {
-            if (unlikely(keys->cells[work->passed[i]] != keys->cells[work->passed[i - 1]]))
+            if (unlikely(keys->cells[work->passed[i]] != keys->cells[work->passed[i - 1]])) {
+                group_count += !work->is_shown[i];
                 work->is_shown[i] = true;
+            }
         }
     }
-    return true;
+    return group_count < work->evaluation.batch.count / 2;
 }
 
 static ALWAYS_INLINE bool is_less(const struct values *values, size_t a, size_t b)

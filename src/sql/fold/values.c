@@ -1,5 +1,7 @@
 #include "sql/fold/values.h"
 
+#include "sql/pattern.h"
+
 void values_from_cells(struct values *values, const struct column *column, size_t count)
 {
     values->type = SQLITE_INTEGER;
@@ -43,6 +45,16 @@ static bool look_up(struct values *values, const struct values *rows, const stru
         values->cells[i] = rows->cells[i] == CELL_NULL ? CELL_NULL : values->cells[--found_count];
     }
     values_from_cells(values, column, count);
+    return true;
+}
+
+static bool match(struct values *values, const struct values *texts, const char *pattern, bool is_glob, size_t count)
+{
+    if (texts->type != SQLITE_TEXT)
+        return false;
+    values->type = SQLITE_INTEGER;
+    memcpy(values->cells, texts->cells, count * sizeof(*values->cells));
+    pattern_match(pattern, is_glob, texts->strings, values->cells, count);
     return true;
 }
 
@@ -94,43 +106,6 @@ static bool compute(struct values *restrict values, enum term_kind kind, const s
     return true;
 }
 
-static bool evaluate(struct evaluation *evaluation, const struct term *term, struct values *values)
-{
-    uint32_t count = evaluation->batch.count;
-    double real = (double)term->number;
-    switch (term->kind) {
-    case TERM_OUTER:
-    case TERM_TEXT: /* It has an id only beside a column. */
-        return false;
-    case TERM_INTEGER:
-        return fill(values, SQLITE_INTEGER, term->number, count);
-    case TERM_REAL:
-        return fill(values, SQLITE_FLOAT, (int64_t)load_u64(&real), count);
-    case TERM_SCANNED:
-        return evaluation->batch.read(evaluation->batch.cursor, (int)term->number, values);
-    default:
-        break;
-    }
-    const struct values *left = values_of(evaluation, term->left);
-    if (!left)
-        return false;
-    if (term->kind == TERM_ROW)
-        return find_rows(values, left, term->column->table->row_count, count);
-    if (term->kind == TERM_LOOKED_UP)
-        return look_up(values, left, term->column, count);
-    const struct values *right = values_of(evaluation, term->right);
-    return right && compute(values, term->kind, left, right, count);
-}
-
-const struct values *values_of(struct evaluation *evaluation, uint8_t term)
-{
-    if (!(evaluation->known >> term & 1) &&
-        !evaluate(evaluation, &evaluation->loop->terms[term], &evaluation->values[term]))
-        return NULL;
-    evaluation->known |= UINT64_C(1) << term;
-    return &evaluation->values[term];
-}
-
 /* One side of a test. Text that the other side's pool lacks is STRING_NONE, which equals no value. */
 static const struct values *operand(struct evaluation *evaluation, uint8_t index, uint8_t other_index)
 {
@@ -147,56 +122,142 @@ static const struct values *operand(struct evaluation *evaluation, uint8_t index
     return values;
 }
 
-WITH_AVX2_CLONE static void test_cells(const int64_t *a, const int64_t *b, size_t count, uint64_t drops,
-                                       uint64_t *restrict dropped)
+WITH_AVX2_CLONE static void test_cells(int64_t *restrict holds, const int64_t *a, const int64_t *b, int64_t ways,
+                                       size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        uint64_t outcome = a[i] < b[i] ? IS_LESS : a[i] == b[i] ? IS_EQUAL : IS_GREATER;
-        uint64_t with_null = a[i] == b[i] ? BOTH_ARE_NULL : ONE_IS_NULL;
-        dropped[i] |= ((a[i] == CELL_NULL) | (b[i] == CELL_NULL) ? with_null : outcome) & drops;
+        int64_t way = a[i] < b[i] ? IS_LESS : a[i] == b[i] ? IS_EQUAL : IS_GREATER;
+        int64_t with_null = a[i] == b[i] ? BOTH_ARE_NULL : ONE_IS_NULL;
+        holds[i] = (((a[i] == CELL_NULL) | (b[i] == CELL_NULL) ? with_null : way) & ways) != 0;
     }
 }
 
 /* Fails on an integer that a real may not hold. */
-static bool test_reals(const struct values *a, const struct values *b, size_t count, uint64_t drops, uint64_t *dropped)
+static bool test_reals(int64_t *holds, const struct values *a, const struct values *b, int64_t ways, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         double x = real_at(a, i), y = real_at(b, i);
         if (x == y && a->type != b->type && fabs(x) >= 0x1p53)
             return false;
-        uint64_t with_null = isnan(x) && isnan(y) ? BOTH_ARE_NULL : ONE_IS_NULL;
-        dropped[i] |= (x < y ? IS_LESS : x == y ? IS_EQUAL : x > y ? IS_GREATER : with_null) & drops;
+        int64_t with_null = isnan(x) && isnan(y) ? BOTH_ARE_NULL : ONE_IS_NULL;
+        holds[i] = ((x < y ? IS_LESS : x == y ? IS_EQUAL : x > y ? IS_GREATER : with_null) & ways) != 0;
     }
     return true;
 }
 
-static bool apply_test(struct evaluation *evaluation, const struct test *test, uint64_t *dropped)
+static bool test(struct evaluation *evaluation, const struct term *term, struct values *values)
 {
-    const struct values *a = operand(evaluation, test->left, test->right);
-    const struct values *b = operand(evaluation, test->right, test->left);
+    const struct values *a = operand(evaluation, term->left, term->right);
+    const struct values *b = operand(evaluation, term->right, term->left);
     if (!a || !b)
         return false;
     bool has_text = a->type == SQLITE_TEXT || b->type == SQLITE_TEXT;
-    if (has_text ? !test->takes_text || a->type != b->type || a->strings != b->strings : !test->takes_numbers)
+    if (!(term->number & (has_text ? TAKES_TEXT : TAKES_NUMBERS)) ||
+        (has_text && (a->type != b->type || a->strings != b->strings)))
         return false;
+    values->type = SQLITE_INTEGER;
     if (a->type == SQLITE_FLOAT || b->type == SQLITE_FLOAT)
-        return test_reals(a, b, evaluation->batch.count, test->drops, dropped);
-    test_cells(a->cells, b->cells, evaluation->batch.count, test->drops, dropped);
+        return test_reals(values->cells, a, b, term->number, evaluation->batch.count);
+    test_cells(values->cells, a->cells, b->cells, term->number, evaluation->batch.count);
     return true;
+}
+
+WITH_AVX2_CLONE static bool combine(struct values *restrict values, enum term_kind kind, const int64_t *a,
+                                    const int64_t *b, size_t count)
+{
+    values->type = SQLITE_INTEGER;
+    for (size_t i = 0; i < count; i++)
+        values->cells[i] = kind == TERM_OR ? a[i] | b[i] : kind == TERM_AND ? a[i] & b[i] : a[i] & ~b[i];
+    return true;
+}
+
+static bool is_null_literal(const struct loop *loop, uint8_t term)
+{
+    return loop->terms[term].kind == TERM_INTEGER && loop->terms[term].number == CELL_NULL;
+}
+
+static bool choose(struct evaluation *evaluation, const struct term *term, const struct values *a,
+                   const struct values *b, struct values *restrict values)
+{
+    const struct values *condition = values_of(evaluation, term->condition);
+    const struct values *typed = is_null_literal(evaluation->loop, term->left) ? b : a;
+    bool is_one_type = a->type == b->type && (a->type != SQLITE_TEXT || a->strings == b->strings);
+    if (!condition || !(is_one_type || typed == b || is_null_literal(evaluation->loop, term->right)))
+        return false;
+    values->type = typed->type;
+    values->strings = typed->type == SQLITE_TEXT ? typed->strings : NULL;
+    size_t count = evaluation->batch.count;
+    for (size_t i = 0; i < count; i++) {
+        int64_t mask = -condition->cells[i];
+        values->cells[i] = (a->cells[i] & mask) | (b->cells[i] & ~mask);
+    }
+    for (size_t i = 0; !is_one_type && typed->type == SQLITE_FLOAT && i < count; i++) {
+        if ((condition->cells[i] ? a : b) != typed)
+            values->reals[i] = NAN;
+    }
+    return true;
+}
+
+static bool evaluate(struct evaluation *evaluation, const struct term *term, struct values *values)
+{
+    uint32_t count = evaluation->batch.count;
+    double real = (double)term->number;
+    switch (term->kind) {
+    case TERM_OUTER:
+    case TERM_TEXT: /* It has an id only beside a column. */
+        return false;
+    case TERM_INTEGER:
+        return fill(values, SQLITE_INTEGER, term->number, count);
+    case TERM_REAL:
+        return fill(values, SQLITE_FLOAT, (int64_t)load_u64(&real), count);
+    case TERM_SCANNED:
+        return evaluation->batch.read(evaluation->batch.cursor, (int)term->number, values);
+    case TERM_TEST:
+        return test(evaluation, term, values);
+    default:
+        break;
+    }
+    const struct values *left = values_of(evaluation, term->left);
+    if (!left)
+        return false;
+    if (term->kind == TERM_ROW)
+        return find_rows(values, left, term->column->table->row_count, count);
+    if (term->kind == TERM_LOOKED_UP)
+        return look_up(values, left, term->column, count);
+    if (term->kind == TERM_LIKE || term->kind == TERM_GLOB)
+        return match(values, left, evaluation->loop->text + term->number, term->kind == TERM_GLOB, count);
+    const struct values *right = values_of(evaluation, term->right);
+    if (!right)
+        return false;
+    if (term->kind == TERM_CHOICE)
+        return choose(evaluation, term, left, right, values);
+    return term->kind >= TERM_AND ? combine(values, term->kind, left->cells, right->cells, count)
+                                  : compute(values, term->kind, left, right, count);
+}
+
+const struct values *values_of(struct evaluation *evaluation, uint8_t term)
+{
+    if (!(evaluation->known >> term & 1) &&
+        !evaluate(evaluation, &evaluation->loop->terms[term], &evaluation->values[term]))
+        return NULL;
+    evaluation->known |= UINT64_C(1) << term;
+    return &evaluation->values[term];
 }
 
 bool values_test(struct evaluation *evaluation, uint16_t *passed, uint32_t *count)
 {
-    uint64_t dropped[BLOCK_ROWS];
-    memset(dropped, 0, evaluation->batch.count * sizeof(*dropped));
-    for (size_t i = 0; i < evaluation->loop->test_count; i++) {
-        if (!apply_test(evaluation, &evaluation->loop->tests[i], dropped))
+    uint32_t kept = 0, end = evaluation->batch.count;
+    if (evaluation->loop->dropped == NEVER) {
+        for (; kept < end; kept++)
+            passed[kept] = (uint16_t)kept;
+    } else {
+        const struct values *dropped = values_of(evaluation, evaluation->loop->dropped);
+        if (!dropped)
             return false;
-    }
-    uint32_t kept = 0;
-    for (uint32_t i = 0, end = evaluation->batch.count; i < end; i++) {
-        passed[kept] = (uint16_t)i;
-        kept += !dropped[i];
+        for (uint32_t i = 0; i < end; i++) {
+            passed[kept] = (uint16_t)i;
+            kept += !dropped->cells[i];
+        }
     }
     *count = kept;
     return true;

@@ -1,4 +1,4 @@
-/* Works out a loop's terms and tests for a batch of rows, exactly as SQLite would, or else not at all. */
+/* Works out a loop's terms for a batch of rows, exactly as SQLite would, or else not at all. */
 #pragma once
 
 #include "sql/fold/loop.h"
@@ -39,5 +39,5 @@ struct evaluation {
 /* NULL if SQLite must do it: the term would convert text, or overflow. */
 const struct values *values_of(struct evaluation *evaluation, uint8_t term);
 
-/* Lists the rows that pass every test. Fails as values_of() does. */
+/* Lists the rows that are not dropped. Fails as values_of() does. */
 bool values_test(struct evaluation *evaluation, uint16_t *passed, uint32_t *count);

@@ -1,7 +1,6 @@
 /* Reads one side of a span join, and deals its rows out to their partitions. */
 #include "sql/direct_scan.h"
 #include "sql/operators/span_input.h"
-#include "sql/store_tables.h"
 #include "sql/vtab.h"
 
 /* The columns of a side's statement. `ts` stands in for a `dur` or partition that it lacks. */
@@ -10,7 +9,7 @@ enum { READ_TS, READ_DUR, READ_PARTITION, READ_CELLS };
 struct reading {
     struct span_input *input;
     int side;
-    sqlite3_stmt *statement;
+    struct direct_scan scan;
     size_t column_count;
     VECTOR(struct span_value) values; /* row after row */
 };
@@ -32,17 +31,18 @@ static struct span_value value_from_sqlite(struct span_input *input, sqlite3_val
     return (struct span_value){type, string_cache_intern(input->strings, vtab_text(value))};
 }
 
-static struct span_value value_from_cell(struct span_input *input, const struct column *column, int64_t cell)
+static ALWAYS_INLINE struct span_value value_at(struct span_input *input, const struct values *values, size_t index)
 {
-    if (cell == CELL_NULL || (column->type == COLUMN_STRING && cell == STRING_NONE))
+    if (values_is_null(values, index))
         return (struct span_value){SQLITE_NULL};
-    if (column->type == COLUMN_STRING)
-        return (struct span_value){SQLITE_TEXT, string_cache_intern(input->strings, store_text(column->store, cell))};
-    return column->type == COLUMN_REAL ? value_from_real(cell_real(cell)) : (struct span_value){SQLITE_INTEGER, cell};
+    int64_t cell = values->cells[index];
+    if (values->type == SQLITE_TEXT)
+        cell = string_cache_intern(input->strings, string_pool_get(values->strings, (string_id)cell));
+    return (struct span_value){values->type, cell};
 }
 
 /* NULL for a row whose partition is NULL, which joins nothing. */
-static span_list *find_list(const struct reading *reading, struct span_value value)
+static ALWAYS_INLINE span_list *find_list(const struct reading *reading, struct span_value value)
 {
     struct span_input *input = reading->input;
     const struct span_side *side = &input->join->sides[reading->side];
@@ -66,7 +66,7 @@ static span_list *find_list(const struct reading *reading, struct span_value val
 }
 
 /* As in Perfetto, a `ts` or `dur` that is NULL counts as 0. */
-static void add_span(const struct reading *reading, const struct span_value *values)
+static ALWAYS_INLINE void add_span(const struct reading *reading, const struct span_value *values)
 {
     span_list *list = find_list(reading, values[READ_PARTITION]);
     if (!list)
@@ -86,51 +86,51 @@ static void add_span(const struct reading *reading, const struct span_value *val
     }
 }
 
-static bool holds_integers(const struct column *column)
+static int64_t integer_from(const struct reading *reading, struct span_value value)
 {
-    return column->type != COLUMN_REAL && column->type != COLUMN_STRING;
+    if (value.type == SQLITE_FLOAT) {
+        double real = span_value_real(value);
+        return real >= 0x1p63 ? INT64_MAX : real <= -0x1p63 ? INT64_MIN : (int64_t)real;
+    }
+    return value.type == SQLITE_TEXT ? strtoll(span_input_bytes(reading->input, value).data, NULL, 10) : value.cell;
 }
 
-static void read_directly(struct reading *reading, const struct direct_scan *scan)
+/* The values hold SQLite's row, which the batch follows. */
+static void add_batch(struct reading *reading)
 {
+    const struct direct_scan *scan = &reading->scan;
     size_t width = reading->column_count;
-    vector_reserve(&reading->values, width * BLOCK_ROWS);
-    struct span_value *values = reading->values.items;
-    for (struct row_list rows; (rows = store_cursor_take_rows(scan->cursor)).count;) {
-        if (reading->input->session->interrupted)
-            error_raise("interrupted");
-        for (size_t column = 0; column < width; column++) {
-            int64_t cells[BLOCK_ROWS];
-            column_read_cells(scan->columns[column], rows, cells);
-            for (uint32_t i = 0; i < rows.count; i++)
-                values[i * width + column] = value_from_cell(reading->input, scan->columns[column], cells[i]);
-        }
-        for (uint32_t i = 0; i < rows.count; i++)
-            add_span(reading, values + i * width);
+    vector_reserve(&reading->values, width * (scan->count + 1));
+    struct span_value *rows = reading->values.items + width;
+    for (size_t column = 0; column < width; column++) {
+        const struct values *values = direct_scan_column(scan, column);
+        for (uint32_t i = 0; i < scan->count; i++)
+            rows[i * width + column] =
+                values ? value_at(reading->input, values, scan->rows[i]) : reading->values.items[column];
+        for (uint32_t i = 0; column <= READ_DUR && values && values->type != SQLITE_INTEGER && i < scan->count; i++)
+            rows[i * width + column].cell = integer_from(reading, rows[i * width + column]);
     }
+    for (uint32_t i = 0; i < scan->count; i++)
+        add_span(reading, rows + i * width);
 }
 
 static bool read_rows(void *context, struct error *error)
 {
     struct reading *reading = context;
-    struct sql_session *session = reading->input->session;
-    reading->column_count = (size_t)sqlite3_column_count(reading->statement);
-    int status = sqlite3_step(reading->statement);
-    struct direct_scan scan;
-    if (status == SQLITE_ROW && direct_scan_begin(&scan, session, reading->statement) &&
-        holds_integers(scan.columns[READ_TS]) && holds_integers(scan.columns[READ_DUR])) {
-        read_directly(reading, &scan);
-        return true;
-    }
+    sqlite3_stmt *statement = reading->scan.statement;
+    reading->column_count = (size_t)sqlite3_column_count(statement);
     vector_reserve(&reading->values, reading->column_count);
-    for (; status == SQLITE_ROW; status = sqlite3_step(reading->statement)) {
+    int status = SQLITE_DONE;
+    while (!reading->scan.has_ended && (status = sqlite3_step(statement)) == SQLITE_ROW) {
         for (size_t i = 0; i < reading->column_count; i++) {
-            sqlite3_value *value = sqlite3_column_value(reading->statement, (int)i);
+            sqlite3_value *value = sqlite3_column_value(statement, (int)i);
             reading->values.items[i] = value_from_sqlite(reading->input, value, i <= READ_DUR);
         }
         add_span(reading, reading->values.items);
+        if (direct_scan_take(&reading->scan))
+            add_batch(reading);
     }
-    return status == SQLITE_DONE || sql_session_fail(session, error);
+    return status == SQLITE_DONE || reading->scan.has_ended || sql_session_fail(reading->input->session, error);
 }
 
 /* Chooses the side's cells, and returns the SQL that reads them. It asks for no order, which SQLite is slow to make. */
@@ -159,11 +159,12 @@ bool span_input_read_side(struct span_input *input, int side, uint64_t used, con
     char *sql = lay_out(input, side, used, conditions);
     if (!sql)
         error_raise("out of memory");
-    struct reading reading = {input, side};
-    int status = sqlite3_prepare_v2(input->session->db, sql, -1, &reading.statement, NULL);
+    struct reading reading = {input, side, {input->session}};
+    int status = sqlite3_prepare_v2(input->session->db, sql, -1, &reading.scan.statement, NULL);
     sqlite3_free(sql);
     bool read = status == SQLITE_OK ? error_guard(read_rows, &reading, error) : sql_session_fail(input->session, error);
-    sqlite3_finalize(reading.statement);
+    sqlite3_finalize(reading.scan.statement);
+    direct_scan_free(&reading.scan);
     vector_free(&reading.values);
     return read;
 }
