@@ -4,6 +4,7 @@ library_sources += files(
   'input.c',
   'map.c',
   'memory.c',
+  'memory_stream.c',
   'output.c',
   'pipeline.c',
   'sort.c',

@@ -89,9 +89,10 @@ static bool keep_warnings(struct task *task, const struct fenceline_trace *trace
 {
     FILE *out = open_memstream(&task->warnings, &task->warnings_size);
     const char *warning;
+    bool is_whole = true;
     for (size_t i = 0; out && (warning = fenceline_warning(trace, i)); i++)
-        fwrite(warning, 1, strlen(warning) + 1, out);
-    return out && fclose(out) == 0;
+        is_whole &= fwrite(warning, strlen(warning) + 1, 1, out) == 1;
+    return out && fclose(out) == 0 && is_whole && task->warnings;
 }
 
 static bool keep_loading(void *context, uint64_t bytes_done, uint64_t bytes_total)

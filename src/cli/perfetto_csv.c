@@ -52,8 +52,10 @@ static void put_value(const struct printer *printer, const struct fenceline_curs
     }
 }
 
-static void put_line(const struct printer *printer, const struct fenceline_cursor *cursor, bool is_header)
+/* False if memory ran out, for which a memory stream has no flag. */
+static bool put_line(const struct printer *printer, const struct fenceline_cursor *cursor, bool is_header)
 {
+    errno = 0;
     for (size_t column = 0, count = fenceline_cursor_column_count(cursor); column < count; column++) {
         if (is_header)
             put_text(printer, fenceline_cursor_column_name(cursor, column));
@@ -61,6 +63,7 @@ static void put_line(const struct printer *printer, const struct fenceline_curso
             put_value(printer, cursor, column);
         putc_unlocked(column + 1 < count ? ',' : '\n', printer->held);
     }
+    return errno != ENOMEM;
 }
 
 static bool release(struct printer *printer, struct fenceline_error *error)
@@ -92,10 +95,10 @@ static bool print_result(struct printer *printer, struct fenceline_cursor *curso
     if (printer->has_printed)
         putc_unlocked('\n', printer->held);
     printer->has_printed = true;
-    put_line(printer, cursor, true);
+    if (!put_line(printer, cursor, true))
+        return false;
     for (; stepped > 0; stepped = fenceline_cursor_next(cursor, error)) {
-        put_line(printer, cursor, false);
-        if (ftell(printer->held) > HELD_BYTES && !release(printer, error))
+        if (!put_line(printer, cursor, false) || (ftell(printer->held) > HELD_BYTES && !release(printer, error)))
             return false;
     }
     return stepped == 0 && release(printer, error);

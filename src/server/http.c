@@ -10,6 +10,7 @@
 
 #include "base/input.h"
 #include "base/memory.h"
+#include "base/memory_stream.h"
 
 enum { IDLE_SECONDS = 60, NO_LENGTH = 411, MOVED = 308, STREAM_BLOCK_BYTES = 64 << 10 };
 
@@ -229,7 +230,7 @@ static enum MHD_Result answer(struct exchange *exchange)
     char *bytes = NULL;
     size_t size = 0;
     struct http_reply *reply = &exchange->reply;
-    *reply = (struct http_reply){open_memstream(&bytes, &size), PLAIN_TEXT, HTTP_BAD_REQUEST};
+    *reply = (struct http_reply){memory_stream_open(&bytes, &size), PLAIN_TEXT, HTTP_BAD_REQUEST};
     if (!reply->out)
         return MHD_NO;
     struct error error;

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <isa-l/igzip_lib.h>
 
+#include "base/memory_stream.h"
+
 enum { PARCEL_JSON_BYTES = 256 << 10 };
 
 struct deflater {
@@ -14,7 +16,7 @@ FILE *parcels_add(struct parcels *parcels, const char *kind, int64_t major, int6
 {
     bool is_first = !parcels->open;
     if (is_first) {
-        parcels->open = open_memstream(&parcels->json, &parcels->json_size);
+        parcels->open = memory_stream_open(&parcels->json, &parcels->json_size);
         if (!parcels->open)
             error_raise("out of memory");
         snprintf(parcels->tag, sizeof(parcels->tag),
