@@ -31,9 +31,13 @@ struct string_pool *string_pool_new(void)
 {
     struct string_pool *pool = NEW(struct string_pool);
     pthread_mutex_init(&pool->lock, NULL);
-    pool->slots = NEW_ARRAY(struct slot, FIRST_SLOTS);
+    pool->slots = calloc(FIRST_SLOTS, sizeof(struct slot));
     pool->slot_mask = FIRST_SLOTS - 1;
-    pool->pages[0] = NEW_ARRAY(struct str, PAGE_ENTRIES);
+    pool->pages[0] = calloc(PAGE_ENTRIES, sizeof(struct str));
+    if (!pool->slots || !pool->pages[0]) {
+        string_pool_free(pool);
+        error_raise("out of memory");
+    }
     pool->pages[0][STRING_NONE] = STR("");
     pool->count = 1;
     return pool;

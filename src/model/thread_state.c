@@ -1,5 +1,6 @@
 #include "model/thread_state.h"
 
+#include "base/error.h"
 #include "model/threads.h"
 
 struct thread_now {
@@ -137,14 +138,12 @@ static ALWAYS_INLINE void apply_switch(struct replay *replay, size_t at)
     }
 }
 
-void thread_state_derive(struct store *store, struct table *table)
+static bool replay_all(void *context, struct error *error)
 {
+    (void)error;
+    struct replay *replay = context;
+    const struct store *store = replay->store;
     const struct table *sched = &store->tables[TABLE_SCHED];
-    struct replay *replay = NEW(struct replay);
-    replay->store = store;
-    replay->states = table;
-    replay->running = store_intern(store, "Running");
-    replay->runnable = store_intern(store, "R");
     replay->change_table = &store->tables[TABLE_STATE_CHANGE];
     replay->threads = NEW_ARRAY(struct thread_now, store->tables[TABLE_THREAD].row_count);
     replay->cpus = NEW_ARRAY(struct cpu_now, store->tables[TABLE_CPU].row_count);
@@ -163,11 +162,25 @@ void thread_state_derive(struct store *store, struct table *table)
         apply_switch(replay, row % BLOCK_ROWS);
     }
     apply_changes_before(replay, sched->row_count);
-    table_write(table, STATE_DUR, replay->durations);
+    table_write(replay->states, STATE_DUR, replay->durations);
+    return true;
+}
 
+void thread_state_derive(struct store *store, struct table *table)
+{
+    string_id running = store_intern(store, "Running"), runnable = store_intern(store, "R");
+    struct replay *replay = NEW(struct replay);
+    replay->store = store;
+    replay->states = table;
+    replay->running = running;
+    replay->runnable = runnable;
+    struct error error;
+    bool done = error_guard(replay_all, replay, &error);
     free(replay->durations);
     free(replay->resumed_ts);
     free(replay->cpus);
     free(replay->threads);
     free(replay);
+    if (!done)
+        error_raise("%s", error.message);
 }

@@ -1,6 +1,7 @@
 #include "analysis/frames/frames.h"
 
 #include "analysis/frames/finder.h"
+#include "base/error.h"
 
 static const char *const source_names[RANK_COUNT] = {
     [RANK_MARKER] = FRAME_SOURCE_MARKER,
@@ -54,25 +55,38 @@ static void finder_free(struct frame_finder *finder)
 }
 
 /* The jobs are linked in the same go, since a frame's end may depend on them. */
-static void derive_frames(struct store *store, struct table *table)
+static bool find_frames(void *context, struct error *error)
 {
-    struct frame_finder finder = {store, .args = {.store = store}};
-    breaks_find(&finder);
-    slices_find(&finder);
-    timeline_find_frames(&finder);
-    choreographer_find_frames(&finder);
-    steps_find_frames(&finder);
-    presents_find_marks(&finder);
-    markers_find_marks(&finder);
-    kgsl_find_marks(&finder);
-    marks_pair(&finder);
-    flips_find_frames(&finder);
-    frames_choose(&finder);
+    (void)error;
+    struct frame_finder *finder = context;
+    struct store *store = finder->store;
+    breaks_find(finder);
+    slices_find(finder);
+    timeline_find_frames(finder);
+    choreographer_find_frames(finder);
+    steps_find_frames(finder);
+    presents_find_marks(finder);
+    markers_find_marks(finder);
+    kgsl_find_marks(finder);
+    marks_pair(finder);
+    flips_find_frames(finder);
+    frames_choose(finder);
 
     table_clear(&store->tables[TABLE_FRAME_JOB]);
-    frames_link_jobs(&finder, &store->tables[TABLE_FRAME_JOB]);
-    write_frames(&finder, table);
+    frames_link_jobs(finder, &store->tables[TABLE_FRAME_JOB]);
+    write_frames(finder, &store->tables[TABLE_FRAME]);
+    return true;
+}
+
+static void derive_frames(struct store *store, struct table *table)
+{
+    (void)table;
+    struct frame_finder finder = {store, .args = {.store = store}};
+    struct error error;
+    bool found = error_guard(find_frames, &finder, &error);
     finder_free(&finder);
+    if (!found)
+        error_raise("%s", error.message);
     store_derive_later(store, TABLE_FRAME_JOB, NULL);
 }
 
