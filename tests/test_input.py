@@ -17,6 +17,7 @@ import zlib
 import pytest
 from harness import BINARY, problems, query, run
 from writers.ftrace import marker, trace
+from writers.samples import tarred, zipped, zstd
 
 COUNT = 20_000
 TEXT = trace(*(marker(us, f"I|100|é{us * 7919 % 10007}") for us in range(COUNT))).encode()
@@ -24,22 +25,17 @@ TOTALS = "SELECT count(*), sum(ts), min(name) FROM slice"
 WHOLE = [(COUNT, 1000 * sum(range(COUNT)), "é0")]
 
 
-def zstd(data):
-    return subprocess.check_output(["zstd", "-c"], input=data)
+def zipped_as_stream(data):
+    """With zip64 fields, and the sizes after the data."""
+    class Pipe(io.BytesIO):
+        def seek(self, *_):
+            raise OSError
 
-
-def zipped(members):
-    with zipfile.ZipFile(out := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in members.items():
-            archive.writestr(name, data)
-    return out.getvalue()
-
-
-def tarred(data):
-    with tarfile.open(fileobj=(out := io.BytesIO()), mode="w:gz") as archive:
-        member = tarfile.TarInfo("trace")
-        member.size = len(data)
-        archive.addfile(member, io.BytesIO(data))
+    with zipfile.ZipFile(out := Pipe(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.comment = b"PK\x05\x06 is no end"
+        archive.mkdir("run")
+        with archive.open("run/trace", "w", force_zip64=True) as member:
+            member.write(data)
     return out.getvalue()
 
 
@@ -53,7 +49,13 @@ WRAPPINGS = {
     "bzip2": bz2.compress,
     "zip": lambda data: zipped({"notes.txt": b"second run\n", "run/trace": data}),
     "gzip in zip": lambda data: zipped({"trace.gz": gzip.compress(data)}),
-    "tar": tarred,
+    "stored zip": lambda data: zipped({"trace": data}, zipfile.ZIP_STORED),
+    "bzip2 zip": lambda data: zipped({"trace": data}, zipfile.ZIP_BZIP2),
+    "streamed zip": zipped_as_stream,
+    "zip of many": lambda data: zipped({"trace": data} | dict.fromkeys(map(str, range(200)), b"note")),
+    "tar": lambda data: gzip.compress(tarred({"trace": data})),
+    "pax tar": lambda data: tarred({"notes": b"second run\n", "é" * 200: data}),
+    "gnu tar": lambda data: tarred({"a" * 200: data, "notes": b"second run\n"}, format=tarfile.GNU_FORMAT),
     "utf-16": lambda data: data.decode().replace("\n", "\r\n").encode("utf-16"),
 }
 
@@ -66,7 +68,7 @@ def test_a_wrapping_changes_nothing_in_a_file_or_a_pipe(save, wrapping):
     assert (done.stdout.split(), done.stderr) == (["n", str(COUNT)], "")
 
 
-@pytest.mark.parametrize("wrapping", ["gzip", "zstd", "xz", "zip", "tar"])
+@pytest.mark.parametrize("wrapping", ["gzip", "zstd", "xz", "zip", "tar", "pax tar"])
 def test_a_cut_wrapping_gives_what_came_before_and_warns(save, wrapping):
     data = WRAPPINGS[wrapping](TEXT)
     path = save(data[:len(data) * 3 // 4])
@@ -180,7 +182,7 @@ def test_raw_csv_sends_no_control_character_to_a_terminal(save):
     assert os.read(ours, 9999).split() == [b"name", b'"=\\x1b[2J"']
 
 
-@pytest.mark.parametrize("member", [tarred(TEXT), gzip.compress(TEXT)[:20]], ids=["archive", "cut gzip"])
+@pytest.mark.parametrize("member", [WRAPPINGS["tar"](TEXT), gzip.compress(TEXT)[:20]], ids=["archive", "cut gzip"])
 def test_a_member_that_may_hide_a_trace_is_not_skipped_in_silence(save, member):
     path = save(zipped({"a": member, "b": TEXT, "notes": "second run"}))
     assert problems(path) == {"archive_member_unopened": 1, "archive_member_skipped": 1}
@@ -190,6 +192,23 @@ def test_a_member_that_may_hide_a_trace_is_not_skipped_in_silence(save, member):
 @pytest.mark.parametrize("member, cause", [(b"PERFILE2", "-i inner > trace.txt"), (zipped({}), "unpack the outer")])
 def test_an_archive_of_one_member_says_why_that_cannot_be_read(save, member, cause):
     assert cause in run(save(zipped({"inner": member})), status=1).stderr
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_a_zip_member_with_a_wrong_checksum_loads_with_a_warning(save, method):
+    checksum = zlib.crc32(TEXT).to_bytes(4, "little")
+    path = save(zipped({"trace": TEXT}, method).replace(checksum, bytes(4)))
+    assert query(path, TOTALS) == WHOLE and problems(path) == {"compression_damaged": 1}
+
+
+def test_the_numbers_of_a_large_zip_are_read_from_its_zip64_fields(save, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 10)
+    path = save(zipped({"notes": b"second run, with a new driver\n", "trace": TEXT}))
+    assert query(path, TOTALS) == WHOLE and problems(path) == {"archive_member_skipped": 1}
+
+
+def test_a_plain_tar_needs_no_temporary_space(save):
+    assert query(save(tarred({"trace": TEXT})), TOTALS, env=os.environ | {"TMPDIR": "/missing"}) == WHOLE
 
 
 def test_a_cut_zip_gives_every_line_that_can_be_inflated(save):

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/hash.h"
@@ -14,7 +15,8 @@ struct input {
     bool owns_fd;
     const char *memory; /* in place of `fd`; or NULL */
     uint64_t base;
-    const char *folder; /* of a spill */
+    const char *folder; /* of a spill, like the next */
+    uint64_t max_size;
 
     pthread_mutex_t lock;
     pthread_cond_t grown;
@@ -23,35 +25,31 @@ struct input {
     struct error failure;
 };
 
-static struct input *input_new(void)
-{
-    struct input *input = NEW(struct input);
-    pthread_mutex_init(&input->lock, NULL);
-    pthread_cond_init(&input->grown, NULL);
-    return input;
-}
-
 struct input *input_from_file(int fd, uint64_t size)
 {
-    struct input *input = input_new();
-    input->fd = fd;
-    input->owns_fd = input->sealed = true;
-    input->size = size;
+    struct input *input = malloc(sizeof(*input));
+    if (!input) {
+        if (fd >= 0)
+            close(fd);
+        error_raise("out of memory");
+    }
+    *input = (struct input){.fd = fd, .owns_fd = fd >= 0, .size = size, .sealed = true};
+    pthread_mutex_init(&input->lock, NULL);
+    pthread_cond_init(&input->grown, NULL);
     return input;
 }
 
 struct input *input_from_memory(struct str bytes)
 {
     struct input *input = input_from_file(-1, bytes.size);
-    input->owns_fd = false;
     input->memory = bytes.data;
     return input;
 }
 
 struct input *input_part(struct input *whole, uint64_t offset, uint64_t size)
 {
-    struct input *part = input_from_file(whole->fd, size);
-    part->owns_fd = false;
+    struct input *part = input_from_file(-1, size);
+    part->fd = whole->fd;
     part->memory = whole->memory;
     part->base = whole->base + offset;
     return part;
@@ -73,6 +71,8 @@ struct input *input_new_spill(void)
     struct input *spill = input_from_file(fd, 0);
     spill->sealed = false;
     spill->folder = folder;
+    struct rlimit limit;
+    spill->max_size = getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
     return spill;
 }
 
@@ -81,14 +81,21 @@ int input_fd(const struct input *spill)
     return spill->fd;
 }
 
+static _Noreturn void raise_unwritten(const struct input *spill, int cause)
+{
+    error_raise("cannot write a temporary file in %s: %s (TMPDIR names another folder)", spill->folder,
+                strerror(cause));
+}
+
 uint64_t input_append(struct input *spill, const void *bytes, size_t size)
 {
     uint64_t offset = input_size_now(spill);
+    if (offset + size > spill->max_size) /* Trying would bring a signal that kills the caller. */
+        raise_unwritten(spill, EFBIG);
     for (size_t done = 0; done < size;) {
         ssize_t written = pwrite(spill->fd, (const char *)bytes + done, size - done, (off_t)(offset + done));
         if (written < 0 && errno != EINTR)
-            error_raise("cannot write a temporary file in %s: %s (TMPDIR names another folder)", spill->folder,
-                        strerror(errno));
+            raise_unwritten(spill, errno);
         done += (size_t)max_i64(written, 0);
     }
     pthread_mutex_lock(&spill->lock);

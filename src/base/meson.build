@@ -1,6 +1,7 @@
 library_sources += files(
   'error.c',
   'escape.c',
+  'expansion.c',
   'input.c',
   'map.c',
   'memory.c',

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/arg.h"
+#include "base/expansion.h"
 #include "base/input.h"
 #include "base/workers.h"
 #include "clock/file_clock.h"
@@ -40,8 +41,9 @@ struct trace_file {
     const struct event_catalog *catalog;
     struct string_pool *strings;
     struct workers *workers;
-    struct str descriptors; /* the user's FileDescriptorSet, padded; or empty */
-    uint32_t guest_id;      /* if it is a guest_trace: from there, like the next */
+    struct expansion *expansion; /* for a format that has compression of its own */
+    struct str descriptors;      /* the user's FileDescriptorSet, padded; or empty */
+    uint32_t guest_id;           /* if it is a guest_trace: from there, like the next */
     bool is_only_machine;
     bool is_member;             /* of a folder or archive: if it is no trace, open() must say so */
     size_t file_count;          /* of the load, as far as that was known when this one was opened */

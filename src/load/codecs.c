@@ -2,8 +2,10 @@
 #include <archive.h>
 #include <errno.h>
 #include <iconv.h>
+#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "load/filter.h"
 
@@ -27,9 +29,10 @@ static bool inflate_stream(struct filter *filter, struct inflate_state *state,
     while (state->block_state != ISAL_BLOCK_FINISH) {
         bool has_input = fill(filter, state);
         state->next_out = (uint8_t *)filter->out;
-        state->avail_out = sizeof(filter->out);
+        size_t room = filter_room(filter, sizeof(filter->out));
+        state->avail_out = (uint32_t)room;
         int status = isal_inflate(state);
-        size_t size = sizeof(filter->out) - state->avail_out;
+        size_t size = room - state->avail_out;
         filter_write(filter, filter->out, size);
         if (status != ISAL_DECOMP_OK || (!has_input && size == 0 && state->block_state != ISAL_BLOCK_FINISH))
             return false;
@@ -65,6 +68,27 @@ static bool run_gzip(struct filter *filter)
     }
     return true;
 }
+
+static bool run_zip_deflated(struct filter *filter)
+{
+    struct inflate_state *state = filter->state = NEW(struct inflate_state);
+    isal_inflate_init(state);
+    state->crc_flag = ISAL_GZIP_NO_HDR;
+    return inflate_stream(filter, state, refill) && state->crc == filter->checksum;
+}
+
+static bool run_zip_stored(struct filter *filter)
+{
+    uint32_t checksum = 0;
+    for (size_t size; (size = filter_read(filter, 0));) {
+        checksum = crc32_gzip_refl(checksum, (const uint8_t *)filter->in, size);
+        filter_write(filter, filter->in, size);
+    }
+    return checksum == filter->checksum;
+}
+
+const struct filter_type zip_stored_filter = {.run = run_zip_stored};
+const struct filter_type zip_deflated_filter = {.run = run_zip_deflated, .release = free};
 
 /* `atrace -z` prints "TRACE:" and a zlib stream. Through a terminal, adb puts returns before every newline in both. */
 struct atrace_stream {
@@ -146,9 +170,11 @@ static bool run_zstd(struct filter *filter)
     for (ZSTD_inBuffer in = {filter->in}; (in.size = filter_read(filter, 0)); in.pos = 0) {
         for (bool more = true; more;) {
             /* A block at a time, since a call that meets damage does not say what it wrote before. */
-            ZSTD_outBuffer out = {filter->out, ZSTD_DStreamOutSize()};
+            ZSTD_outBuffer out = {filter->out, filter_room(filter, ZSTD_BLOCKSIZE_MAX)};
             status = ZSTD_decompressStream(context, &out, &in);
             filter_write(filter, filter->out, out.pos);
+            if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
+                error_raise("out of memory");
             if (ZSTD_isError(status))
                 return false;
             more = in.pos < in.size || (out.pos == out.size && status != 0);
@@ -176,11 +202,27 @@ static la_ssize_t feed_libarchive(struct archive *archive, void *context, const 
     return (la_ssize_t)filter_read(filter, 0);
 }
 
-static bool run_libarchive(struct filter *filter)
+struct archive *libarchive_new(void)
 {
-    struct archive *archive = filter->state = archive_read_new();
+    /* libarchive does not survive the failure of some small allocations, so see first that there is room for them. */
+    enum { HEADROOM_BYTES = 4 << 20 };
+    void *volatile headroom = memory_resize(NULL, HEADROOM_BYTES, 1);
+    free(headroom);
+    struct archive *archive = archive_read_new();
     if (!archive)
         error_raise("out of memory");
+    return archive;
+}
+
+void libarchive_check_memory(struct archive *archive)
+{
+    if (archive_errno(archive) == ENOMEM)
+        error_raise("out of memory");
+}
+
+static bool run_libarchive(struct filter *filter)
+{
+    struct archive *archive = filter->state = libarchive_new();
     archive_read_support_filter_xz(archive);
     archive_read_support_filter_bzip2(archive);
     archive_read_support_filter_lz4(archive);
@@ -198,6 +240,8 @@ static bool run_libarchive(struct filter *filter)
         if (status == ARCHIVE_OK)
             filter_write(filter, bytes, size);
     }
+    if (status != ARCHIVE_EOF)
+        libarchive_check_memory(archive);
     return status == ARCHIVE_EOF;
 }
 

@@ -4,10 +4,6 @@
 #include <poll.h>
 #include <unistd.h>
 
-/* Traces compress 5 to 50 times. Past both of these limits, the input is taken for a mistake or a trap. */
-#define FREE_EXPANSION_BYTES (UINT64_C(1) << 30)
-enum { MAX_EXPANSION = 1000 };
-
 static void stop_if_cancelled(const struct filter *filter)
 {
     if (filter->cancelled)
@@ -43,20 +39,12 @@ void filter_write(struct filter *filter, const void *bytes, size_t size)
 {
     stop_if_cancelled(filter);
     filter->bytes_written += size;
-    filter_check_expansion(filter->bytes_read, filter->bytes_written);
-    struct expansion *all = filter->expansion;
+    expansion_check(filter->bytes_read, filter->bytes_written);
     if (filter->from)
-        filter_check_expansion(all->given, atomic_fetch_add(&all->made, size) + size);
+        expansion_add(filter->expansion, size);
     else
-        all->given += size;
+        filter->expansion->given += size;
     input_append(filter->to, bytes, size);
-}
-
-void filter_check_expansion(uint64_t packed, uint64_t unpacked)
-{
-    if (unpacked > FREE_EXPANSION_BYTES && unpacked / MAX_EXPANSION > packed)
-        error_raise("it unpacks to more than %d times its size; if it really is a trace, unpack it first",
-                    MAX_EXPANSION);
 }
 
 static bool copy(struct filter *filter)
@@ -106,8 +94,6 @@ void filter_free(struct filter *filter)
 {
     filter->cancelled = true;
     filter_finish(filter);
-    if (!filter->from)
-        close(filter->fd);
     input_free(filter->to);
     free(filter);
 }

@@ -4,16 +4,12 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/expansion.h"
 #include "base/input.h"
 
 enum { FILTER_BUFFER_BYTES = 256 << 10, FILTER_HEAD_BYTES = 4096 };
 
 struct filter;
-
-/* The bytes that a load was given, and that all its filters have made of them. Layers must not multiply the limit. */
-struct expansion {
-    _Atomic uint64_t given, made;
-};
 
 struct filter_type {
     bool (*detect)(struct str head);
@@ -28,6 +24,7 @@ struct filter {
     int fd;
     struct input *to;
     struct expansion *expansion;
+    uint32_t checksum; /* the CRC-32 that a zip member should have */
 
     void *state;
     uint64_t bytes_read, bytes_written;
@@ -42,10 +39,13 @@ struct filter {
 /* Copies a pipe as it is. */
 extern const struct filter_type pipe_filter;
 
+/* For the bytes of a zip member. */
+extern const struct filter_type zip_stored_filter, zip_deflated_filter;
+
 /* The filter for data that begins so, or NULL. */
 const struct filter_type *filter_detect(struct str head);
 
-/* Set `type`, `expansion`, and `from` or `fd`, first. The filter takes over `fd`. */
+/* Set `type`, `expansion`, and `from` or `fd`, first. Both must outlive it. */
 void filter_start(struct filter *filter);
 
 /* Waits until it has written everything. */
@@ -58,5 +58,17 @@ void filter_free(struct filter *filter);
 size_t filter_read(struct filter *filter, size_t kept);
 void filter_write(struct filter *filter, const void *bytes, size_t size);
 
-/* Raises if so few bytes have become so many that they cannot be a trace. */
-void filter_check_expansion(uint64_t packed, uint64_t unpacked);
+/*
+ * How much to write next, at most `piece`, a power of two. Writes that begin at multiples of their size get large pages
+ * from the kernel, and take half the time.
+ */
+static inline size_t filter_room(const struct filter *filter, size_t piece)
+{
+    return piece - filter->bytes_written % piece;
+}
+
+/* A reader, or it raises. Release it with archive_read_free(). */
+struct archive *libarchive_new(void);
+
+/* Raises if libarchive failed for lack of memory, which must not pass for damage. */
+void libarchive_check_memory(struct archive *archive);

@@ -53,12 +53,14 @@ static void take_embedded(struct loader *loader, struct source *source)
             continue;
         if (++loader->embedded_count > MAX_EMBEDDED * loader->outer_count)
             error_raise("%s: more than %d traces are embedded in it", source->name, MAX_EMBEDDED);
+        vector_reserve(&loader->unwrapped.inputs, 1);
         struct input *taken = *input;
         *input = NULL;
         problems_add(&source->file.problems, PROBLEM_EMBEDDED_SKIPPED,
                      !unwrap_embedded(&loader->unwrapped, taken, source->name), 0);
     }
     vector_each(guest, &source->file.guests) {
+        vector_reserve(&loader->unwrapped.inputs, 1);
         struct guest_trace taken = *guest;
         guest->input = NULL;
         if (taken.input)
@@ -88,6 +90,7 @@ static struct source *add_source(struct loader *loader, const struct bare_trace 
                               .format = trace->format,
                               .file = {trace->input, &loader->catalog, loader->strings, loader->workers}};
     source->file.descriptors = (struct str){loader->descriptors.items, loader->descriptors.count};
+    source->file.expansion = &loader->unwrapped.expansion;
     source->file.guest_id = trace->guest_id;
     source->file.is_only_machine = trace->is_only_machine;
     source->file.is_member = trace->is_member;

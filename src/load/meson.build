@@ -17,4 +17,5 @@ library_sources += files(
   'source.c',
   'unpack_archive.c',
   'unwrap.c',
+  'zip_directory.c',
 )

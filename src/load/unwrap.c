@@ -20,25 +20,34 @@ struct parcel {
 
 static bool unwrap(struct unwrapped *unwrapped, struct parcel parcel, struct error *error);
 
-static struct filter *add_filter(struct unwrapped *unwrapped, const struct filter_type *type, struct input *from,
-                                 int fd)
+/* Set its input, and start it. */
+static struct filter *add_filter(struct unwrapped *unwrapped, const struct filter_type *type)
 {
     vector_reserve(&unwrapped->filters, 1);
     struct filter *filter = NEW(struct filter);
     vector_push(&unwrapped->filters, filter);
     filter->type = type;
-    filter->from = from;
-    filter->fd = fd;
     filter->expansion = &unwrapped->expansion;
-    filter_start(filter);
     return filter;
 }
 
-static bool unwrap_member(struct unwrapped *unwrapped, struct parcel parcel, const struct unpacked_archive *archive,
-                          const struct archive_member *member, struct error *error)
+static void pass_through(struct unwrapped *unwrapped, struct parcel *parcel, const struct filter_type *type,
+                         uint32_t checksum)
+{
+    if (parcel->depth == MAX_WRAPPINGS)
+        error_raise("it is compressed more than %d times over", MAX_WRAPPINGS);
+    struct filter *filter = parcel->filters[parcel->depth++] = add_filter(unwrapped, type);
+    filter->from = parcel->input;
+    filter->checksum = checksum;
+    filter_start(filter);
+    parcel->input = filter->to;
+}
+
+static bool unwrap_member(struct unwrapped *unwrapped, struct parcel parcel, const struct archive_member *member,
+                          struct error *error)
 {
     vector_reserve(&unwrapped->inputs, 1);
-    vector_push(&unwrapped->inputs, input_part(archive->spill, member->offset, member->size));
+    vector_push(&unwrapped->inputs, input_part(member->input, member->offset, member->size));
     char name[1024];
     snprintf(name, sizeof(name), "%s: %s", parcel.name, member->name);
     parcel.name = name;
@@ -47,6 +56,8 @@ static bool unwrap_member(struct unwrapped *unwrapped, struct parcel parcel, con
     parcel.in_archive = parcel.is_member = true;
 
     size_t filter_count = unwrapped->filters.count;
+    if (member->filter)
+        pass_through(unwrapped, &parcel, member->filter, member->checksum);
     error_set(error, "not a trace");
     if (unwrap(unwrapped, parcel, error))
         return true;
@@ -65,14 +76,13 @@ static bool unwrap_archive(struct unwrapped *unwrapped, struct parcel parcel, st
     vector_reserve(&unwrapped->archives, 1);
     struct unpacked_archive *archive = NEW(struct unpacked_archive);
     vector_push(&unwrapped->archives, archive);
-    if (!unpack_archive(parcel.input, archive, error))
-        return false;
+    unpack_archive(parcel.input, &unwrapped->expansion, archive);
 
     size_t first = unwrapped->traces.count, skipped = 0;
     struct error cause;
     unwrapped->unopened_count = 0;
     vector_each(member, &archive->members)
-        skipped += !unwrap_member(unwrapped, parcel, archive, member, &cause);
+        skipped += !unwrap_member(unwrapped, parcel, member, &cause);
     if (unwrapped->traces.count == first && archive->damaged)
         return error_set(error, "no trace could be read from the archive: %s", archive->damage);
     if (unwrapped->traces.count == first && skipped == 1)
@@ -119,24 +129,23 @@ static bool unwrap(struct unwrapped *unwrapped, struct parcel parcel, struct err
         const struct filter_type *type = filter_detect(head);
         if (!type)
             return is_archive(head) ? unwrap_archive(unwrapped, parcel, error) : add_trace(unwrapped, &parcel, error);
-        if (parcel.depth == MAX_WRAPPINGS)
-            return error_set(error, "it is compressed more than %d times over", MAX_WRAPPINGS);
-        parcel.filters[parcel.depth] = add_filter(unwrapped, type, parcel.input, -1);
-        parcel.input = parcel.filters[parcel.depth++]->to;
+        pass_through(unwrapped, &parcel, type, 0);
     }
 }
 
-/* Takes over `fd`. The files of tracefs claim to be empty, and are read like pipes. */
+/* Takes over `fd`; make room in `inputs` first. The files of tracefs claim to be empty, and are read like pipes. */
 static bool unwrap_file(struct unwrapped *unwrapped, struct parcel parcel, int fd, const struct stat *status,
                         struct error *error)
 {
-    vector_reserve(&unwrapped->inputs, 1);
+    parcel.input = input_from_file(fd, (uint64_t)status->st_size);
+    vector_push(&unwrapped->inputs, parcel.input);
     if (S_ISREG(status->st_mode) && status->st_size > 0 && lseek(fd, 0, SEEK_CUR) == 0) {
-        parcel.input = input_from_file(fd, (uint64_t)status->st_size);
         unwrapped->expansion.given += (uint64_t)status->st_size;
-        vector_push(&unwrapped->inputs, parcel.input);
     } else {
-        parcel.input = add_filter(unwrapped, &pipe_filter, NULL, fd)->to;
+        struct filter *filter = add_filter(unwrapped, &pipe_filter);
+        filter->fd = fd;
+        filter_start(filter);
+        parcel.input = filter->to;
     }
     return unwrap(unwrapped, parcel, error);
 }
@@ -144,6 +153,7 @@ static bool unwrap_file(struct unwrapped *unwrapped, struct parcel parcel, int f
 /* Returns the problem that it counts as, or PROBLEM_COUNT if it holds a trace. Other files do not stay open. */
 static enum problem_id unwrap_listed(struct unwrapped *unwrapped, const char *path, struct error *error)
 {
+    vector_reserve(&unwrapped->inputs, 1);
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
     if (fd < 0 && (errno == EMFILE || errno == ENFILE))
@@ -209,6 +219,7 @@ static bool open_path(void *context, struct error *error)
 {
     const struct opening *opening = context;
     bool is_open = opening->fd >= 0;
+    vector_reserve(&opening->unwrapped->inputs, 1);
     int fd = is_open ? fcntl(opening->fd, F_DUPFD_CLOEXEC, 0) : open(opening->path, O_RDONLY | O_CLOEXEC);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)

@@ -11,6 +11,7 @@
 
 struct replay {
     struct trace_file file;
+    struct expansion expansion;
     struct dat_container dat;
     struct dat_format_files formats;
     struct event_choice choice;
@@ -57,6 +58,7 @@ static bool run(void *context, struct error *error)
     if (fd < 0 || fstat(fd, &file) != 0)
         return error_set(error, "cannot open %s", paths[0]);
     replay.file = (struct trace_file){input_from_file(fd, (uint64_t)file.st_size), .strings = string_pool_new()};
+    replay.file.expansion = &replay.expansion;
     if (!dat_container_open(&replay.dat, &replay.file, error))
         return false;
     struct sink *sink = sink_open(paths[1], 0, &user, error);

@@ -60,8 +60,8 @@ def as_text(seconds, first=0):
         yield f" {second}".join(parts).encode()
 
 
-def as_dat(seconds, first=0):
-    trace = dat.Dat()
+def as_dat(seconds, first=0, events=None, **options):
+    trace = dat.Dat(**options)
     trace.comms = {tid: comm for comm, tid in THREADS[1:]}
     trace.declare("sched", "sched_waking", ["char comm[16]", "pid_t pid", "int prio", "int target_cpu"],
                   '"comm=%s pid=%d prio=%d target_cpu=%03d", REC->comm, REC->pid, REC->prio, REC->target_cpu')
@@ -71,7 +71,7 @@ def as_dat(seconds, first=0):
                       "REC->job_count, REC->hw_job_count, REC->client_id")
     trace.declare("gpu_scheduler", "drm_sched_job_done", RUN_FIELDS[4:6],
                   '"fence=%llu:%llu signaled", REC->fence_context, REC->fence_seqno')
-    for us, cpu, (comm, tid), kind, detail in one_second():
+    for us, cpu, (comm, tid), kind, detail in events or one_second():
         buffer, ts = trace.cpu(cpu), us * 1000 + first * SECOND
         if kind == "switch":
             buffer.switch(ts, comm, tid, *detail)
@@ -99,15 +99,15 @@ def proto_event(ts, thread, kind, detail):
     return proto.event(ts, {"queue": 593, "run": 594}[kind], fields, thread[1])
 
 
-def as_proto(seconds, first=0):
+def as_proto(seconds, first=0, events=None):
     """Each event is encoded once; only its time, which is its first field, is written anew."""
     bundles = {}
-    for us, cpu, *rest in one_second():
+    for us, cpu, *rest in events or one_second():
         encoded = proto_event(0, *rest)[2:]
         bundles.setdefault((us // 100_000, cpu), []).append((us * 1000, encoded))
     for second in range(first, first + seconds):
-        for (_, cpu), events in sorted(bundles.items()):
-            records = (b"\x08" + proto.varint(ts + second * SECOND) + rest for ts, rest in events)
+        for (_, cpu), timed in sorted(bundles.items()):
+            records = (b"\x08" + proto.varint(ts + second * SECOND) + rest for ts, rest in timed)
             yield proto.packet({1: proto.field(1, cpu) + b"".join(b"\x12%c%s" % (len(one), one) for one in records)})
 
 

@@ -24,6 +24,7 @@ struct dat_cursor dat_section_load(const struct dat_container *dat, struct dat_s
     if (size <= DAT_MAX_SECTION_BYTES && section.compressed) {
         uint64_t packed_size = min_u64(dat_number_at(dat, section.offset, 4), section.size);
         struct dat_block block = {section.offset + 8, (uint32_t)packed_size, (uint32_t)size};
+        expansion_add(dat->file->expansion, size);
         cursor.rest = dat_inflate(inflater, dat->compression, dat->file->input, block, into);
     } else if (size <= DAT_MAX_SECTION_BYTES) {
         cursor.rest = input_load(dat->file->input, section.offset, size, into);

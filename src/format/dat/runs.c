@@ -43,6 +43,7 @@ static void cut_blocks(struct dat_runs *runs, struct dat_container *dat, uint32_
                                      .starts_stream = filled == 0});
             filled = 0;
         }
+        expansion_add(dat->file->expansion, block.size);
         vector_push(&runs->blocks, block);
         filled += block.size;
         at = block.offset + block.packed_size;

@@ -40,6 +40,7 @@ static void walk_until(struct opening *opening, uint64_t limit)
 {
     struct trace_file *file = opening->index->file;
     opening->between.guest_id = file->guest_id;
+    opening->between.expansion = file->expansion;
     while (opening->walk.offset < limit && walk_next(&opening->walk, limit, &opening->between, &file->problems)) {
         survey_packets(&opening->between);
         index_add(opening->index, &opening->between);
@@ -75,6 +76,7 @@ static bool survey_file(void *context, struct error *error)
             job->input = file->input;
             job->from = from;
             job->survey.guest_id = file->guest_id;
+            job->survey.expansion = file->expansion;
             workers_submit(file->workers, &job->job);
             given++;
         } else {

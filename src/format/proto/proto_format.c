@@ -89,7 +89,7 @@ static bool open_reader(void *context, struct trace_file *file, struct error *er
     index_init(&reader->index, file);
     reader->packets = (struct proto_packets){&reader->index, .types = {file->strings}};
     if (!index_build(&reader->index, error))
-        return false;
+        error_raise("%s", error->message); /* It is not the file that is refused. */
 
     reader->first_event_ts = TS_MAX;
     if (reader->index.is_export) {

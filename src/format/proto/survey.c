@@ -157,6 +157,7 @@ static bool unpack_packet(struct survey *survey, struct str body, int64_t place)
     size_t start = into->count;
     enum unpack_result result = (field.tag == PACKET_ZSTD ? unpack_zstd : unpack_zlib)(
         survey->unpacker, wire_bytes(&field), into, MAX_PACKET_BYTES);
+    expansion_add(survey->expansion, into->count - start);
     pad(into);
 
     struct wire trace = {into->items + start, into->items + (result == UNPACK_TOO_LARGE ? start : into->count)};

@@ -1,6 +1,7 @@
 /* A worker's first look at a stretch of packets: unpacks the compressed ones, and picks out what the index needs. */
 #pragma once
 
+#include "base/expansion.h"
 #include "base/input.h"
 #include "event/problem.h"
 #include "format/proto/bundle.h"
@@ -33,6 +34,7 @@ struct survey {
     uint64_t offset;
     bool broken;
     uint32_t guest_id; /* whose trace this is */
+    struct expansion *expansion;
 
     /* Found. If any packet was compressed, `packets` are a copy of all in `unpacked`. */
     struct str packets;

@@ -2,6 +2,7 @@
 
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum { STEP_BYTES = 512 << 10 };
 
@@ -58,6 +59,8 @@ enum unpack_result unpack_zstd(struct unpacker *unpacker, struct str packed, byt
         ZSTD_outBuffer out = {into->items + into->count, STEP_BYTES, 0};
         size_t wanted = ZSTD_decompressStream(unpacker->zstd, &out, &in);
         into->count += out.pos;
+        if (ZSTD_getErrorCode(wanted) == ZSTD_error_memory_allocation)
+            error_raise("out of memory");
         if (ZSTD_isError(wanted))
             return UNPACK_DAMAGED;
         if (in.pos == in.size && (wanted == 0 || out.pos < out.size))
