@@ -72,7 +72,7 @@ def in_stored_order(plain, sql):
 
 def make_source(generator):
     """A FROM clause whose order of tables is fixed, as that of a sum of reals then is; and its tables."""
-    join = generator.choice(["CROSS JOIN", "LEFT JOIN"])
+    join, next_join = generator.choices(["CROSS JOIN", "LEFT JOIN"], k=2)
     also = generator.choice(["", "", "", " AND b.n > 0"])
     return generator.choice([
         ("big a", "a"),
@@ -81,7 +81,7 @@ def make_source(generator):
         (f"spans a {join} small b ON b.id = a.up{also}", "ab"),
         (f"big a {join} big b ON b.id = a.id - a.dur{also}", "ab"),
         (f"big a {join} small b ON b.id = a.{generator.choice(['x', 'name', 'n'])}", "ab"),
-        (f"big a {join} small b ON b.id = a.up {generator.choice(['CROSS', 'LEFT'])} JOIN small c ON c.id = b.up", "abc"),
+        (f"big a {join} small b ON b.id = a.up {next_join} small c ON c.id = b.up", "abc"),
         (f"small b {join} big a ON a.up = b.id{also}", "aaab"),
     ])
 

@@ -8,6 +8,7 @@ struct store_vtab {
     struct vtab base;
     struct store_vtab *next, **link; /* in the session's list, and what points here */
     enum table_id id;                /* TABLE_COUNT if it is none of the trace's */
+    struct scan *spare_scan; /* A subquery opens its cursors again for every row. */
     size_t column_count;
     struct column columns[]; /* the rowid, and then the declared ones */
 };
@@ -31,7 +32,7 @@ struct store_cursor {
     struct plan *plan; /* NULL for a look-up */
     struct fold fold;
     sqlite3_value **values;
-    struct scan *scan; /* NULL until one is needed: a subquery opens its cursors again for every row */
+    struct scan *scan; /* NULL until one is needed */
     struct batch_column columns[];
 };
 
@@ -88,6 +89,13 @@ struct column *store_vtab_columns(sqlite3_vtab *table)
     return ((struct store_vtab *)table)->columns + 1;
 }
 
+static void delete_scan(struct scan *scan)
+{
+    if (scan)
+        scan_free(scan);
+    free(scan);
+}
+
 static int store_disconnect(sqlite3_vtab *table)
 {
     struct store_vtab *vtab = (struct store_vtab *)table;
@@ -96,6 +104,7 @@ static int store_disconnect(sqlite3_vtab *table)
         vtab->next->link = vtab->link;
     for (size_t i = 0; i <= vtab->column_count; i++)
         column_index_free(&vtab->columns[i]);
+    delete_scan(vtab->spare_scan);
     return vtab_disconnect(table);
 }
 
@@ -135,14 +144,17 @@ static int store_open(sqlite3_vtab *table, sqlite3_vtab_cursor **opened)
 static int store_close(sqlite3_vtab_cursor *base)
 {
     struct store_cursor *cursor = (struct store_cursor *)base;
-    for (size_t i = 0; i < ((struct store_vtab *)base->pVtab)->column_count; i++)
+    struct store_vtab *vtab = (struct store_vtab *)base->pVtab;
+    for (size_t i = 0; i < vtab->column_count; i++)
         free(cursor->columns[i].cells);
-    struct sql_session *session = ((struct vtab *)base->pVtab)->session;
+    struct sql_session *session = vtab->base.session;
     if (session->last_scan == base)
         session->last_scan = NULL;
-    if (cursor->scan)
-        scan_free(cursor->scan);
-    free(cursor->scan);
+    /* One that has listed its rows may be large. */
+    if (cursor->scan && !cursor->scan->listed && !vtab->spare_scan)
+        vtab->spare_scan = cursor->scan;
+    else
+        delete_scan(cursor->scan);
     fold_free(&cursor->fold);
     free(cursor);
     return SQLITE_OK;
@@ -185,12 +197,15 @@ static bool start_scan(void *context, struct error *error)
 {
     (void)error;
     struct store_cursor *cursor = context;
-    struct column *columns = ((struct store_vtab *)cursor->base.pVtab)->columns;
+    struct store_vtab *vtab = (struct store_vtab *)cursor->base.pVtab;
+    struct column *columns = vtab->columns;
     const struct plan *plan = cursor->plan;
-    if (!cursor->scan)
-        cursor->scan = NEW(struct scan);
+    if (!cursor->scan) {
+        cursor->scan = vtab->spare_scan ? vtab->spare_scan : NEW(struct scan);
+        vtab->spare_scan = NULL;
+    }
     struct scan *scan = cursor->scan;
-    ((struct vtab *)cursor->base.pVtab)->session->last_scan = &cursor->base;
+    vtab->base.session->last_scan = &cursor->base;
     scan->backwards = plan->backwards;
     scan->filter_count = plan->filter_count;
     for (size_t i = 0; i < plan->filter_count; i++)
