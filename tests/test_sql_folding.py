@@ -191,10 +191,11 @@ def test_a_sum_that_overflows_on_the_way_fails(tmp_path):
     assert "integer overflow" in result.stderr
 
 
-def test_a_span_joins_sides_may_be_joins_with_computed_times(tmp_path):
+@pytest.mark.parametrize("one", ["1", "1.0"])
+def test_a_span_joins_sides_may_be_joins_with_computed_times(tmp_path, one):
     plain, script = make_tables(random.Random(0), tmp_path / "plain.db")
-    side = """SELECT a.ts * 1.0 AS ts, a.dur - 1 AS dur, a.cpu, b.name, a.x, 'k' AS constant
-              FROM big a LEFT JOIN small b ON b.id = a.up WHERE a.dur + a.kind > 3 AND a.dur > 1"""
+    side = f"""SELECT a.ts * {one} AS ts, a.dur - 1 AS dur, a.cpu, b.name, a.x, 'k' AS constant
+               FROM big a LEFT JOIN small b ON b.id = a.up WHERE a.dur + a.kind > 3 AND a.dur > 1"""
     script += f"""CREATE VIEW side AS {side};
                   CREATE VIRTUAL TABLE j USING SPAN_JOIN(side PARTITIONED cpu, level PARTITIONED cpu);\n"""
     sql = "SELECT ts, dur, cpu, name, x, constant FROM j ORDER BY ts"

@@ -52,6 +52,12 @@ static void build(struct column *column, struct sorter *sorter)
 
     size_t buckets = bucket_of(index, index->most) + 1;
     uint32_t *starts = index->starts = NEW_ARRAY(uint32_t, buckets + 1);
+    if (sorter->counts.count && !index->shift && nulls < count) {
+        starts[0] = nulls;
+        for (size_t bucket = 0; bucket < buckets; bucket++)
+            starts[bucket + 1] = sorter_end_of(sorter, index->least + (int64_t)bucket);
+        return;
+    }
     for (uint32_t first = 0; first < count; first += BLOCK_ROWS) {
         int64_t keys[BLOCK_ROWS];
         struct row_list batch = row_list_batch((struct row_list){NULL, 0, count}, first);

@@ -262,6 +262,17 @@ static void test_keys(const struct row_filter *filter, int64_t *keys, size_t cou
         passes[i] = passes[i] && map_get(&filter->members, (uint64_t)keys[i], 0) != MAP_MISSING;
 }
 
+/* A search for one value keeps few rows, so most runs of this many can be passed over. */
+enum { RUN = 16 };
+
+static bool none_pass(const uint32_t passes[RUN])
+{
+    uint32_t any = 0;
+    for (size_t i = 0; i < RUN; i++)
+        any |= passes[i];
+    return !any;
+}
+
 uint32_t row_filter_apply(const struct row_filter *filter, struct row_list rows, uint32_t *kept)
 {
     assert(rows.count <= BLOCK_ROWS);
@@ -269,9 +280,14 @@ uint32_t row_filter_apply(const struct row_filter *filter, struct row_list rows,
     uint32_t passes[BLOCK_ROWS], count = 0;
     column_read_keys(filter->column, rows, keys);
     test_keys(filter, keys, rows.count, passes);
-    for (uint32_t i = 0; i < rows.count; i++) {
-        kept[count] = row_list_get(rows, i);
-        count += passes[i];
+    for (uint32_t first = 0; first < rows.count; first += RUN) {
+        uint32_t end = (uint32_t)min_u64(first + RUN, rows.count);
+        if (end - first == RUN && none_pass(passes + first))
+            continue;
+        for (uint32_t i = first; i < end; i++) {
+            kept[count] = row_list_get(rows, i);
+            count += passes[i];
+        }
     }
     return count;
 }

@@ -119,7 +119,7 @@ static uint32_t *sort_by_counting(const struct sort *sort, size_t key_count)
     sorter->counts.count = 0;
     (void)vector_at(&sorter->counts, key_count);
     uint32_t *starts = sorter->counts.items, *sorted = memory_resize(NULL, sort->rows.count, sizeof(*sorted));
-    int64_t keys[BLOCK_ROWS], base = sort->least - 1;
+    int64_t keys[BLOCK_ROWS], base = sorter->counted_from = sort->least - 1;
     for (uint32_t at = 0; at < sort->rows.count; at += BLOCK_ROWS) {
         struct row_list batch = row_list_batch(sort->rows, at);
         read_keys(sort, batch, keys);
@@ -140,6 +140,7 @@ static uint32_t *sort_by_counting(const struct sort *sort, size_t key_count)
 static uint32_t *sort_by_digits(const struct sort *sort)
 {
     struct sorter *sorter = sort->sorter;
+    sorter->counts.count = 0;
     vector_reserve(&sorter->keys, sort->rows.count + 1);
     read_keys(sort, sort->rows, sorter->keys.items);
     uint32_t *sorted = sort_indexes(sorter->keys.items, sort->rows.count);

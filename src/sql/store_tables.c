@@ -8,7 +8,7 @@ struct store_vtab {
     struct vtab base;
     struct store_vtab *next, **link; /* in the session's list, and what points here */
     enum table_id id;                /* TABLE_COUNT if it is none of the trace's */
-    struct scan *spare_scan; /* A subquery opens its cursors again for every row. */
+    struct scan *spare_scan;         /* A subquery opens its cursors again for every row. */
     size_t column_count;
     struct column columns[]; /* the rowid, and then the declared ones */
 };

@@ -6,12 +6,20 @@
 /* The columns of a side's statement. `ts` stands in for a `dur` or partition that it lacks. */
 enum { READ_TS, READ_DUR, READ_PARTITION, READ_CELLS };
 
+#define NO_PARTITION UINT32_MAX
+
+enum { RECENT_PARTITIONS = 64 };
+
 struct reading {
     struct span_input *input;
     int side;
     struct direct_scan scan;
     size_t column_count;
-    VECTOR(struct span_value) values; /* row after row */
+    VECTOR(struct span_value) values; /* of SQLite's row */
+    struct recent_partition {
+        struct span_value value;
+        uint32_t index;
+    } recent[RECENT_PARTITIONS];
 };
 
 static struct span_value value_from_real(double real)
@@ -41,16 +49,14 @@ static ALWAYS_INLINE struct span_value value_at(struct span_input *input, const 
     return (struct span_value){values->type, cell};
 }
 
-/* NULL for a row whose partition is NULL, which joins nothing. */
-static ALWAYS_INLINE span_list *find_list(const struct reading *reading, struct span_value value)
+/* Its index, or NO_PARTITION for NULL, which joins nothing. */
+static uint32_t find_partition(const struct reading *reading, struct span_value value)
 {
     struct span_input *input = reading->input;
     const struct span_side *side = &input->join->sides[reading->side];
-    if (!side->partition)
-        return &input->sides[reading->side].all;
     if (unlikely(value.type != SQLITE_INTEGER && value.type != SQLITE_TEXT)) {
         if (value.type == SQLITE_NULL)
-            return NULL;
+            return NO_PARTITION;
         double real = span_value_real(value);
         if (value.type != SQLITE_FLOAT || fabs(real) >= 0x1p63 || real != floor(real))
             error_raise("the partition %s of %s must hold integers or text", side->partition, side->table);
@@ -62,56 +68,75 @@ static ALWAYS_INLINE span_list *find_list(const struct reading *reading, struct 
         vector_push(&input->partitions, {value, value.type == SQLITE_TEXT ? span_input_bytes(input, value) : STR("")});
         map_put(&input->partition_of, (uint64_t)value.type, (uint64_t)value.cell, index);
     }
-    return &input->partitions.items[index].spans[reading->side];
+    return index;
+}
+
+static ALWAYS_INLINE span_list *find_list(struct reading *reading, struct span_value value)
+{
+    struct recent_partition *recent = &reading->recent[(uint64_t)value.cell % RECENT_PARTITIONS];
+    if (unlikely(recent->value.cell != value.cell || recent->value.type != value.type))
+        *recent = (struct recent_partition){value, find_partition(reading, value)};
+    return recent->index == NO_PARTITION ? NULL : &reading->input->partitions.items[recent->index].spans[reading->side];
+}
+
+/* From the batch if there is one, or else as in SQLite's row. */
+static ALWAYS_INLINE struct span_value value_of(const struct reading *reading, const struct values *batch,
+                                                size_t column, size_t row)
+{
+    return batch ? value_at(reading->input, batch, row) : reading->values.items[column];
 }
 
 /* As in Perfetto, a `ts` or `dur` that is NULL counts as 0. */
-static ALWAYS_INLINE void add_span(const struct reading *reading, const struct span_value *values)
+static ALWAYS_INLINE int64_t time_of(const struct reading *reading, const struct values *batch, size_t column,
+                                     size_t row)
 {
-    span_list *list = find_list(reading, values[READ_PARTITION]);
-    if (!list)
-        return;
-    const struct span_layout *layout = &reading->input->sides[reading->side];
-    vector_reserve(list, layout->words);
-    struct span *span = (struct span *)(list->items + list->count);
-    list->count += layout->words;
-    span->ts = values[READ_TS].cell;
-    span->dur = reading->input->join->sides[reading->side].has_dur ? values[READ_DUR].cell : 0;
-    if (span->ts > 0)
-        span->dur = min_i64(span->dur, INT64_MAX - span->ts);
-    uint8_t *types = (uint8_t *)(span->cells + layout->cell_count);
-    for (unsigned i = 0; i < layout->cell_count; i++) {
-        span->cells[i] = values[READ_CELLS + i].cell;
-        types[i] = (uint8_t)values[READ_CELLS + i].type;
+    if (!batch)
+        return reading->values.items[column].cell;
+    return batch->cells[row] == CELL_NULL ? 0 : batch->cells[row];
+}
+
+static void add_spans(struct reading *reading, const struct values *const *batch, const uint16_t *rows, size_t count)
+{
+    const struct span_side *side = &reading->input->join->sides[reading->side];
+    struct span_layout *layout = &reading->input->sides[reading->side];
+    const struct values *starts = batch ? batch[READ_TS] : NULL, *lengths = batch ? batch[READ_DUR] : NULL;
+    const struct values *partitions = batch ? batch[READ_PARTITION] : NULL;
+    size_t words = layout->words, cell_count = layout->cell_count;
+    bool has_dur = side->has_dur, is_partitioned = side->partition != NULL;
+    for (const uint16_t *row = rows; row < rows + count; row++) {
+        span_list *list =
+            is_partitioned ? find_list(reading, value_of(reading, partitions, READ_PARTITION, *row)) : &layout->all;
+        if (!list)
+            continue;
+        vector_reserve(list, words);
+        struct span *span = (struct span *)(list->items + list->count);
+        list->count += words;
+        int64_t ts = time_of(reading, starts, READ_TS, *row);
+        int64_t dur = has_dur ? time_of(reading, lengths, READ_DUR, *row) : 0;
+        span->ts = ts;
+        span->dur = ts > 0 ? min_i64(dur, INT64_MAX - ts) : dur;
+        uint8_t *types = (uint8_t *)(span->cells + cell_count);
+        for (size_t i = 0; i < cell_count; i++) {
+            struct span_value value = value_of(reading, batch ? batch[READ_CELLS + i] : NULL, READ_CELLS + i, *row);
+            span->cells[i] = value.cell;
+            types[i] = (uint8_t)value.type;
+        }
     }
 }
 
-static int64_t integer_from(const struct reading *reading, struct span_value value)
+/* SQLite converts any others. */
+static bool has_integer_times(void *scan)
 {
-    if (value.type == SQLITE_FLOAT) {
-        double real = span_value_real(value);
-        return real >= 0x1p63 ? INT64_MAX : real <= -0x1p63 ? INT64_MIN : (int64_t)real;
-    }
-    return value.type == SQLITE_TEXT ? strtoll(span_input_bytes(reading->input, value).data, NULL, 10) : value.cell;
+    const struct values *starts = direct_scan_column(scan, READ_TS), *lengths = direct_scan_column(scan, READ_DUR);
+    return (!starts || starts->type == SQLITE_INTEGER) && (!lengths || lengths->type == SQLITE_INTEGER);
 }
 
-/* The values hold SQLite's row, which the batch follows. */
 static void add_batch(struct reading *reading)
 {
-    const struct direct_scan *scan = &reading->scan;
-    size_t width = reading->column_count;
-    vector_reserve(&reading->values, width * (scan->count + 1));
-    struct span_value *rows = reading->values.items + width;
-    for (size_t column = 0; column < width; column++) {
-        const struct values *values = direct_scan_column(scan, column);
-        for (uint32_t i = 0; i < scan->count; i++)
-            rows[i * width + column] =
-                values ? value_at(reading->input, values, scan->rows[i]) : reading->values.items[column];
-        for (uint32_t i = 0; column <= READ_DUR && values && values->type != SQLITE_INTEGER && i < scan->count; i++)
-            rows[i * width + column].cell = integer_from(reading, rows[i * width + column]);
-    }
-    for (uint32_t i = 0; i < scan->count; i++)
-        add_span(reading, rows + i * width);
+    const struct values *batch[MAX_LOOP_TERMS] = {0};
+    for (size_t column = 0; column < reading->column_count; column++)
+        batch[column] = direct_scan_column(&reading->scan, column);
+    add_spans(reading, batch, reading->scan.rows, reading->scan.count);
 }
 
 static bool read_rows(void *context, struct error *error)
@@ -126,7 +151,7 @@ static bool read_rows(void *context, struct error *error)
             sqlite3_value *value = sqlite3_column_value(statement, (int)i);
             reading->values.items[i] = value_from_sqlite(reading->input, value, i <= READ_DUR);
         }
-        add_span(reading, reading->values.items);
+        add_spans(reading, NULL, &(uint16_t){0}, 1);
         if (direct_scan_take(&reading->scan))
             add_batch(reading);
     }
@@ -159,7 +184,7 @@ bool span_input_read_side(struct span_input *input, int side, uint64_t used, con
     char *sql = lay_out(input, side, used, conditions);
     if (!sql)
         error_raise("out of memory");
-    struct reading reading = {input, side, {input->session}};
+    struct reading reading = {input, side, {input->session, .accepts = has_integer_times, .context = &reading.scan}};
     int status = sqlite3_prepare_v2(input->session->db, sql, -1, &reading.scan.statement, NULL);
     sqlite3_free(sql);
     bool read = status == SQLITE_OK ? error_guard(read_rows, &reading, error) : sql_session_fail(input->session, error);
