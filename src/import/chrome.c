@@ -145,6 +145,7 @@ static void take_event(struct chrome *chrome, const struct chrome_event *event)
 
 static void take_events(void *context, const struct chrome_event *events, size_t count)
 {
+    enum { EVENTS_AHEAD = 8 };
     struct chrome *chrome = context;
     if (unlikely(!chrome->has_events) && count) {
         chrome->has_events = true;
@@ -152,6 +153,8 @@ static void take_events(void *context, const struct chrome_event *events, size_t
     }
     const struct time_shift *shift = &chrome->import->file->clock.shift;
     for (const struct chrome_event *event = events; count > 0; count--, event++) {
+        if (count > EVENTS_AHEAD)
+            kineto_expect(&chrome->kineto, event[EVENTS_AHEAD].wanted[JSON_ARG_CORRELATION]);
         if (unlikely(event->phase == 'c') && event->ts != JSON_ABSENT && chrome_take_clock_sync(chrome, event))
             continue;
         if (likely(shift->count == 0) || event->ts == JSON_ABSENT || event->phase == 'M') {

@@ -22,6 +22,8 @@ _Static_assert(COUNT_OF(categories) == KINETO_CATEGORY_COUNT, "each category has
 /* Correlations mostly rise by small steps, so neighbours share a page, and few look-ups miss the cache. */
 enum { PAGE_CALLS = 32 };
 
+enum { BATCH_JOBS = 4096 };
+
 /* In call_pages: a file that was merged from several processes' may use a number twice. */
 #define AMBIGUOUS (MAP_MISSING - 1)
 
@@ -55,6 +57,7 @@ void kineto_free(struct kineto *kineto)
 {
     vector_free(&kineto->correlations);
     vector_free(&kineto->calls);
+    free(kineto->launches);
     vector_free(&kineto->syncs);
     vector_free(&kineto->devices);
     vector_free(&kineto->engines);
@@ -138,6 +141,13 @@ static void note_process(struct kineto *kineto, uint32_t utid)
     kineto->upid = upid;
 }
 
+void kineto_expect(const struct kineto *kineto, int64_t correlation)
+{
+    const struct map *pages = &kineto->page_of_correlation;
+    if (pages->entries)
+        __builtin_prefetch(&pages->entries[hash_pair((uint64_t)correlation / PAGE_CALLS, 0) & pages->mask]);
+}
+
 /* Holds MAP_MISSING until it is set. */
 static uint32_t *call_slot(struct kineto *kineto, uint64_t correlation)
 {
@@ -145,8 +155,8 @@ static uint32_t *call_slot(struct kineto *kineto, uint64_t correlation)
     if (page == MAP_MISSING) {
         page = (uint32_t)(kineto->call_pages.count / PAGE_CALLS);
         vector_reserve(&kineto->call_pages, PAGE_CALLS);
-        for (int i = 0; i < PAGE_CALLS; i++)
-            kineto->call_pages.items[kineto->call_pages.count++] = MAP_MISSING;
+        memset(kineto->call_pages.items + kineto->call_pages.count, 0xff, PAGE_CALLS * sizeof(uint32_t));
+        kineto->call_pages.count += PAGE_CALLS;
         map_put(&kineto->page_of_correlation, correlation / PAGE_CALLS, 0, page);
     }
     return &kineto->call_pages.items[(size_t)page * PAGE_CALLS + correlation % PAGE_CALLS];
@@ -213,20 +223,24 @@ void kineto_name_device(struct kineto *kineto, int64_t number, string_id name)
     vector_push(&kineto->devices, {number, name});
 }
 
-const struct kineto_call *kineto_launch_of(const struct kineto *kineto, size_t place)
+static uint32_t find_call(const struct kineto *kineto, uint64_t correlation)
 {
-    uint64_t correlation = (uint64_t)kineto->correlations.items[place];
     uint32_t page = map_get(&kineto->page_of_correlation, correlation / PAGE_CALLS, 0);
-    if (page == MAP_MISSING)
-        return NULL;
-    uint32_t index = kineto->call_pages.items[(size_t)page * PAGE_CALLS + correlation % PAGE_CALLS];
-    return index < AMBIGUOUS ? &kineto->calls.items[index] : NULL;
+    uint32_t index =
+        page == MAP_MISSING ? page : kineto->call_pages.items[(size_t)page * PAGE_CALLS + correlation % PAGE_CALLS];
+    return index < AMBIGUOUS ? index : MAP_MISSING;
 }
 
 /* Work that was launched before the profiler began has no call. */
-static void link_launches(struct kineto *kineto)
+static void link_launches(void *context, size_t batch, unsigned worker)
 {
-    for (size_t i = 0; i < kineto->correlations.count; i++) {
+    (void)worker;
+    const struct kineto *kineto = context;
+    size_t first = batch * BATCH_JOBS, end = min_u64(first + BATCH_JOBS, kineto->correlations.count);
+    /* In a loop of their own, many misses of the cache overlap. */
+    for (size_t i = first; i < end; i++)
+        kineto->launches[i] = find_call(kineto, (uint64_t)kineto->correlations.items[i]);
+    for (size_t i = first; i < end; i++) {
         struct gpu_job *job = &kineto->import->gpus->jobs.items[kineto->first_job + i];
         const struct kineto_call *launch = kineto_launch_of(kineto, i);
         if (launch) {
@@ -321,7 +335,8 @@ void kineto_finish(struct kineto *kineto)
     vector_each(engine, &kineto->engines)
         kineto->import->gpus->engines.items[*engine].driver = store_intern(store, xpu ? "xpu" : hip ? "hip" : "cuda");
     name_gpus(kineto, !hip);
-    link_launches(kineto);
+    kineto->launches = NEW_ARRAY(uint32_t, kineto->correlations.count);
+    workers_for_each(kineto->import->file->workers, kineto->correlations.count / BATCH_JOBS + 1, link_launches, kineto);
     /* Which calls block is known only for CUDA and HIP. */
     if (!xpu)
         kineto_find_waits(kineto);

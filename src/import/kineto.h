@@ -46,6 +46,7 @@ struct kineto {
     struct map engine_of_stream, sync_of_correlation;
     struct map page_of_correlation; /* in `call_pages` */
     VECTOR(uint32_t) call_pages;    /* by correlation: an index in `calls` */
+    uint32_t *launches;             /* at the end, for each of `correlations`: an index in `calls`, or MAP_MISSING */
     VECTOR(uint32_t) engines;
     int64_t start_ts, end_ts; /* of the steps and jobs */
     uint32_t upid;            /* of the host's events */
@@ -62,6 +63,10 @@ void kineto_free(struct kineto *kineto);
 
 /* Events and devices may come in any order. */
 void kineto_add(struct kineto *kineto, const struct kineto_event *event);
+
+/* Optional, a little before kineto_add(): fetches what an event with this correlation will need into the cache. */
+void kineto_expect(const struct kineto *kineto, int64_t correlation);
+
 void kineto_name_device(struct kineto *kineto, int64_t number, string_id name);
 
 /* Until 2024, ROCm's builds gave a job's or call's number only as the id of a flow event right after it. */
@@ -72,5 +77,9 @@ void kineto_finish(struct kineto *kineto);
 /* For its parts. */
 
 /* The call that launched the job at this place in `correlations`, or NULL. */
-const struct kineto_call *kineto_launch_of(const struct kineto *kineto, size_t place);
+static inline const struct kineto_call *kineto_launch_of(const struct kineto *kineto, size_t place)
+{
+    return kineto->launches[place] == MAP_MISSING ? NULL : &kineto->calls.items[kineto->launches[place]];
+}
+
 void kineto_find_waits(struct kineto *kineto);

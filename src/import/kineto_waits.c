@@ -17,6 +17,11 @@ struct search {
     struct gpu_job *jobs;
     size_t job_count, steps_left;
     uint32_t *by_end;
+    struct call_kind {
+        string_id name;
+        enum scope scope;
+        bool copies, is_async;
+    } recent_kinds[256];
 };
 
 static const char *text_of(const struct search *search, string_id name)
@@ -29,6 +34,16 @@ static enum scope scope_of(const char *call)
     if (!strstr(call, "Synchronize"))
         return BLOCKS_NEVER;
     return strstr(call, "Stream") || strstr(call, "Event") ? BLOCKS_ON_STREAM : BLOCKS_ON_DEVICE;
+}
+
+static const struct call_kind *kind_of(struct search *search, const struct kineto_call *call)
+{
+    struct call_kind *kind = &search->recent_kinds[call->name % COUNT_OF(search->recent_kinds)];
+    if (kind->name != call->name) {
+        const char *name = text_of(search, call->name);
+        *kind = (struct call_kind){call->name, scope_of(name), strstr(name, "Memcpy"), strstr(name, "Async")};
+    }
+    return kind;
 }
 
 static size_t count_ended_by(const struct search *search, int64_t ts)
@@ -92,15 +107,15 @@ static bool add_sync_wait(struct search *search, const struct kineto_call *call,
 }
 
 /* Even an asynchronous copy blocks if it goes to pageable memory. */
-static void add_copy_waits(const struct search *search)
+static void add_copy_waits(struct search *search)
 {
     for (size_t i = 0; i < search->job_count; i++) {
         const struct gpu_job *job = &search->jobs[i];
         const struct kineto_call *call = kineto_launch_of(search->kineto, i);
         if (!call || job->end_ts > call->end_ts || (i > 0 && job[-1].launch_slice == call->slice))
             continue;
-        const char *name = text_of(search, call->name);
-        if (strstr(name, "Memcpy") && (!strstr(name, "Async") || strstr(text_of(search, job->name), "-> Pageable")))
+        const struct call_kind *kind = kind_of(search, call);
+        if (kind->copies && (!kind->is_async || strstr(text_of(search, job->name), "-> Pageable")))
             gpu_job_add_wait(search->gpus, job, call->utid, call->ts, call->end_ts);
     }
 }
@@ -120,7 +135,7 @@ void kineto_find_waits(struct kineto *kineto)
 
     add_copy_waits(&search);
     vector_each(call, &kineto->calls) {
-        enum scope scope = scope_of(text_of(&search, call->name));
+        enum scope scope = kind_of(&search, call)->scope;
         if (scope != BLOCKS_NEVER && !add_sync_wait(&search, call, scope)) {
             gpus->waits.count = earlier_waits;
             problems_add(kineto->import->problems, PROBLEM_GPU_WAIT_UNCLEAR, 1, call->ts);
