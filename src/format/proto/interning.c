@@ -52,18 +52,27 @@ void interning_finish(struct interning *interning)
     vector_sort(&interning->starts, compare_starts);
 }
 
-generation_id interning_generation_at(const struct interning *interning, uint32_t sequence_id, uint64_t position)
+static bool starts_by(const struct generation_start *start, uint32_t sequence_id, uint64_t position)
+{
+    return start->sequence_id != sequence_id ? start->sequence_id < sequence_id : start->position <= position;
+}
+
+generation_id interning_generation_at(const struct interning *interning, uint32_t sequence_id, uint64_t position,
+                                      size_t *hint)
 {
     const struct generation_start *starts = interning->starts.items;
     size_t low = 0, high = interning->starts.count;
+    if (*hint - 1 < high && starts_by(&starts[*hint - 1], sequence_id, position) &&
+        (*hint == high || !starts_by(&starts[*hint], sequence_id, position)))
+        low = high = *hint;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        const struct generation_start *start = &starts[middle];
-        if (start->sequence_id != sequence_id ? start->sequence_id < sequence_id : start->position <= position)
+        if (starts_by(&starts[middle], sequence_id, position))
             low = middle + 1;
         else
             high = middle;
     }
+    *hint = low;
     return low && starts[low - 1].sequence_id == sequence_id ? starts[low - 1].generation : 0;
 }
 

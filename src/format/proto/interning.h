@@ -35,9 +35,13 @@ void interning_put(struct interning *interning, generation_id generation, uint32
 /* A padded copy that lives as long as the entries. */
 struct str interning_keep(struct interning *interning, struct str bytes);
 
-/* After interning_finish(): the generation of the packet at this position, or 0. */
+/*
+ * After interning_finish(): the generation of the packet at this position, or 0. `hint` starts as any number, and
+ * speeds up the next call if that has the same answer.
+ */
 void interning_finish(struct interning *interning);
-generation_id interning_generation_at(const struct interning *interning, uint32_t sequence_id, uint64_t position);
+generation_id interning_generation_at(const struct interning *interning, uint32_t sequence_id, uint64_t position,
+                                      size_t *hint);
 
 void interning_free(struct interning *interning);
 

@@ -60,7 +60,9 @@ void read_packet_args(const struct proto_packets *packets, struct packet_cursor 
             packet.payload = wire_bytes(&field);
         }
     }
-    packet.generation = interning_generation_at(&packets->interning, sequence_id, position);
+    packet.generation =
+        interning_generation_at(&packets->interning, sequence_id, position,
+                                &cursor->generation_hints[sequence_id % COUNT_OF(cursor->generation_hints)]);
     if (read)
         read(&packet, visitor);
 }

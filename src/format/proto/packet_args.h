@@ -54,6 +54,7 @@ struct proto_packets *proto_reader_packets(void *reader);
 struct packet_cursor {
     struct input_cache file, spill;
     const struct packet_run *run;
+    size_t generation_hints[64]; /* by sequence */
 };
 
 void read_packet_args(const struct proto_packets *packets, struct packet_cursor *cursor, uint64_t ref,

@@ -6,7 +6,7 @@
 #include "format/proto/repeated.h"
 #include "import/perfetto/track_event_tags.h"
 
-static void append(struct arg_tree *tree, struct str text)
+static ALWAYS_INLINE void append(struct arg_tree *tree, struct str text)
 {
     size_t size = min_u64(text.size, sizeof(tree->key) - tree->key_size);
     if (size)
@@ -17,7 +17,8 @@ static void append(struct arg_tree *tree, struct str text)
 void arg_tree_name(struct arg_tree *tree, size_t stem, struct str name)
 {
     tree->key_size = stem;
-    append(tree, stem ? STR(".") : STR(""));
+    if (stem && stem < sizeof(tree->key))
+        tree->key[tree->key_size++] = '.';
     append(tree, name);
 }
 
@@ -200,12 +201,17 @@ bool arg_tree_annotation(struct arg_tree *tree, size_t stem, struct str annotati
 {
     arg_tree_name(tree, stem, STR(""));
     size_t start = tree->key_size;
-    append(tree, own_or_interned(tree, annotation, ANNOTATION_NAME, ANNOTATION_NAME_IID, INTERNED_ANNOTATION_NAMES));
-    /* These would read as further levels. */
-    for (char *at = tree->key + start; at < tree->key + tree->key_size; at++) {
-        if (*at == '.' || *at == '[' || *at == ']')
-            *at = '_';
+    struct str name =
+        own_or_interned(tree, annotation, ANNOTATION_NAME, ANNOTATION_NAME_IID, INTERNED_ANNOTATION_NAMES);
+    tree->key_size += min_u64(name.size, sizeof(tree->key) - start);
+    for (size_t i = 0, size = tree->key_size - start; i < size; i++) {
+        /* These would read as further levels. */
+        char byte = name.data[i];
+        tree->key[start + i] = (char)(byte == '.' || byte == '[' || byte == ']' ? '_' : byte);
     }
+    /* Every key below begins with this one. */
+    if (tree->visitor.needed_key.size && tree->key_size > tree->visitor.needed_key.size)
+        return true;
     return descend(tree, show_annotation_value, annotation);
 }
 
