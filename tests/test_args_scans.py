@@ -76,6 +76,18 @@ def test_a_scan_within_a_scan_of_the_same_key_leaves_the_outer_row_alone(save):
                  " WHERE s.id IN (5, 4000) AND b.string_value = 't' || t.id") == [(12000, 12000)]
 
 
+def test_a_key_is_found_however_rare_escaped_or_far_into_its_event(save):
+    lines = [json.dumps(whole("a", n, 0, args={"common": n, "padding": " " * 200})) for n in range(12000)]
+    lines[3000] = json.dumps(whole("a", 3000, 0, args={"rare": 1}))
+    lines[5000] = json.dumps(whole("a", 5000, 0, before="x" * 600000, args={"rare": 2}))
+    lines[7000] = json.dumps(whole("a", 7000, 0, args={"rare": 3})).replace("rare", "rar\\u0065")
+    lines[8999] = "damage"
+    lines[9000] = json.dumps(whole("a", 9000, 0, args={"rare": 4}))
+    lines[11000] = json.dumps(whole("a", 11000, 0, args={"before": "x" * 600000, "rare": 5}))
+    sql = "SELECT ts / 1000, EXTRACT_ARG(arg_set_id, 'args.rare') AS value FROM slice WHERE value"
+    assert query(save("[" + ",\n".join(lines) + "]"), sql) == [(3000, 1), (5000, 2), (7000, 3), (9000, 4), (11000, 5)]
+
+
 KEYS = ["a", "ab", "a.b", "a[0]", "b", "", "é", 'q"', "\\", "a long key with one end", "a long key with another"]
 
 

@@ -1,6 +1,8 @@
 /* Imports Chrome's JSON: finds each event's thread, makes its slice, or hands it to the part that knows its phase. */
 #include "import/chrome.h"
 
+#include "base/prefetch.h"
+
 static void look_up_thread(struct chrome *chrome, const struct chrome_event *event, struct chrome_thread *thread)
 {
     struct threads *threads = chrome->machine->threads;
@@ -145,7 +147,7 @@ static void take_event(struct chrome *chrome, const struct chrome_event *event)
 
 static void take_events(void *context, const struct chrome_event *events, size_t count)
 {
-    enum { EVENTS_AHEAD = 8 };
+    enum { EVENTS_AHEAD = 8, FETCHED_AHEAD = 16 };
     struct chrome *chrome = context;
     if (unlikely(!chrome->has_events) && count) {
         chrome->has_events = true;
@@ -153,6 +155,8 @@ static void take_events(void *context, const struct chrome_event *events, size_t
     }
     const struct time_shift *shift = &chrome->import->file->clock.shift;
     for (const struct chrome_event *event = events; count > 0; count--, event++) {
+        for (size_t line = 0; line < sizeof(*event) && count > FETCHED_AHEAD; line += CACHE_LINE_BYTES)
+            __builtin_prefetch((const char *)&event[FETCHED_AHEAD] + line);
         if (count > EVENTS_AHEAD)
             kineto_expect(&chrome->kineto, event[EVENTS_AHEAD].wanted[JSON_ARG_CORRELATION]);
         if (unlikely(event->phase == 'c') && event->ts != JSON_ABSENT && chrome_take_clock_sync(chrome, event))

@@ -5,6 +5,7 @@
 enum { FIRST_READ_BYTES = 1024 };
 
 struct cursor {
+    const struct json_reader *reader;
     bool use_avx2;
     byte_buffer key, text, large;
     struct arg_visitor visitor;
@@ -16,6 +17,7 @@ void *json_args_new(void *reader)
 {
     const struct json_reader *json = reader;
     struct cursor *cursor = NEW(struct cursor);
+    cursor->reader = json;
     cursor->use_avx2 = json->use_avx2;
     cursor->cache.input = json->file->input;
     return cursor;
@@ -41,9 +43,17 @@ static struct str member_start(struct str key)
     return (struct str){key.data, size};
 }
 
+static bool region_may_have(const struct json_reader *reader, uint64_t offset, struct str sought)
+{
+    uint64_t region = offset / JSON_FILTER_REGION_BYTES;
+    return region >= reader->key_filters.count || json_key_filter_may_have(&reader->key_filters.items[region], sought);
+}
+
 /* Empty if no object begins there, or if it has no key that begins with `sought`. */
 static struct str load_object(struct cursor *cursor, uint64_t offset, struct str sought)
 {
+    if (!region_may_have(cursor->reader, offset, sought))
+        return STR("");
     struct str text = input_cache_read(&cursor->cache, offset, 1);
     while (text.size && text.data[0] == '{') {
         struct json_scan scan = {text.data + text.size, cursor->use_avx2, .sought = sought};

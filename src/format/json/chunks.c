@@ -11,15 +11,19 @@ enum { CHUNK_BYTES = 256 << 10, SPARE_BYTES = 8 << 10, MAX_GUESSES = 256 };
 struct task {
     uint64_t offset;
     uint64_t start, stop; /* of its events */
-    struct json_window window;
-    chrome_event_list events;
+    struct json_run run;
+    byte_buffer texts; /* the "args" that the sink may read */
 };
 
 struct reading {
     struct json_document document;
     struct input *input;
     uint64_t next_offset;
-    struct json_decoder *decoders; /* by worker, and then the document's */
+    /* By worker, and then the document's. A window that stays with its worker stays in that core's cache. */
+    struct reading_thread {
+        struct json_decoder decoder;
+        struct json_window window;
+    } * threads;
 };
 
 static bool next_task(void *context, void *slot)
@@ -31,30 +35,46 @@ static bool next_task(void *context, void *slot)
     return input_size_up_to(reading->input, task->offset + 1) > task->offset;
 }
 
+/* The window will be reused before the sink has the events. */
+static void keep_texts(struct task *task, const struct json_window *window)
+{
+    task->texts.count = 0;
+    vector_each(event, &task->run.events) {
+        if (likely(!json_phase_has_args_text(event->phase)) || event->args.size == 0)
+            continue;
+        vector_reserve(&task->texts, task->texts.count ? 0 : window->text.size + INPUT_PADDING);
+        event->args.data = memcpy(task->texts.items + task->texts.count, event->args.data, event->args.size);
+        task->texts.count += event->args.size;
+    }
+    if (task->texts.count)
+        memset(task->texts.items + task->texts.count, 0, INPUT_PADDING);
+}
+
 static void guess_and_decode(void *context, void *slot, unsigned worker)
 {
     struct reading *reading = context;
     struct task *task = slot;
-    struct json_window *window = &task->window;
+    struct json_window *window = &reading->threads[worker].window;
     json_window_load(window, reading->input, task->offset, CHUNK_BYTES + SPARE_BYTES);
     const char *at = window->text.data, *limit = json_window_at(window, task->offset + CHUNK_BYTES);
-    task->events.count = 0;
-    for (int guess = 0; guess < MAX_GUESSES && task->events.count == 0 && at < limit; guess++, at++) {
+    task->run.events.count = 0;
+    for (int guess = 0; guess < MAX_GUESSES && task->run.events.count == 0 && at < limit; guess++, at++) {
         at = json_find_candidate(window, at, limit);
-        const char *stop = json_decode_run(&reading->decoders[worker], window, at, limit, &task->events);
+        const char *stop = json_decode_run(&reading->threads[worker].decoder, window, at, limit, &task->run);
         task->start = json_window_offset(window, at);
         task->stop = json_window_offset(window, stop);
     }
+    keep_texts(task, window);
 }
 
 static bool take_task(void *context, void *slot)
 {
     struct json_document *document = &((struct reading *)context)->document;
     const struct task *task = slot;
-    if (task->events.count) {
+    if (task->run.events.count) {
         json_document_advance(document, task->start);
         if (document->position == task->start && document->place == JSON_IN_EVENTS) {
-            json_document_deliver(document, &task->events);
+            json_document_deliver(document, &task->run);
             document->position = task->stop;
         }
     }
@@ -66,8 +86,8 @@ static bool take_task(void *context, void *slot)
 static void release_task(void *slot)
 {
     struct task *task = slot;
-    vector_free(&task->window.storage);
-    vector_free(&task->events);
+    vector_free(&task->texts);
+    vector_free(&task->run.events);
 }
 
 static bool require_trace(const struct json_document *document, struct error *error)
@@ -101,6 +121,7 @@ bool json_check_is_trace(const struct json_reader *reader, struct error *error)
     bool was_read = error_guard(read_until_sure, &document, error);
     json_document_free(&document);
     vector_free(&decoder.unescaped);
+    vector_free(&looking.key_filters);
     if (!was_read)
         error_raise("%s", error->message);
     return require_trace(&document, error);
@@ -118,16 +139,19 @@ static bool read_all(void *context, struct error *error)
 bool json_read_events(struct json_reader *reader, const struct json_sink *sink, struct error *error)
 {
     size_t count = workers_count(reader->file->workers) + 1;
-    struct json_decoder *decoders = NEW_ARRAY(struct json_decoder, count);
+    struct reading_thread *threads = NEW_ARRAY(struct reading_thread, count);
     for (size_t i = 0; i < count; i++) {
-        decoders[i].scan.use_avx2 = reader->use_avx2;
-        decoders[i].strings.pool = reader->file->strings;
+        threads[i].decoder.scan.use_avx2 = reader->use_avx2;
+        threads[i].decoder.strings.pool = reader->file->strings;
     }
-    struct reading reading = {{reader, sink, &decoders[count - 1], reader->start}, reader->file->input, 0, decoders};
+    struct reading reading = {
+        {reader, sink, &threads[count - 1].decoder, reader->start}, reader->file->input, 0, threads};
     bool done = error_guard(read_all, &reading, error);
     json_document_free(&reading.document);
-    for (size_t i = 0; i < count; i++)
-        vector_free(&decoders[i].unescaped);
-    free(decoders);
+    for (size_t i = 0; i < count; i++) {
+        vector_free(&threads[i].decoder.unescaped);
+        vector_free(&threads[i].window.storage);
+    }
+    free(threads);
     return done;
 }

@@ -1,5 +1,7 @@
 #include "format/json/document.h"
 
+#include "base/prefetch.h"
+
 enum { WINDOW_BYTES = 64 << 10, MIN_LOOKAHEAD_BYTES = 64 };
 
 static ALWAYS_INLINE const char *skip_separators(const char *at)
@@ -10,19 +12,23 @@ static ALWAYS_INLINE const char *skip_separators(const char *at)
 }
 
 const char *json_decode_run(struct json_decoder *decoder, const struct json_window *window, const char *at,
-                            const char *limit, chrome_event_list *events)
+                            const char *limit, struct json_run *run)
 {
     decoder->scan.end = json_window_end(window);
-    events->count = 0;
+    decoder->keys = (struct json_seen_keys){0};
+    run->events.count = 0;
     while (at < limit && *at == '{') {
-        vector_reserve(events, 1);
-        struct chrome_event *event = &events->items[events->count];
+        vector_reserve(&run->events, 1);
+        struct chrome_event *event = &run->events.items[run->events.count];
+        prefetch_ahead_of_writes(event);
+        prefetch_ahead_of_writes((const char *)event + CACHE_LINE_BYTES);
         const char *after = json_decode_event(decoder, at, json_window_offset(window, at), event);
         if (!after || !event->phase)
             break;
-        events->count++;
+        run->events.count++;
         at = skip_separators(after);
     }
+    run->keys = json_key_filter_of(&decoder->keys);
     return at;
 }
 
@@ -36,10 +42,21 @@ const char *json_find_candidate(const struct json_window *window, const char *at
     return limit;
 }
 
-void json_document_deliver(struct json_document *document, const chrome_event_list *events)
+static void note_keys(struct json_reader *reader, const struct json_run *run)
 {
-    document->is_trace |= events->count > 0;
-    document->sink->take(document->sink->context, events->items, events->count);
+    const struct chrome_event *last = vector_last(&run->events);
+    for (uint64_t region = run->events.items->offset / JSON_FILTER_REGION_BYTES;
+         region <= max_u64(last->offset, last->args_offset) / JSON_FILTER_REGION_BYTES; region++)
+        json_key_filter_merge(vector_at(&reader->key_filters, region), &run->keys);
+}
+
+void json_document_deliver(struct json_document *document, const struct json_run *run)
+{
+    if (run->events.count == 0)
+        return;
+    document->is_trace = true;
+    note_keys(document->reader, run);
+    document->sink->take(document->sink->context, run->events.items, run->events.count);
 }
 
 static void move_to(struct json_document *document, const char *at)
@@ -103,8 +120,8 @@ static void step_in_events(struct json_document *document, const char *at, uint6
     }
     struct json_decoder *decoder = document->decoder;
     const struct json_window *window = &document->window;
-    const char *after = json_decode_run(decoder, window, at, json_window_at(window, limit), &document->events);
-    json_document_deliver(document, &document->events);
+    const char *after = json_decode_run(decoder, window, at, json_window_at(window, limit), &document->run);
+    json_document_deliver(document, &document->run);
     if (after == at) {
         struct chrome_event event;
         after = *at == '{' ? json_decode_event(decoder, at, document->position, &event) : json_fail(&decoder->scan, at);
@@ -227,7 +244,7 @@ void json_document_advance(struct json_document *document, uint64_t limit)
 void json_document_free(struct json_document *document)
 {
     vector_free(&document->window.storage);
-    vector_free(&document->events);
+    vector_free(&document->run.events);
     vector_free(&document->text);
     input_free(document->spill);
 }

@@ -4,7 +4,11 @@
 #include "format/json/json.h"
 #include "format/json/window.h"
 
-typedef VECTOR(struct chrome_event) chrome_event_list;
+/* Events that follow one another in the file. */
+struct json_run {
+    VECTOR(struct chrome_event) events;
+    struct json_key_filter keys;
+};
 
 enum json_place {
     JSON_OUTSIDE,   /* before or after the outermost value */
@@ -31,7 +35,7 @@ struct json_document {
     uint64_t loss_offset;
 
     struct json_window window;
-    chrome_event_list events;
+    struct json_run run;
     byte_buffer text;
     struct input *spill; /* while it is being filled */
 };
@@ -39,13 +43,13 @@ struct json_document {
 /* Decodes the events that begin from `at` up to `limit`, and returns where it stopped, which is sooner at any oddity.
  */
 const char *json_decode_run(struct json_decoder *decoder, const struct json_window *window, const char *at,
-                            const char *limit, chrome_event_list *events);
+                            const char *limit, struct json_run *run);
 
 /* The next brace before `limit` that could open an event, or `limit`. */
 const char *json_find_candidate(const struct json_window *window, const char *at, const char *limit);
 
 /* Hands events to the sink. */
-void json_document_deliver(struct json_document *document, const chrome_event_list *events);
+void json_document_deliver(struct json_document *document, const struct json_run *run);
 
 /* Reads on until `position` is at least `limit`, or the file ends. */
 void json_document_advance(struct json_document *document, uint64_t limit);

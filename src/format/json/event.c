@@ -136,6 +136,7 @@ static ALWAYS_INLINE const char *read_args(struct json_decoder *decoder, const c
     const char *first = json_skip_space(at + 1);
     if (*first == '}')
         return first + 1;
+    decoder->scan.keys = &decoder->keys;
     const char *after = json_skip_container(&decoder->scan, at, event->wanted);
     if (likely(after))
         event->args = str_between(at, after);

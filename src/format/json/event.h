@@ -37,6 +37,7 @@ struct chrome_event {
 struct json_decoder {
     struct json_scan scan;
     byte_buffer unescaped;
+    struct json_seen_keys keys; /* of the "args" that it has skipped */
     struct json_joints joints;
     struct string_cache strings;
 };

@@ -28,33 +28,35 @@ static const char *parse(struct json_scan *scan, const char *at, enum json_key *
     return *at == ':' ? json_skip_space(at + 1) : json_fail(scan, at);
 }
 
-static struct json_joint *learn(struct json_joints *joints, struct json_scan *scan, struct json_joint *last,
-                                const char *at)
+/* The newest goes first, and the oldest may drop out. */
+static void add_branch(struct json_joint *last, struct json_joint *joint)
 {
-    enum json_key before = last->key, key = before;
+    memmove(last->next + 1, last->next, (JSON_JOINT_BRANCHES - 1) * sizeof(struct json_joint *));
+    last->next[0] = joint;
+}
+
+struct json_joint *json_learn_joint(struct json_joints *joints, struct json_scan *scan, struct json_joint *last,
+                                    const char *at)
+{
+    enum json_key key = last->key;
     const char *after = parse(scan, at, &key);
     if (!after)
         return NULL;
-    struct json_joint found = {.size = (uint32_t)(after - at), .key = key};
-    if (found.size > sizeof(found.words)) {
-        joints->too_long = found;
-        return &joints->too_long;
+    size_t size = (size_t)(after - at);
+    struct json_joint *joint = &joints->unkept;
+    if (joints->count == JSON_MAX_JOINTS) {
+        joints->count = 0;
+        joints->start = joints->unkept = (struct json_joint){0};
+    } else if (size <= sizeof(joint->words)) {
+        joint = &joints->kept[joints->count++];
+        memset(joint->words, 0, sizeof(joint->words));
+        memset(joint->masks, 0, sizeof(joint->masks));
+        memset(joint->next, 0, sizeof(joint->next));
+        memcpy(joint->words, at, size);
+        memset(joint->masks, 0xff, size);
+        add_branch(last, joint);
     }
-    memcpy(found.words, at, found.size);
-    memset(found.masks, 0xff, found.size);
-    /* This may replace `last` itself, which then forgets what followed it. */
-    struct json_joint *joint = &joints->after[before][joints->learnt[before]++ % JSON_JOINTS_PER_KEY];
-    *joint = found;
+    joint->size = (uint32_t)size;
+    joint->key = key;
     return joint;
-}
-
-struct json_joint *json_find_joint(struct json_joints *joints, struct json_scan *scan, struct json_joint *last,
-                                   const char *at)
-{
-    struct json_joint *known = joints->after[last->key];
-    for (size_t i = 0; i < min_u64(joints->learnt[last->key], JSON_JOINTS_PER_KEY); i++) {
-        if (json_joint_matches(&known[i], at))
-            return last->next = &known[i];
-    }
-    return learn(joints, scan, last, at);
 }

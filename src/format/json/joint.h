@@ -1,6 +1,7 @@
 /*
  * A joint is what stands between two values of an event: a comma, spaces, the next key and its colon. A producer
- * writes the same few over and over, so each is parsed once and then recognised whole.
+ * writes the same few runs of them over and over, so each is parsed once, kept in a tree of the runs, and from then on
+ * recognised whole.
  */
 #pragma once
 
@@ -8,9 +9,12 @@
 
 #define JSON_EVENT_KEYS(X)                                                                                             \
     X(PH, "ph")                                                                                                        \
-    X(PID, "pid") X(TID, "tid") X(TS, "ts") X(DUR, "dur") X(TTS, "tts") X(TDUR, "tdur") X(NAME, "name") X(CAT, "cat")  \
-        X(ARGS, "args") X(ID, "id") X(ID2, "id2") X(BP, "bp") X(S, "s") X(SCOPE, "scope") X(BIND_ID, "bind_id")        \
-            X(FLOW_IN, "flow_in") X(FLOW_OUT, "flow_out")
+    X(PID, "pid")                                                                                                      \
+    X(TID, "tid")                                                                                                      \
+    X(TS, "ts")                                                                                                        \
+    X(DUR, "dur") X(TTS, "tts") X(TDUR, "tdur") X(NAME, "name") X(CAT, "cat") X(ARGS, "args") X(ID, "id")              \
+        X(ID2, "id2") X(BP, "bp") X(S, "s") X(SCOPE, "scope") X(BIND_ID, "bind_id") X(FLOW_IN, "flow_in")              \
+            X(FLOW_OUT, "flow_out")
 
 enum json_key {
     JSON_KEY_NONE, /* before the first member, and after the last */
@@ -21,21 +25,21 @@ enum json_key {
         JSON_KEY_COUNT
 };
 
-enum { JSON_JOINT_WORDS = 3, JSON_JOINTS_PER_KEY = 8 };
+enum { JSON_JOINT_WORDS = 3, JSON_JOINT_BRANCHES = 6, JSON_MAX_JOINTS = 512 };
 
 struct json_joint {
     uint64_t words[JSON_JOINT_WORDS], masks[JSON_JOINT_WORDS];
     uint32_t size;
-    enum json_key key;       /* that it ends with */
-    struct json_joint *next; /* the one that followed it last time, or NULL */
+    enum json_key key;                                /* that it ends with */
+    struct json_joint *next[JSON_JOINT_BRANCHES + 1]; /* those that have followed it, up to a NULL */
 };
 
 /* One thread's. All zeros knows none. It must not move. */
 struct json_joints {
-    struct json_joint start; /* stands before each event */
-    struct json_joint too_long;
-    struct json_joint after[JSON_KEY_COUNT][JSON_JOINTS_PER_KEY];
-    size_t learnt[JSON_KEY_COUNT];
+    struct json_joint start;  /* stands before each event */
+    struct json_joint unkept; /* the last that was too long, or found no room */
+    size_t count;
+    struct json_joint kept[JSON_MAX_JOINTS];
 };
 
 static ALWAYS_INLINE bool json_joint_matches(const struct json_joint *joint, const char *at)
@@ -47,8 +51,8 @@ static ALWAYS_INLINE bool json_joint_matches(const struct json_joint *joint, con
 }
 
 /* For json_next_joint(). */
-struct json_joint *json_find_joint(struct json_joints *joints, struct json_scan *scan, struct json_joint *last,
-                                   const char *at);
+struct json_joint *json_learn_joint(struct json_joints *joints, struct json_scan *scan, struct json_joint *last,
+                                    const char *at);
 
 /*
  * The joint at `at`, which is the end of the value after `last`, or an event's opening brace if `last` is the start.
@@ -57,6 +61,9 @@ struct json_joint *json_find_joint(struct json_joints *joints, struct json_scan 
 static ALWAYS_INLINE struct json_joint *json_next_joint(struct json_joints *joints, struct json_scan *scan,
                                                         struct json_joint *last, const char *at)
 {
-    return likely(last->next && json_joint_matches(last->next, at)) ? last->next
-                                                                    : json_find_joint(joints, scan, last, at);
+    for (struct json_joint **next = last->next; *next; next++) {
+        if (likely(json_joint_matches(*next, at)))
+            return *next;
+    }
+    return json_learn_joint(joints, scan, last, at);
 }

@@ -17,10 +17,17 @@ struct json_reader {
     uint64_t start; /* after any byte order mark and chatter */
     VECTOR(struct json_top_value) top_values;
     uint64_t noted_until; /* what lies before this is in top_values and in the file's facts and embedded traces */
+    VECTOR(struct json_key_filter) key_filters; /* by region of the file */
 };
 
 /* Adds the facts that tell the file's machine, from the members that stand before the events. */
 void json_peek_at_machine(struct trace_file *file, struct str head);
+
+/* The phases whose meaning is in their arguments. For the others, a sink must not read `args.data`. */
+static inline bool json_phase_has_args_text(char phase)
+{
+    return phase == 'C' || phase == 'M' || phase == 'T' || phase == 'c';
+}
 
 /* All on the caller's thread. */
 struct json_sink {

@@ -70,6 +70,7 @@ static void close_reader(void *context)
 {
     struct json_reader *reader = context;
     vector_free(&reader->top_values);
+    vector_free(&reader->key_filters);
 }
 
 const struct format json_format = {

@@ -138,6 +138,23 @@ static ALWAYS_INLINE struct initials initials_of(const struct json_scan *scan, c
     return initials;
 }
 
+static ALWAYS_INLINE void note_keys(struct json_seen_keys *keys, const char *block, uint64_t openings,
+                                    uint64_t backslashes)
+{
+    for (uint64_t rest = openings; rest; rest &= rest - 1) {
+        /* Later loads may have to wait for a store whose place is known late, so few are made. */
+        bool *has_hash = &keys->has_hash[json_key_hash(block + __builtin_ctzll(rest) + 1)];
+        if (unlikely(!*has_hash))
+            *has_hash = true;
+    }
+    if (unlikely(backslashes)) {
+        /* The first bytes may belong to a string that opened in the block before. */
+        uint64_t early = openings << 1 | 1;
+        early |= early << 1;
+        keys->has_escapes |= (backslashes & (early | early << 2)) != 0;
+    }
+}
+
 /* A lost quote or bracket would otherwise swallow the events that follow, so each opening's place is checked. */
 static ALWAYS_INLINE bool string_may_follow(unsigned char byte)
 {
@@ -157,6 +174,7 @@ static ALWAYS_INLINE const char *skip_container(struct json_scan *scan, const ch
                                                 classifier *classify, sifter *sift)
 {
     struct initials initials = initials_of(scan, wanted);
+    struct json_seen_keys *keys = scan->keys;
     char open[JSON_MAX_DEPTH];
     open[0] = *start;
     size_t depth = 1;
@@ -169,6 +187,8 @@ static ALWAYS_INLINE const char *skip_container(struct json_scan *scan, const ch
             note_sought(scan, block + BLOCK_BYTES);
         }
         in_string = between_quotes(quotes) ^ -(in_string >> 63);
+        if (wanted)
+            note_keys(keys, block, quotes & in_string, backslashes);
         uint64_t plain = sift(block, initials) | sift(block + HALF_BLOCK_BYTES, initials) << 32;
         uint64_t openings = quotes & in_string & ~plain, brackets = (low.brackets | high.brackets << 32) & ~in_string;
         for (uint64_t marks = openings | brackets; marks; marks &= marks - 1) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/str.h"
+#include "format/json/key_filter.h"
 #include "format/json/number.h"
 
 #ifdef __SSE2__
@@ -30,6 +31,8 @@ struct json_scan {
      */
     struct str sought;
     const char *sought_until;
+
+    struct json_seen_keys *keys; /* for json_skip_container() */
 };
 
 /* Integer members of "args" that are picked out while it is skipped. A name has three letters or more. */
@@ -87,7 +90,7 @@ static ALWAYS_INLINE const char *json_skip_string(struct json_scan *scan, const 
 
 /*
  * `at` is the opening brace or bracket. Only quotes and nesting are checked. `wanted` is NULL, or has a place for each
- * enum json_wanted_arg, which is set if the object has that member.
+ * enum json_wanted_arg, which is set if the object has that member; then its strings also go into `scan->keys`.
  */
 const char *json_skip_container(struct json_scan *scan, const char *at, int64_t *wanted);
 
