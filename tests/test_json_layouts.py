@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 from harness import problems, query, run
-from writers.chrome import trace, whole
+from writers.chrome import event, trace, whole
 
 ROWS = "SELECT name, ts, dur, EXTRACT_ARG(arg_set_id, 'args.text') AS text FROM slice ORDER BY id"
 NAMES = "SELECT name FROM slice ORDER BY ts"
@@ -144,3 +144,22 @@ def test_spacing_order_and_digits_may_change_with_every_member(save):
     path = save("[" + ",".join(lines) + "]")
     sql = "SELECT s.name, ts, tid FROM slice s JOIN thread_track t ON t.id = track_id JOIN thread USING (utid)"
     assert sorted(query(path, sql)) == sorted(expected)
+
+
+def test_thousands_of_flows_in_any_order_each_join_their_own_slices(save):
+    rng, events, last, arrows, lost = random.Random(6), [], {}, [], 0
+    for ts in range(14000):
+        phase, flow = rng.choice("stf"), rng.randrange(3000)
+        events += [whole("a", ts, 0.5), event(phase, "flow", ts, id=flow, cat="c", bp="e")]
+        if phase != "s" and flow not in last:
+            lost += 1
+            continue
+        if phase != "s":
+            arrows.append((last[flow], ts))
+        if phase != "f":
+            last[flow] = ts
+    rng.shuffle(events)
+    path = save(trace(*events))
+    for threads in 1, 3:
+        assert query(path, "SELECT slice_out, slice_in FROM flow ORDER BY id", "--threads", threads) == arrows
+    assert problems(path) == {"flow_end_without_start": lost}
