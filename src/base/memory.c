@@ -8,10 +8,14 @@
 
 #include "base/error.h"
 
-enum { ARENA_PAGE_BYTES = 64 << 10, HUGE_PAGE_BYTES = 2 << 20 };
+enum { LEAST_PAGE_BYTES = 64 << 10, MOST_PAGE_BYTES = 16 << 20 };
+
+/* A huge page rounds an array up by as much as 2 MB. */
+enum { LEAST_HUGE_BYTES = 4 << 20 };
 
 struct arena_page {
     struct arena_page *previous;
+    size_t total; /* with all those before it */
     char bytes[];
 };
 
@@ -25,7 +29,7 @@ static void *or_raise(void *allocated)
 /* Faulting large arrays in by small pages takes up to a fifth of a load. This is advice, and may be ignored. */
 static void *with_huge_pages(void *allocated, size_t size)
 {
-    if (size >= HUGE_PAGE_BYTES) {
+    if (size >= LEAST_HUGE_BYTES) {
         /* Whole pages at both ends, or the mapping would be split, and realloc() would have to copy. */
         size_t lead = (uintptr_t)allocated % (size_t)getpagesize();
         madvise((char *)allocated - lead, lead + malloc_usable_size(allocated), MADV_HUGEPAGE);
@@ -68,15 +72,23 @@ char *memory_format(const char *format, ...)
     return or_raise(size < 0 ? NULL : text);
 }
 
+/* Pages grow with the arena. One that is likely to fill is faulted in at once, which takes half as long. */
+static void add_page(struct arena *arena, size_t least)
+{
+    size_t total = arena->pages ? arena->pages->total : 0;
+    size_t size = max_u64(max_u64(least, LEAST_PAGE_BYTES), min_u64(total / 32, MOST_PAGE_BYTES));
+    struct arena_page *page = memory_resize(NULL, sizeof(*page) + size, 1);
+    if (total > 0)
+        madvise((char *)page - (uintptr_t)page % (size_t)getpagesize(), size, MADV_POPULATE_WRITE);
+    *page = (struct arena_page){arena->pages, total + size};
+    *arena = (struct arena){.pages = page, .next = page->bytes, .left = size};
+}
+
 void *arena_alloc(struct arena *arena, size_t size)
 {
     size = (size + 7) & ~(size_t)7;
-    if (size > arena->left || !arena->next) {
-        size_t page_size = max_u64(size, ARENA_PAGE_BYTES);
-        struct arena_page *page = memory_resize(NULL, sizeof(*page) + page_size, 1);
-        page->previous = arena->pages;
-        *arena = (struct arena){.pages = page, .next = page->bytes, .left = page_size};
-    }
+    if (size > arena->left || !arena->next)
+        add_page(arena, size);
     void *allocated = arena->next;
     arena->next += size;
     arena->left -= size;

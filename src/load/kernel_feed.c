@@ -4,7 +4,7 @@
 #include "load/merge.h"
 
 /* Enough that passing it between threads costs little. It must not depend on their number: see is_too_early(). */
-enum { STEP_WORDS = 32 << 10, MAX_STEP_CHUNKS = 16 };
+enum { STEP_WORDS = 24 << 10, MAX_STEP_CHUNKS = 16 };
 
 /* What one thread writes for each event is kept off the other's cache lines. */
 struct piece {
@@ -53,6 +53,7 @@ struct kernel_feed *kernel_feed_new(struct decode_queue *queue, struct machine_c
     feed->commons = commons;
     feed->merging.job.run = merge_chunks;
     feed->merging.raw_events.column_count = table_schemas[TABLE_FTRACE_EVENT].stored_count;
+    feed->merging.raw_events.final_columns = ~(1U << FTRACE_UTID);
     feed->merging.merge.raw_events = &feed->merging.raw_events;
     return feed;
 }

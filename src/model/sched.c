@@ -24,7 +24,7 @@ struct sched {
     struct sched_seams seams;
 };
 
-static string_id state_name(struct sched *sched, unsigned state)
+static ALWAYS_INLINE string_id state_name(struct sched *sched, unsigned state)
 {
     string_id *name = vector_at(&sched->state_names, state % TASK_STATE_LIMIT);
     if (unlikely(*name == STRING_NONE)) {
@@ -68,7 +68,8 @@ static const struct event_type sched_switch = {
         "next_comm={next_comm} next_pid={next_pid} next_prio={next_prio}",
         "{prev_comm}:{prev_pid} [{prev_prio}] {prev_state:plugin} ==> {next_comm}:{next_pid} [{next_prio}]")};
 
-static void switch_out(struct sched *sched, struct sched_cpu *cpu, int64_t tid, const struct kernel_event *event)
+static ALWAYS_INLINE void switch_out(struct sched *sched, struct sched_cpu *cpu, int64_t tid,
+                                     const struct kernel_event *event)
 {
     unsigned state = (unsigned)event_int(event, PREV_STATE);
     uint32_t utid = threads_get(sched->threads, tid);
@@ -248,6 +249,8 @@ static void start(void *model, struct machine *machine)
     sched->machine = machine;
     sched->threads = machine->threads;
     sched->table = &machine->store->tables[TABLE_SCHED];
+    sched->table->final_columns = ~(1U << SCHED_DUR | 1U << SCHED_END_STATE);
+    machine->store->tables[TABLE_STATE_CHANGE].final_columns = UINT32_MAX;
     machine_subscribe(machine, subscriptions, COUNT_OF(subscriptions), model);
     store_derive_later(machine->store, TABLE_THREAD_STATE, thread_state_derive);
     store_derive_later(machine->store, TABLE_SCHED_CYCLES, sched_cycles_derive);

@@ -217,7 +217,7 @@ bool row_filter_rejects_block(const struct row_filter *filter, uint32_t row)
     if (block->bits == 64)
         return false;
     return filter->high < block->base ||
-           (filter->low > block->base && (uint64_t)filter->low - (uint64_t)block->base > block->mask);
+           (filter->low > block->base && (uint64_t)filter->low - (uint64_t)block->base > block_reach(block));
 }
 
 WITH_AVX2_CLONE static void test_range(const struct row_filter *filter, const int64_t *restrict keys, size_t count,

@@ -4,6 +4,7 @@ library_sources += files(
   'arg_scan.c',
   'args.c',
   'block.c',
+  'block_pack.c',
   'schema.c',
   'store.c',
   'table.c',

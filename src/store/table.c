@@ -23,7 +23,11 @@ void table_make_room(struct table *table)
     vector_reserve(&table->blocks, table->row_count ? table->column_count : 0);
     for (unsigned column = 0; column < table->column_count; column++) {
         if (table->row_count) {
-            block_pack(&table->blocks.items[table->blocks.count], tail_of(table, column));
+            struct block *block = &table->blocks.items[table->blocks.count];
+            if (column < 32 && table->final_columns >> column & 1)
+                block_pack_final(block, tail_of(table, column), &table->arena);
+            else
+                block_pack(block, tail_of(table, column));
             table->blocks.count++;
         }
         fill_with_nulls(tail_of(table, column));
@@ -198,6 +202,7 @@ void table_clear(struct table *table)
     vector_each(block, &table->blocks)
         block_free(block);
     vector_free(&table->blocks);
+    arena_free(&table->arena);
     free(table->tail);
     *table = (struct table){.column_count = table->column_count};
 }

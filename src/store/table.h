@@ -15,6 +15,10 @@ struct table {
     uint32_t packed_rows, tail_end;
     int64_t *tail;
     VECTOR(struct block) blocks; /* for each BLOCK_ROWS rows, one for each column */
+
+    /* A bit for each column whose full blocks are seldom written again: see block_pack_final(). */
+    uint32_t final_columns;
+    struct arena arena;
 };
 
 /* A new row, whose cells are NULL. It can be filled with row_set() until the next is appended. */
@@ -73,7 +77,7 @@ void table_write_blocks(struct table *table, unsigned column, uint32_t first, ui
 /* Makes one column share the memory of another. Neither may be written after that. */
 void table_share_column(struct table *table, unsigned from, unsigned to);
 
-/* The tables must have as many rows. */
+/* The tables must have as many rows, and neither column may be final. */
 void table_swap_columns(struct table *a, unsigned column_of_a, struct table *b, unsigned column_of_b);
 
 /* The first row whose cell is not below `cell`, in a sorted column. */

@@ -41,6 +41,46 @@ TEST(cells_of_every_width_read_back_after_any_changes)
     }
 }
 
+static void assert_within_reach(const struct table *table, const int64_t *cells)
+{
+    for (uint32_t row = 0; row < table->packed_rows; row++) {
+        const struct block *block = table_block(table, 0, row);
+        if (cells[row] != CELL_NULL && block->bits < 64)
+            assert_true(cells[row] >= block->base &&
+                        (uint64_t)cells[row] - (uint64_t)block->base <= block_reach(block));
+    }
+}
+
+TEST(final_columns_read_back_whether_they_rise_or_take_few_values)
+{
+    uint64_t seed = 5;
+    unsigned sloped = 0, with_palette = 0;
+    for (unsigned round = 0; round < 600; round++) {
+        struct table table = {.column_count = 1, .final_columns = 1};
+        int64_t expected[ROWS], few[40];
+        uint64_t rising = round % 5 ? random_bits(&seed, 62) : random_next(&seed);
+        for (size_t i = 0; i < COUNT_OF(few); i++)
+            few[i] = (int64_t)(rising + random_bits(&seed, round / 2 % 14));
+        for (uint32_t row = 0; row < ROWS; row++) {
+            rising += random_bits(&seed, round / 2 % 37);
+            expected[row] = round % 2 ? (int64_t)rising : few[random_next(&seed) % (round / 2 % COUNT_OF(few) + 1)];
+            if (round % 7 == 0 && random_bits(&seed, 9) == 0)
+                expected[row] = CELL_NULL;
+            row_set(table_append(&table), 0, expected[row]);
+        }
+        sloped += table_block(&table, 0, 0)->slope != 0;
+        with_palette += table_block(&table, 0, 0)->has_palette;
+        assert_holds(&table, 0, expected);
+        assert_within_reach(&table, expected);
+
+        uint32_t row = (uint32_t)(random_next(&seed) % ROWS);
+        table_set(&table, 0, row, expected[row] = few[0]);
+        assert_holds(&table, 0, expected);
+        table_clear(&table);
+    }
+    assert_true(sloped > 100 && with_palette > 50);
+}
+
 TEST(the_extreme_integers_and_null_share_a_block)
 {
     const int64_t extremes[] = {INT64_MAX, INT64_MIN + 1, CELL_NULL};
@@ -110,6 +150,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cells_of_every_width_read_back_after_any_changes),
+        cmocka_unit_test(final_columns_read_back_whether_they_rise_or_take_few_values),
         cmocka_unit_test(the_extreme_integers_and_null_share_a_block),
         cmocka_unit_test(sorting_keeps_rows_whole_and_ties_in_order),
         cmocka_unit_test(a_long_column_is_ordered_across_its_segments),

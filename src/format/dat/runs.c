@@ -1,7 +1,7 @@
 #include "format/dat/runs.h"
 
 /* The merge holds a decoded run of every CPU at once, so more CPUs get shorter runs. */
-enum { LONGEST_RUN = 128 << 10, SHORTEST_RUN = 16 << 10, ALL_STREAMS_BYTES = 4 << 20 };
+enum { LONGEST_RUN = 64 << 10, SHORTEST_RUN = 16 << 10, ALL_STREAMS_BYTES = 4 << 20 };
 
 static void fit_place_bits(struct dat_runs *runs, uint64_t run_bytes)
 {
