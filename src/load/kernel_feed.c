@@ -3,8 +3,8 @@
 #include "load/duplicates.h"
 #include "load/merge.h"
 
-/* Enough that passing it between threads costs little. It must not depend on their number: see is_too_early(). */
-enum { STEP_WORDS = 24 << 10, MAX_STEP_CHUNKS = 16 };
+/* How far chunks are taken ahead must not depend on the number of threads: see is_too_early() in duplicates.c. */
+enum { WAITING_WORDS = MERGED_WORDS * 3 / 2, MAX_WAITING_CHUNKS = 16 };
 
 /* What one thread writes for each event is kept off the other's cache lines. */
 struct piece {
@@ -14,9 +14,9 @@ struct piece {
 
 struct merge_job {
     struct job job;
-    struct decoded *chunks[MAX_STEP_CHUNKS];
-    size_t chunk_count;
-    enum feed_state state; /* after these chunks */
+    struct decoded *chunks[MAX_WAITING_CHUNKS]; /* not yet open; NULL stands for the end */
+    size_t chunk_count, opened;
+    enum feed_state state;
     struct merge merge;
     struct table raw_events;
     char gap[CACHE_LINE_BYTES];
@@ -36,14 +36,16 @@ static void merge_chunks(struct job *job, unsigned worker)
     (void)worker;
     struct merge_job *merging = (struct merge_job *)job;
     merging->merge.out->words.count = merging->merge.out->stretches.count = 0;
-    for (size_t i = 0; i < merging->chunk_count; i++) {
-        if (!merge_add(&merging->merge, merging->chunks[i])) {
+    for (; merging->opened < merging->chunk_count; merging->opened++) {
+        struct decoded *decoded = merging->chunks[merging->opened];
+        enum merge_result result = merge_add(&merging->merge, decoded);
+        if (result == MERGE_TOO_LATE)
             merging->state = FEED_TOO_LATE;
+        if (result != MERGE_DONE)
             return;
-        }
+        if (!decoded)
+            merging->state = FEED_DONE;
     }
-    if (merging->state == FEED_DONE)
-        merge_end(&merging->merge);
 }
 
 struct kernel_feed *kernel_feed_new(struct decode_queue *queue, struct machine_commons *commons)
@@ -58,21 +60,29 @@ struct kernel_feed *kernel_feed_new(struct decode_queue *queue, struct machine_c
     return feed;
 }
 
+static void refill_chunks(struct merge_job *merging, struct decode_queue *queue)
+{
+    size_t count = 0, words = 0;
+    for (size_t next = merging->opened; count < MAX_WAITING_CHUNKS; next++) {
+        if (next >= merging->chunk_count && words >= WAITING_WORDS)
+            break;
+        struct decoded *decoded = next < merging->chunk_count ? merging->chunks[next] : decode_queue_take(queue);
+        merging->chunks[count++] = decoded;
+        if (!decoded)
+            break;
+        words += decoded->batch.words.count;
+    }
+    merging->chunk_count = count;
+    merging->opened = 0;
+}
+
 static void start_merging(struct kernel_feed *feed)
 {
     struct merge_job *merging = &feed->merging;
     vector_each(decoded, &merging->merge.spent)
         decode_queue_give_back(feed->queue, *decoded);
-    merging->merge.spent.count = merging->chunk_count = 0;
-    for (size_t words = 0; words < STEP_WORDS && merging->chunk_count < MAX_STEP_CHUNKS;) {
-        struct decoded *decoded = decode_queue_take(feed->queue);
-        if (!decoded) {
-            merging->state = FEED_DONE;
-            break;
-        }
-        merging->chunks[merging->chunk_count++] = decoded;
-        words += decoded->batch.words.count;
-    }
+    merging->merge.spent.count = 0;
+    refill_chunks(merging, feed->queue);
     merging->merge.out = &feed->pieces[feed->steps++ % 2].merged;
     workers_submit_first(feed->queue->workers, &merging->job);
 }

@@ -12,7 +12,7 @@ enum feed_state {
 
 struct kernel_feed *kernel_feed_new(struct decode_queue *queue, struct machine_commons *commons);
 
-/* Hands a few chunks' worth of events to their machines. The last step fills ftrace_event. */
+/* Hands one piece of the stream to their machines. The last step fills ftrace_event. */
 enum feed_state kernel_feed_step(struct kernel_feed *feed);
 
 /* After a step has raised, drain the workers first. */

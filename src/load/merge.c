@@ -104,7 +104,7 @@ static void play_round(struct merge *merge, struct round round, uint64_t limit, 
     size_t leaves = (size_t)1 << round.place_bits;
     struct merged *out = merge->out;
     struct table *raw_events = merge->raw_events;
-    for (uint64_t key = round.tree[1]; key < limit;) {
+    for (uint64_t key = round.tree[1]; key < limit && out->words.count < MERGED_WORDS;) {
         size_t place = key & (leaves - 1);
         cursor = &cursors[place];
         struct kernel_event *event = cursor->event, *after = cursor->event = event_after(event);
@@ -144,18 +144,21 @@ static int64_t drop_spent_cursors(struct merge *merge)
     return earliest;
 }
 
-/* `next` is the chunk that may have events from `next_ts` on, or NULL. */
-static void hand_on_before(struct merge *merge, int64_t next_ts, const struct planned_chunk *next)
+/* `next` is the chunk that may have events from `next_ts` on, or NULL. False if `out` filled first. */
+static bool hand_on_before(struct merge *merge, int64_t next_ts, const struct planned_chunk *next)
 {
     for (bool is_far = true; is_far;) {
         int64_t base = drop_spent_cursors(merge);
         if (merge->cursors.count == 0 || base > next_ts)
-            return;
+            break;
         struct round round = start_round(merge, base);
         is_far = (uint64_t)next_ts - (uint64_t)base >= round.far;
         size_t ties_due = is_far ? 0 : next ? place_of(merge, next) : merge->cursors.count;
         play_round(merge, round, key_of(round, next_ts, 0) + ties_due, next_ts);
+        if (merge->out->words.count >= MERGED_WORDS)
+            return false;
     }
+    return true;
 }
 
 static bool is_too_late(const struct merge *merge, const struct decoded *decoded)
@@ -166,26 +169,22 @@ static bool is_too_late(const struct merge *merge, const struct decoded *decoded
     return ts < merge->last_ts || planned_chunk_compare_rank(&decoded->plan, &merge->last_chunk) < 0;
 }
 
-bool merge_add(struct merge *merge, struct decoded *decoded)
+enum merge_result merge_add(struct merge *merge, struct decoded *decoded)
 {
-    if (decoded->first == decoded->end) {
+    if (decoded && decoded->first == decoded->end) {
         vector_push(&merge->spent, decoded);
-        return true;
+        return MERGE_DONE;
     }
-    if (is_too_late(merge, decoded))
-        return false;
+    if (decoded && is_too_late(merge, decoded))
+        return MERGE_TOO_LATE;
 
     /* No later chunk was planned to begin before this one was. */
-    int64_t next_ts = min_i64(decoded->first->ts, decoded->plan.chunk.first_ts);
-    hand_on_before(merge, next_ts, &decoded->plan);
-    end_stretch(merge->out, next_ts, decoded->plan.source, NULL);
-    push(merge, decoded);
-    return true;
-}
-
-void merge_end(struct merge *merge)
-{
-    hand_on_before(merge, INT64_MAX, NULL); /* The last event finishes its chunk, and so a stretch. */
+    int64_t next_ts = decoded ? min_i64(decoded->first->ts, decoded->plan.chunk.first_ts) : INT64_MAX;
+    bool is_done = hand_on_before(merge, next_ts, decoded ? &decoded->plan : NULL);
+    end_stretch(merge->out, next_ts, is_done && decoded ? decoded->plan.source : NULL, NULL);
+    if (is_done && decoded)
+        push(merge, decoded);
+    return is_done ? MERGE_DONE : MERGE_FULL;
 }
 
 void merge_free(struct merge *merge)

@@ -16,6 +16,9 @@ struct merged_stretch {
     const struct source *opened, *finished; /* whose chunk, after these events; or NULL */
 };
 
+/* Pieces of one size keep both threads busy. Passing on one of this size costs little, and it stays in the cache. */
+enum { MERGED_WORDS = 24 << 10 };
+
 /* A piece of the stream. The events are copies, so that the next core reads them from one place. */
 struct merged {
     VECTOR(uint64_t) words;
@@ -46,9 +49,12 @@ struct merge {
     struct planned_chunk last_chunk;
 };
 
-/* Adds to `out` all that comes before the chunk. False if it begins before events that were handed on. */
-bool merge_add(struct merge *merge, struct decoded *decoded);
+enum merge_result {
+    MERGE_DONE,
+    MERGE_FULL,     /* call it again with the same chunk, and an empty `out` */
+    MERGE_TOO_LATE, /* the chunk begins before events that were handed on */
+};
 
-/* Adds the rest. */
-void merge_end(struct merge *merge);
+/* Adds to `out` all that comes before the chunk, and opens that. With NULL, adds all the rest. */
+enum merge_result merge_add(struct merge *merge, struct decoded *decoded);
 void merge_free(struct merge *merge);
