@@ -114,7 +114,7 @@ double column_id_count(struct column *column)
     double count = 0;
     for (uint32_t row = 0; column->type == COLUMN_INT && row < table->packed_rows; row += BLOCK_ROWS) {
         const struct block *block = table_block(table, column->stored, row);
-        count = fmax(count, (double)block->base + (double)block->mask + 1);
+        count = fmax(count, (double)block->base + (double)block_reach(block) + 1);
     }
     column->id_count = fmax(column_distinct(column), count <= 2.0 * table->row_count ? count : 0);
     return column->id_count;
