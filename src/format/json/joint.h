@@ -7,14 +7,12 @@
 
 #include "format/json/scan.h"
 
-#define JSON_EVENT_KEYS(X)                                                                                             \
-    X(PH, "ph")                                                                                                        \
-    X(PID, "pid")                                                                                                      \
-    X(TID, "tid")                                                                                                      \
-    X(TS, "ts")                                                                                                        \
-    X(DUR, "dur") X(TTS, "tts") X(TDUR, "tdur") X(NAME, "name") X(CAT, "cat") X(ARGS, "args") X(ID, "id")              \
-        X(ID2, "id2") X(BP, "bp") X(S, "s") X(SCOPE, "scope") X(BIND_ID, "bind_id") X(FLOW_IN, "flow_in")              \
-            X(FLOW_OUT, "flow_out")
+/* clang-format off */
+#define JSON_EVENT_KEYS(X) \
+    X(PH, "ph") X(PID, "pid") X(TID, "tid") X(TS, "ts") X(DUR, "dur") X(TTS, "tts") X(TDUR, "tdur") \
+    X(NAME, "name") X(CAT, "cat") X(ARGS, "args") X(ID, "id") X(ID2, "id2") X(BP, "bp") X(S, "s") \
+    X(SCOPE, "scope") X(BIND_ID, "bind_id") X(FLOW_IN, "flow_in") X(FLOW_OUT, "flow_out")
+/* clang-format on */
 
 enum json_key {
     JSON_KEY_NONE, /* before the first member, and after the last */
