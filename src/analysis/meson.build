@@ -1,5 +1,6 @@
 subdir('diff')
 library_sources += files(
+  'blind_spots.c',
   'frequency.c',
   'json_writer.c',
   'owners.c',
@@ -35,7 +36,6 @@ library_sources += files(
   'answer/story_text.c',
   'answer/story_waits.c',
   'answer/words.c',
-  'frames/breaks.c',
   'frames/choose.c',
   'frames/choreographer.c',
   'frames/finder.c',
@@ -57,7 +57,6 @@ library_sources += files(
   'pacing/phase.c',
   'pacing/sentences.c',
   'why/backlog.c',
-  'why/blind_spots.c',
   'why/circumstances.c',
   'why/collectives.c',
   'why/collectives_output.c',

@@ -76,3 +76,8 @@ int64_t thread_key(struct frame_owner owner)
         owner.upid = CELL_NULL;
     return owner_key(owner);
 }
+
+bool breaks_between(struct frame_finder *finder, int64_t machine, int64_t ts, int64_t end_ts)
+{
+    return blind_between(&finder->breaks, finder->store, machine, ts, end_ts);
+}

@@ -1,6 +1,7 @@
 /* What the sources of frames share. Each adds what it sees; choose.c then keeps the best for each process. */
 #pragma once
 
+#include "analysis/blind_spots.h"
 #include "base/map.h"
 #include "store/args.h"
 
@@ -66,15 +67,11 @@ struct found_slice {
     string_id name;
 };
 
-struct record_break {
-    int64_t machine, ts, end_ts;
-};
-
 struct frame_finder {
     struct store *store;
     struct arg_reader args;
     VECTOR(struct found_slice) slices[ROLE_COUNT]; /* in the order of time */
-    VECTOR(struct record_break) breaks;
+    blind_spots breaks;
     VECTOR(struct frame_mark) marks;
     VECTOR(struct found_frame) frames;
 };
@@ -97,11 +94,8 @@ struct found_frame *frame_add(struct frame_finder *finder, enum frame_rank rank,
 void read_cells(struct frame_finder *finder, int64_t set, const char *const *keys, size_t count, int64_t *cells);
 /* Such a cell as a string. Safe even if the trace gave a number instead. */
 string_id cell_text(struct frame_finder *finder, int64_t cell);
-
-/* breaks.c */
-void breaks_find(struct frame_finder *finder);
-/* Whether events of the machine may be missing between the two times. */
-bool breaks_between(const struct frame_finder *finder, int64_t machine, int64_t ts, int64_t end_ts);
+/* Whether a mark may be missing between the two times, so that two frames would look like one long one. */
+bool breaks_between(struct frame_finder *finder, int64_t machine, int64_t ts, int64_t end_ts);
 
 /* names.c */
 /* Whether the text is the name, but for a number after it. */

@@ -60,7 +60,6 @@ static bool find_frames(void *context, struct error *error)
     (void)error;
     struct frame_finder *finder = context;
     struct store *store = finder->store;
-    breaks_find(finder);
     slices_find(finder);
     timeline_find_frames(finder);
     choreographer_find_frames(finder);

@@ -1,7 +1,7 @@
 /* A job's life as a few stages. A stage's cause may still depend on whether the engine was busy. */
 #pragma once
 
-#include "analysis/why/blind_spots.h"
+#include "analysis/blind_spots.h"
 #include "analysis/why/engine_turns.h"
 #include "analysis/why/explainer.h"
 #include "analysis/why/hosts.h"

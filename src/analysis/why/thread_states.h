@@ -1,7 +1,7 @@
 /* What one thread was doing, read from its own rows of `sched` and `slice`, so that `thread_state` is never derived. */
 #pragma once
 
-#include "analysis/why/blind_spots.h"
+#include "analysis/blind_spots.h"
 #include "analysis/why/explainer.h"
 #include "analysis/why/row_groups.h"
 

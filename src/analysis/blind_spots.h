@@ -8,8 +8,11 @@ struct blind_spot {
     const char *detail; /* what would explain it */
 };
 
-/* Machine by machine and in time order, without overlap. All zeros is not found yet. */
+/* Machine by machine and in time order, without overlap. All zeros is not found yet. Use it with only one of these. */
 typedef VECTOR(struct blind_spot) blind_spots;
 
-/* The first that ends after `ts`. Each machine's last never ends, so there always is one. */
+/* The first that ends after `ts`, for the kernel's events. Each machine's last never ends, so there always is one. */
 const struct blind_spot *blind_spot_after(blind_spots *spots, struct store *store, int64_t machine, int64_t ts);
+
+/* Whether any one file may lack events between the times of two events. */
+bool blind_between(blind_spots *spots, struct store *store, int64_t machine, int64_t start, int64_t end);
