@@ -40,11 +40,18 @@
          (item)++)
 
 /* Not stable: `compare` must break every tie that could show in a result. */
+/* Items that are in order already cost one comparison each. */
 #define vector_sort(vector, compare)                                                                                   \
-    ((vector)->count > 1 ? qsort((vector)->items, (vector)->count, vector_item_size(vector), compare) : (void)0)
+    vector_sort_items((vector)->items, (vector)->count, vector_item_size(vector), compare)
+
+/* Faster, for items that begin with the int64_t to sort them by. */
+#define vector_sort_by_first(vector)                                                                                   \
+    vector_sort_items_by_first((vector)->items, (vector)->count, vector_item_size(vector))
 
 #define vector_free(vector) (free((vector)->items), (vector)->items = NULL, (vector)->count = (vector)->capacity = 0)
 
 __attribute__((returns_nonnull)) void *vector_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
 __attribute__((returns_nonnull)) void *vector_extend(void *items, size_t *count, size_t *capacity, size_t needed,
                                                      size_t item_size);
+void vector_sort_items(void *items, size_t count, size_t item_size, int (*compare)(const void *, const void *));
+void vector_sort_items_by_first(void *items, size_t count, size_t item_size);
