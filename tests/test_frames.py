@@ -285,3 +285,9 @@ def test_a_cut_database_keeps_the_frames_in_its_range_and_no_dangling_id(save, t
     assert rows(out, JOBS) == [(200, 2)]
     assert rows(out, "SELECT ts / 1000, slice_id FROM frame") == [(200, None)]
     assert dangling_ids(out) == []
+
+
+def test_a_plain_marker_counts_after_any_number_of_atraces(save):
+    slices = [span(10 * n, 10 * n + 5, "work") for n in range(1, 50)]
+    path = save(trace(*slices, *(marker(us, "eglSwapBuffers", tgid=100) for us in (1000, 1400))))
+    assert query(path, SPANS) == [(1000, 400)]

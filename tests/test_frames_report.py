@@ -253,3 +253,12 @@ def test_a_frames_parts_add_up_and_its_series_bounds_do(save, seed):
         own = [part for part in subject["parts"] if part["depth"] == 0]
         assert [part["ts"] for part in own] + [subject["end_ts"]] == (
             [subject["start_ts"]] + [part["ts"] + part["dur"] for part in own])
+
+
+@pytest.mark.parametrize("missing, found", [(2, [18]), (3, [])])
+def test_a_marker_may_be_missing_from_the_first_tenth_of_the_frames(save, tmp_path, missing, found):
+    logs = [event for n in range(missing, 20) for event in mark(2_000 + n * PERIOD, "client timed out")]
+    path, copy = save(game([(PERIOD, 3_000, 0)] * 20, logs)), tmp_path / "copy.pftrace"
+    run("export", path, "-o", copy)
+    for each in path, copy:
+        assert [m["found_in"] for m in only_series(each)["markers"] if m["is_alarming"]] == found

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "analysis/units.h"
+#include "base/workers.h"
 
 enum { MAX_CANDIDATES = 5 };
 
@@ -31,6 +32,23 @@ static int compare_processes(const void *left, const void *right)
     if (a->who.pid == b->who.pid && a->who.machine != b->who.machine)
         return COMPARE(a->who.machine, b->who.machine);
     return a->who.pid != b->who.pid ? COMPARE(a->who.pid, b->who.pid) : COMPARE(a->who.owner, b->who.owner);
+}
+
+static void charge_cpu_time(struct report *report)
+{
+    for (uint32_t utid = 0; utid < report->owners.threads->row_count; utid++) {
+        const struct usage *usage = &report->thread_usages[utid];
+        uint32_t owner = owners_find(&report->owners, CELL_NULL, utid);
+        if (usage->ns == 0 || owner == NO_OWNER || !owners_include(&report->owners, owner))
+            continue;
+        uint32_t process = report_process_of(report, owner);
+        struct usage *total = &report->processes.items[process].cpu;
+        figure_add(&total->ns, usage->ns);
+        figure_add(&total->clocked_ns, usage->clocked_ns);
+        total->khz_ns += usage->khz_ns;
+    }
+    free(report->thread_usages);
+    report->thread_usages = NULL;
 }
 
 static void borrow_thread_names(struct report *report)
@@ -155,6 +173,23 @@ static size_t list_candidates(const struct report *report, const char *part, str
     return count;
 }
 
+static void add_pacing(struct report *report)
+{
+    pacing_compute(&report->pacing, report->store, &report->window, &report->owners);
+}
+
+/* These run side by side, so none may touch what another writes. The slowest come first. */
+static void (*const sections[])(struct report *report) = {
+    add_pacing,         report_add_gpus,      report_add_cpus, report_add_counters, report_add_stages,
+    report_add_kernels, report_add_gpu_notes, report_add_uids, report_add_displays,
+};
+
+static void add_section(void *report, size_t index, unsigned worker)
+{
+    (void)worker;
+    sections[index](report);
+}
+
 bool report_compute(struct report *report, struct store *store, struct report_request request, struct error *error)
 {
     report->store = store;
@@ -169,16 +204,10 @@ bool report_compute(struct report *report, struct store *store, struct report_re
 
     add_machines(report);
     add_stats(report);
-    report_add_gpus(report);
-    report_add_gpu_notes(report);
-    report_add_stages(report);
-    report_add_kernels(report);
-    report_add_counters(report);
-    report_add_uids(report);
-    report_add_cpus(report);
+    report_add_devices(report);
+    parallel_for(store->threads, COUNT_OF(sections), add_section, report);
+    charge_cpu_time(report);
     report_add_slices(report);
-    report_add_displays(report);
-    pacing_compute(&report->pacing, store, &report->window, &report->owners);
     finish_processes(report);
 
     if (!found) {
@@ -221,5 +250,6 @@ void report_free(struct report *report)
     window_free(&report->window);
     owners_free(&report->owners);
     map_free(&report->process_of_owner);
+    free(report->thread_usages);
     arena_free(&report->texts);
 }

@@ -145,6 +145,7 @@ struct report {
 
     struct owners owners;
     struct map process_of_owner; /* until `processes` is sorted */
+    struct usage *thread_usages; /* by utid, until they are added to `processes` */
     struct arena texts;
 };
 
@@ -162,6 +163,7 @@ void report_write_json(const struct report *report, FILE *out);
 
 /* For the sections. */
 
+void report_add_devices(struct report *report);
 void report_add_gpus(struct report *report);
 void report_add_gpu_notes(struct report *report);
 void report_add_stages(struct report *report);

@@ -97,27 +97,12 @@ static void add_cpu_rows(const struct cpu_pass *pass)
     }
 }
 
-static void charge_processes(const struct cpu_pass *pass)
-{
-    struct report *report = pass->report;
-    for (uint32_t utid = 0; utid < report->owners.threads->row_count; utid++) {
-        const struct usage *usage = &pass->usages[utid];
-        if (!pass->counts_as_busy[utid] || usage->ns == 0)
-            continue;
-        uint32_t process = report_process_of(report, owners_find(&report->owners, CELL_NULL, utid));
-        struct usage *total = &report->processes.items[process].cpu;
-        figure_add(&total->ns, usage->ns);
-        figure_add(&total->clocked_ns, usage->clocked_ns);
-        total->khz_ns += usage->khz_ns;
-    }
-}
-
 void report_add_cpus(struct report *report)
 {
     uint32_t thread_count = report->owners.threads->row_count;
     struct cpu_pass pass = {report, store_table(report->store, TABLE_SCHED), clocks_new(report, DEVICE_CPU)};
     pass.last_rows = NEW_ARRAY(uint32_t, pass.clocks->device_count);
-    pass.usages = NEW_ARRAY(struct usage, thread_count);
+    pass.usages = report->thread_usages = NEW_ARRAY(struct usage, thread_count);
     pass.counts_as_busy = NEW_ARRAY(bool, thread_count);
     for (uint32_t utid = 0; utid < thread_count; utid++) {
         uint32_t owner = owners_find(&report->owners, CELL_NULL, utid);
@@ -132,10 +117,8 @@ void report_add_cpus(struct report *report)
         charge_block(&pass, &scan);
     clocks_finish(pass.clocks);
     add_cpu_rows(&pass);
-    charge_processes(&pass);
 
     clocks_free(pass.clocks);
     free(pass.last_rows);
-    free(pass.usages);
     free(pass.counts_as_busy);
 }

@@ -4,30 +4,31 @@
 
 #define NO_ROW UINT32_MAX
 
-/* What every pass needs to know of a job. */
-struct job_key {
-    uint32_t engine; /* NO_ROW if the job is left out */
+/* An engine and an owner that have jobs together. */
+struct user {
+    uint32_t engine; /* NO_ROW if their jobs are left out */
     uint32_t owner;
-    uint32_t process; /* NO_ROW unless it began in the window */
+    uint32_t process, share; /* NO_ROW until they have a job or a run in the window */
 };
 
-struct picked_job {
-    uint32_t job;
-    int64_t end; /* if its value is the start of an interval */
+/* What every pass needs to know of a job. */
+struct job_key {
+    uint32_t user : 31, began_inside : 1;
 };
 
 struct gpu_pass {
     struct report *report;
     const struct table *jobs, *runs;
+    VECTOR(struct user) users;
+    struct map user_of;
     struct job_key *keys;
-    int64_t *values;           /* to sort picked jobs, or runs, by */
-    struct picked_job *picked; /* the jobs that count for the figure in hand */
+    int64_t *values;  /* to sort picked jobs, or runs, by */
+    uint32_t *picked; /* for each of the values, its job's user */
     uint32_t picked_count;
-    struct map share_of;
     struct clocks *clocks;
 };
 
-static void add_devices(struct report *report)
+void report_add_devices(struct report *report)
 {
     const struct store *store = report->store;
     const struct table *gpus = store_table(report->store, TABLE_GPU);
@@ -53,22 +54,33 @@ static void add_devices(struct report *report)
     }
 }
 
-static struct report_share *share_of(struct gpu_pass *pass, uint32_t engine_id, uint32_t owner)
+static uint32_t find_user(struct gpu_pass *pass, int64_t engine, uint32_t owner)
 {
-    struct report_engine *engine = &pass->report->engines.items[engine_id];
-    uint32_t index = map_get(&pass->share_of, engine_id, owner);
+    uint32_t index = map_get(&pass->user_of, (uint64_t)engine, owner);
     if (index == MAP_MISSING) {
-        index = (uint32_t)engine->shares.count;
-        map_put(&pass->share_of, engine_id, owner, index);
-        vector_push(&engine->shares, (struct report_share){owners_label(&pass->report->owners, owner)});
+        bool counts = (uint64_t)engine < pass->report->engines.count && owners_include(&pass->report->owners, owner);
+        index = (uint32_t)pass->users.count;
+        map_put(&pass->user_of, (uint64_t)engine, owner, index);
+        vector_push(&pass->users, (struct user){counts ? (uint32_t)engine : NO_ROW, owner, NO_ROW, NO_ROW});
     }
-    return &engine->shares.items[index];
+    return index;
 }
 
-static struct report_process *process_of(struct report *report, uint32_t owner)
+static struct user *user_of_job(const struct gpu_pass *pass, int64_t job)
 {
-    uint32_t index = report_process_of(report, owner);
-    return &report->processes.items[index];
+    return &pass->users.items[pass->keys[job].user];
+}
+
+/* Gives the user its share and its process, if it has none yet. */
+static struct report_share *share_of(struct report *report, struct user *user)
+{
+    struct report_engine *engine = &report->engines.items[user->engine];
+    if (unlikely(user->share == NO_ROW)) {
+        user->process = report_process_of(report, user->owner);
+        user->share = (uint32_t)engine->shares.count;
+        vector_push(&engine->shares, (struct report_share){owners_label(&report->owners, user->owner)});
+    }
+    return &engine->shares.items[user->share];
 }
 
 static int64_t earliest_ts(const struct table *jobs, uint32_t job)
@@ -80,42 +92,41 @@ static int64_t earliest_ts(const struct table *jobs, uint32_t job)
     return ts;
 }
 
-static void count_job(struct gpu_pass *pass, uint32_t job, struct job_key *key)
+/* Returns whether it began in the window. */
+static bool count_job(struct gpu_pass *pass, uint32_t job, int64_t ts, struct user *user)
 {
     struct report *report = pass->report;
-    struct report_engine *engine = &report->engines.items[key->engine];
-    int64_t ts = table_get(pass->jobs, JOB_TS, job);
+    struct report_engine *engine = &report->engines.items[user->engine];
     if (ts == CELL_NULL) {
         engine->untimed_jobs += window_contains(engine->window, earliest_ts(pass->jobs, job));
-    } else if (window_contains(engine->window, ts)) {
-        key->process = report_process_of(report, key->owner);
-        report->processes.items[key->process].jobs.count++;
-        engine->jobs.count++;
-        share_of(pass, key->engine, key->owner)->jobs++;
+        return false;
     }
+    if (!window_contains(engine->window, ts))
+        return false;
+    share_of(report, user)->jobs++;
+    report->processes.items[user->process].jobs.count++;
+    engine->jobs.count++;
+    return true;
 }
 
 static void count_jobs(struct gpu_pass *pass)
 {
-    struct report *report = pass->report;
-    struct scan scan = {pass->jobs, 3, {JOB_ENGINE_ID, JOB_UPID, JOB_UTID}};
+    struct scan scan = {pass->jobs, 4, {JOB_ENGINE_ID, JOB_UPID, JOB_UTID, JOB_TS}};
     while (scan_next(&scan)) {
-        for (uint32_t i = 0; i < scan.count; i++) {
-            int64_t engine = scan.cells[0][i];
-            struct job_key *key = &pass->keys[scan.first + i];
-            *key = (struct job_key){NO_ROW, owners_find(&report->owners, scan.cells[1][i], scan.cells[2][i]), NO_ROW};
-            if ((uint64_t)engine < report->engines.count && owners_include(&report->owners, key->owner)) {
-                key->engine = (uint32_t)engine;
-                count_job(pass, scan.first + i, key);
-            }
+        for (uint32_t i = 0, job = scan.first; i < scan.count; i++, job++) {
+            uint32_t owner = owners_find(&pass->report->owners, scan.cells[1][i], scan.cells[2][i]);
+            uint32_t index = find_user(pass, scan.cells[0][i], owner);
+            struct user *user = &pass->users.items[index];
+            pass->keys[job] =
+                (struct job_key){index, user->engine != NO_ROW && count_job(pass, job, scan.cells[3][i], user)};
         }
     }
 }
 
-static void pick(struct gpu_pass *pass, uint32_t job, int64_t value, int64_t end)
+static void pick(struct gpu_pass *pass, uint32_t what, int64_t value)
 {
     pass->values[pass->picked_count] = value;
-    pass->picked[pass->picked_count++] = (struct picked_job){job, end};
+    pass->picked[pass->picked_count++] = what;
 }
 
 enum measure { MEASURE_DURATION, MEASURE_LATENCY };
@@ -135,22 +146,32 @@ static void add_distributions(struct gpu_pass *pass, enum measure measure)
         for (uint32_t i = 0; i < scan.count; i++) {
             struct job_key key = pass->keys[scan.first + i];
             int64_t cell = scan.cells[0][i];
-            if (key.process == NO_ROW || cell == CELL_NULL)
+            if (!key.began_inside || cell == CELL_NULL)
                 continue;
+            const struct user *user = &pass->users.items[key.user];
             if (measure == MEASURE_DURATION && scan.cells[2][i] == 1) {
-                engines[key.engine].retired_together_jobs++;
+                engines[user->engine].retired_together_jobs++;
                 continue;
             }
-            pick(pass, scan.first + i, measure == MEASURE_DURATION ? cell : time_between(cell, scan.cells[1][i]), 0);
-            distribution_of(&engines[key.engine].jobs, measure)->count++;
-            distribution_of(&processes[key.process].jobs, measure)->count++;
+            pick(pass, key.user, measure == MEASURE_DURATION ? cell : time_between(cell, scan.cells[1][i]));
+            distribution_of(&engines[user->engine].jobs, measure)->count++;
+            distribution_of(&processes[user->process].jobs, measure)->count++;
         }
     }
     uint32_t *order = sort_indexes(pass->values, pass->picked_count);
-    for (uint32_t i = 0; i < pass->picked_count; i++) {
-        struct job_key key = pass->keys[pass->picked[order[i]].job];
-        distribution_add(distribution_of(&engines[key.engine].jobs, measure), pass->values[order[i]]);
-        distribution_add(distribution_of(&processes[key.process].jobs, measure), pass->values[order[i]]);
+    for (uint32_t first = 0; first < pass->picked_count; first += BLOCK_ROWS) {
+        /* In a loop of their own, these loads from all over memory wait side by side. */
+        uint32_t count = (uint32_t)min_u64(pass->picked_count - first, BLOCK_ROWS), users[BLOCK_ROWS];
+        int64_t values[BLOCK_ROWS];
+        for (uint32_t i = 0; i < count; i++) {
+            users[i] = pass->picked[order[first + i]];
+            values[i] = pass->values[order[first + i]];
+        }
+        for (uint32_t i = 0; i < count; i++) {
+            const struct user *user = &pass->users.items[users[i]];
+            distribution_add(distribution_of(&engines[user->engine].jobs, measure), values[i]);
+            distribution_add(distribution_of(&processes[user->process].jobs, measure), values[i]);
+        }
     }
     free(order);
 }
@@ -160,24 +181,27 @@ enum phase { PHASE_QUEUED, PHASE_RUNNABLE };
 static void add_phase(struct gpu_pass *pass, enum phase phase)
 {
     struct report *report = pass->report;
+    int64_t *ends = memory_resize(NULL, pass->jobs->row_count, sizeof(*ends));
     struct scan scan = {pass->jobs, 3, {JOB_READY_TS, JOB_SUBMIT_TS, phase == PHASE_QUEUED ? JOB_QUEUED_TS : JOB_TS}};
     for (pass->picked_count = 0; scan_next(&scan);) {
         for (uint32_t i = 0; i < scan.count; i++) {
             int64_t ready = scan.cells[0][i] != CELL_NULL ? scan.cells[0][i] : scan.cells[1][i];
             int64_t start = phase == PHASE_QUEUED ? scan.cells[2][i] : ready;
             int64_t end = phase == PHASE_QUEUED ? ready : scan.cells[2][i];
-            if (pass->keys[scan.first + i].engine != NO_ROW && start != CELL_NULL && end != CELL_NULL)
-                pick(pass, scan.first + i, start, end);
+            if (start == CELL_NULL || end == CELL_NULL || user_of_job(pass, scan.first + i)->engine == NO_ROW)
+                continue;
+            ends[pass->picked_count] = end;
+            pick(pass, pass->keys[scan.first + i].user, start);
         }
     }
     uint32_t *order = sort_indexes(pass->values, pass->picked_count);
     for (uint32_t i = 0; i < pass->picked_count; i++) {
-        struct picked_job picked = pass->picked[order[i]];
-        struct report_engine *engine = &report->engines.items[pass->keys[picked.job].engine];
+        struct report_engine *engine = &report->engines.items[pass->users.items[pass->picked[order[i]]].engine];
         coverage_add(phase == PHASE_QUEUED ? &engine->queued : &engine->runnable, engine->window,
-                     pass->values[order[i]], picked.end);
+                     pass->values[order[i]], ends[order[i]]);
     }
     free(order);
+    free(ends);
 }
 
 /* Some drivers log waits with events of their own, so one's waits do not show that another's were recorded. */
@@ -211,8 +235,8 @@ static void add_waits(struct gpu_pass *pass)
     while (scan_next(&scan)) {
         for (uint32_t i = 0; i < scan.count; i++) {
             int64_t job = scan.cells[0][i], ts = scan.cells[1][i], dur = scan.cells[2][i];
-            if (is_row_of(pass->jobs, job) && pass->keys[job].engine != NO_ROW && dur >= 0)
-                add_wait(&report->engines.items[pass->keys[job].engine], ts, dur);
+            if (is_row_of(pass->jobs, job) && user_of_job(pass, job)->engine != NO_ROW && dur >= 0)
+                add_wait(&report->engines.items[user_of_job(pass, job)->engine], ts, dur);
         }
     }
 }
@@ -220,20 +244,32 @@ static void add_waits(struct gpu_pass *pass)
 struct run {
     int64_t start, end;
     int64_t ns; /* in the window; 0 if the job is left out */
-    uint32_t engine, owner;
+    uint32_t engine, user;
     struct device_clock *device;
 };
 
-static struct run read_run(const struct gpu_pass *pass, uint32_t row)
+static ALWAYS_INLINE struct run make_run(struct gpu_pass *pass, int64_t job, int64_t ts, int64_t dur, int64_t engine_id)
 {
-    struct job_key key = pass->keys[table_get(pass->runs, RUN_JOB_ID, row)];
-    struct run run = {.start = table_get(pass->runs, RUN_TS, row), .owner = key.owner};
-    run.end = time_after(run.start, max_i64(table_get(pass->runs, RUN_DUR, row), 0));
-    run.engine = (uint32_t)table_get(pass->runs, RUN_ENGINE_ID, row);
-    run.device = &pass->clocks->devices[pass->report->engines.items[run.engine].ugpu];
-    run.ns =
-        key.engine == NO_ROW ? 0 : window_overlap(pass->report->engines.items[run.engine].window, run.start, run.end);
+    const struct report_engine *engine = &pass->report->engines.items[engine_id];
+    struct run run = {ts,
+                      time_after(ts, max_i64(dur, 0)),
+                      0,
+                      (uint32_t)engine_id,
+                      pass->keys[job].user,
+                      &pass->clocks->devices[engine->ugpu]};
+    struct user user = pass->users.items[run.user];
+    if (user.engine == NO_ROW)
+        return run;
+    run.ns = window_overlap(engine->window, run.start, run.end);
+    if (unlikely(user.engine != run.engine))
+        run.user = find_user(pass, engine_id, user.owner);
     return run;
+}
+
+static struct run read_run(struct gpu_pass *pass, uint32_t row)
+{
+    return make_run(pass, table_get(pass->runs, RUN_JOB_ID, row), table_get(pass->runs, RUN_TS, row),
+                    table_get(pass->runs, RUN_DUR, row), table_get(pass->runs, RUN_ENGINE_ID, row));
 }
 
 /* Runs may overlap, so a run's cycles are the clock's reading at its end less that at its start. */
@@ -253,9 +289,10 @@ static void start_run(struct gpu_pass *pass, struct run run)
     coverage_add(&report->gpus.items[engine->ugpu].busy, engine->window, run.start, run.ns ? run.end : run.start);
     if (run.ns == 0)
         return;
-    struct usage *usage = &process_of(report, run.owner)->gpu;
+    struct user *user = &pass->users.items[run.user];
+    figure_add(&share_of(report, user)->gpu_ns, run.ns);
+    struct usage *usage = &report->processes.items[user->process].gpu;
     figure_add(&usage->ns, run.ns);
-    figure_add(&share_of(pass, run.engine, run.owner)->gpu_ns, run.ns);
     clocks_advance(pass->clocks, run.device, run.start);
     if (pass->clocks->any_known)
         add_reading(&run, usage, -1);
@@ -268,20 +305,22 @@ static void end_run(struct gpu_pass *pass, struct run run)
     if (run.ns == 0)
         return;
     clocks_advance(pass->clocks, run.device, run.end);
-    add_reading(&run, &process_of(pass->report, run.owner)->gpu, 1);
+    add_reading(&run, &pass->report->processes.items[pass->users.items[run.user].process].gpu, 1);
 }
 
 static void add_runs(struct gpu_pass *pass)
 {
-    uint32_t count = pass->runs->row_count, ends = pass->clocks->any_known ? count : 0, ended = 0;
+    uint32_t ends = pass->clocks->any_known ? pass->runs->row_count : 0, ended = 0;
     for (uint32_t row = 0; row < ends; row++)
         pass->values[row] = read_run(pass, row).end;
     uint32_t *by_end = sort_indexes(pass->values, ends);
-    for (uint32_t row = 0; row < count; row++) {
-        struct run run = read_run(pass, row);
-        while (ended < ends && pass->values[by_end[ended]] < run.start)
-            end_run(pass, read_run(pass, by_end[ended++]));
-        start_run(pass, run);
+    struct scan scan = {pass->runs, 4, {RUN_JOB_ID, RUN_TS, RUN_DUR, RUN_ENGINE_ID}};
+    while (scan_next(&scan)) {
+        for (uint32_t i = 0; i < scan.count; i++) {
+            while (ended < ends && pass->values[by_end[ended]] < scan.cells[1][i])
+                end_run(pass, read_run(pass, by_end[ended++]));
+            start_run(pass, make_run(pass, scan.cells[0][i], scan.cells[1][i], scan.cells[2][i], scan.cells[3][i]));
+        }
     }
     while (ended < ends)
         end_run(pass, read_run(pass, by_end[ended++]));
@@ -311,7 +350,8 @@ static void finish_shares(struct report *report)
     vector_each(engine, &report->engines) {
         vector_sort(&engine->shares, compare_shares);
         vector_each(share, &engine->shares) {
-            struct report_process *process = process_of(report, share->who.owner);
+            uint32_t index = report_process_of(report, share->who.owner);
+            struct report_process *process = &report->processes.items[index];
             if (process->engine_count++ == 0 || share->gpu_ns > process->main_engine_ns) {
                 process->main_engine = (uint32_t)(engine - report->engines.items);
                 process->main_engine_ns = share->gpu_ns;
@@ -324,9 +364,8 @@ void report_add_gpus(struct report *report)
 {
     struct gpu_pass pass = {report, store_table(report->store, TABLE_GPU_JOB),
                             store_table(report->store, TABLE_GPU_JOB_RUN)};
-    add_devices(report);
     pass.keys = NEW_ARRAY(struct job_key, pass.jobs->row_count);
-    pass.picked = NEW_ARRAY(struct picked_job, pass.jobs->row_count);
+    pass.picked = NEW_ARRAY(uint32_t, pass.jobs->row_count);
     pass.values = NEW_ARRAY(int64_t, max_u64(pass.jobs->row_count, pass.runs->row_count));
     pass.clocks = clocks_new(report, DEVICE_GPU);
     report->has_jobs = pass.jobs->row_count > 0;
@@ -343,7 +382,8 @@ void report_add_gpus(struct report *report)
     finish_shares(report);
 
     clocks_free(pass.clocks);
-    map_free(&pass.share_of);
+    map_free(&pass.user_of);
+    vector_free(&pass.users);
     free(pass.values);
     free(pass.picked);
     free(pass.keys);

@@ -35,6 +35,24 @@ static inline uint32_t find_rows(const struct table *table, unsigned column, uin
     return found;
 }
 
+/*
+ * The same for a whole block, and the rows whose entry in `kinds` is not `unwanted`. The column holds indexes of
+ * `kinds`, and NULL counts as 0.
+ */
+static inline uint32_t find_rows_unless(const struct table *table, unsigned column, uint32_t first,
+                                        const uint8_t *kinds, uint8_t unwanted, uint32_t rows[BLOCK_ROWS])
+{
+    int64_t cells[BLOCK_ROWS];
+    uint32_t count = (uint32_t)table_read(table, column, first, BLOCK_ROWS, cells);
+    size_t found = 0;
+#pragma GCC unroll 4
+    for (uint32_t i = 0; i < count; i++) {
+        rows[found] = first + i;
+        found += kinds[(uint32_t)cells[i]] != unwanted;
+    }
+    return (uint32_t)found;
+}
+
 /* Whether the cell names a row of the table; NULL does not. */
 static inline bool is_row_of(const struct table *table, int64_t cell)
 {

@@ -263,7 +263,7 @@ static const struct window_part *part_at(const struct window *window, int64_t ts
     return low ? &window->parts.items[low - 1] : NULL;
 }
 
-bool window_contains(const struct window *window, int64_t ts)
+bool window_parts_contain(const struct window *window, int64_t ts)
 {
     const struct window_part *part = part_at(window, ts);
     return part && ts <= min_i64(part->end, window->last_instant);

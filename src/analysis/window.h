@@ -46,7 +46,14 @@ bool window_parse_range(const char *from, const char *to, int64_t trace_start, i
 /* Ends the error's message with the range to choose from. Returns false. */
 bool window_add_trace_range(struct error *error, int64_t start, int64_t end);
 
-bool window_contains(const struct window *window, int64_t ts);
+bool window_parts_contain(const struct window *window, int64_t ts);
+
+static inline bool window_contains(const struct window *window, int64_t ts)
+{
+    if (unlikely(window->parts.count != 1))
+        return window_parts_contain(window, ts);
+    return ts >= window->start && ts <= min_i64(window->end, window->last_instant);
+}
 
 /* The end of the part that holds `ts`, or INT64_MIN. */
 int64_t window_unbroken_until(const struct window *window, int64_t ts);

@@ -10,6 +10,7 @@
 #include "model/cpu_models.h"
 #include "model/gpuvis_markers.h"
 #include "model/lanes.h"
+#include "model/plain_markers.h"
 #include "model/thread_slices.h"
 #include "model/threads.h"
 #include "store/args.h"
@@ -218,9 +219,8 @@ static void on_print(void *model, const struct kernel_event *event)
 {
     struct atrace *atrace = model;
     struct str text = event_text(event, PRINT_BUF);
-    while (text.size && (text.data[text.size - 1] == '\n' || text.data[text.size - 1] == '\0'))
-        text.size--;
-    if (!(text.size > 1 ? text.data[1] == '|' : str_equal(text, STR("E")))) {
+    if (trim_is_plain_marker(&text)) {
+        plain_markers_add(atrace->machine, event, text);
         gpuvis_take_marker(&atrace->gpuvis, atrace->machine, event, text);
         return;
     }
@@ -256,6 +256,7 @@ static void start(void *model, struct machine *machine)
     atrace->cookie_key = store_intern(machine->store, "cookie");
     atrace->empty_name = store_intern(machine->store, "[empty slice name]");
     machine_subscribe(machine, &(struct subscription){&print, on_print}, 1, model);
+    plain_markers_subscribe(machine);
     vendor_markers_subscribe(machine, atrace);
 }
 

@@ -3,6 +3,7 @@
 
 #include "analysis/blind_spots.h"
 #include "base/map.h"
+#include "model/frame_names.h"
 #include "store/args.h"
 
 /* The best comes first. */
@@ -44,22 +45,6 @@ struct frame_mark {
     enum frame_rank rank;
 };
 
-enum slice_role {
-    ROLE_UNSEEN,
-    ROLE_NONE,
-    ROLE_DO_FRAME,
-    ROLE_DRAW_FRAME,
-    ROLE_COMMIT,
-    ROLE_STEP,
-    ROLE_PRESENT,
-    ROLE_QUEUE_BUFFER,
-    ROLE_FRAME,
-    ROLE_EXPECTED,
-    ROLE_ACTUAL,
-    ROLE_MARKER,
-    ROLE_COUNT
-};
-
 struct found_slice {
     struct frame_owner owner;
     int64_t ts, end_ts; /* the end may be NULL */
@@ -97,12 +82,7 @@ string_id cell_text(struct frame_finder *finder, int64_t cell);
 /* Whether a mark may be missing between the two times, so that two frames would look like one long one. */
 bool breaks_between(struct frame_finder *finder, int64_t machine, int64_t ts, int64_t end_ts);
 
-/* names.c */
-/* Whether the text is the name, but for a number after it. */
-bool is_numbered(struct str text, struct str name);
-enum slice_role role_of_name(struct str name);
-/* The known name that this is, without its number; or else all of it. */
-struct str known_name(struct str name);
+/* slices.c */
 /* The number that a name ends in, or NULL. */
 int64_t trailing_number(struct str name);
 void slices_find(struct frame_finder *finder);

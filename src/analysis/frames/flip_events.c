@@ -122,23 +122,24 @@ static void keep_best(struct frame_finder *finder, struct flip_reader *reader)
 
 void flips_read(struct frame_finder *finder, struct flips *flips)
 {
-    int64_t names[EVENT_COUNT];
+    string_id names[EVENT_COUNT];
     bool any_named = false;
     for (int kind = 0; kind < EVENT_COUNT; kind++) {
-        string_id name = string_pool_find(finder->store->strings, str_from(event_names[kind]));
-        names[kind] = name == STRING_NONE ? -1 : (int64_t)name;
-        any_named |= name != STRING_NONE;
+        names[kind] = string_pool_find(finder->store->strings, str_from(event_names[kind]));
+        any_named |= names[kind] != STRING_NONE;
     }
+    uint8_t *kinds = NEW_ARRAY(uint8_t, string_pool_count(finder->store->strings)); /* plus 1 */
+    for (int kind = 0; kind < EVENT_COUNT; kind++)
+        kinds[names[kind]] = names[kind] == STRING_NONE ? 0 : (uint8_t)(kind + 1);
+
     struct flip_reader reader = {flips};
-    struct scan scan = {store_table(finder->store, TABLE_FTRACE_EVENT), 1, {FTRACE_NAME}};
-    while (any_named && scan_next(&scan)) {
-        for (uint32_t i = 0; i < scan.count; i++) {
-            for (int kind = 0; kind < EVENT_COUNT; kind++) {
-                if (unlikely(scan.cells[0][i] == names[kind]))
-                    take_event(finder, &reader, scan.first + i, kind);
-            }
-        }
+    const struct table *events = store_table(finder->store, TABLE_FTRACE_EVENT);
+    for (uint32_t first = 0, rows[BLOCK_ROWS]; any_named && first < events->row_count; first += BLOCK_ROWS) {
+        uint32_t count = find_rows_unless(events, FTRACE_NAME, first, kinds, 0, rows);
+        for (uint32_t i = 0; i < count; i++)
+            take_event(finder, &reader, rows[i], kinds[table_get(events, FTRACE_NAME, rows[i])] - 1);
     }
+    free(kinds);
     keep_best(finder, &reader);
     vector_free(&reader.clients);
     map_free(&reader.client_by_file);

@@ -5,17 +5,11 @@
 #include "analysis/frames/finder.h"
 #include "analysis/scan.h"
 
-/* Reading a marker's text is slow, so a thread that writes this many in Android's convention in a row is left out. */
-enum { ATRACE_RUN_LIMIT = 32 };
-
 enum { FLAGS_IN_INTERRUPT = 0x08 | 0x10 };
 
 struct text_search {
-    struct frame_finder *finder;
-    struct str wanted; /* empty once slices have matched it */
-    uint32_t row;
-    int64_t utid;
-    uint8_t *atrace_runs; /* by utid */
+    struct str wanted;
+    bool is_found;
 };
 
 static void mark_slice(struct frame_finder *finder, const struct found_slice *slice, string_id name,
@@ -37,13 +31,25 @@ static void mark_frame_slices(struct frame_finder *finder)
     }
 }
 
-static void mark_text(struct text_search *search, struct str name, enum frame_rank rank)
+static void mark_event(struct frame_finder *finder, uint32_t row, string_id name, enum frame_rank rank)
 {
-    struct frame_finder *finder = search->finder;
-    struct frame_owner owner = owner_of_thread(finder, search->utid);
-    int64_t ts = table_get(store_table(finder->store, TABLE_FTRACE_EVENT), FTRACE_TS, search->row);
+    const struct table *events = store_table(finder->store, TABLE_FTRACE_EVENT);
+    struct frame_owner owner = owner_of_thread(finder, table_get(events, FTRACE_UTID, row));
     int64_t series = rank == RANK_PRESENT ? thread_key(owner) : owner_key(owner);
-    vector_push(&finder->marks, {owner, ts, CELL_NULL, series, string_pool_intern(finder->store->strings, name), rank});
+    vector_push(&finder->marks, {owner, table_get(events, FTRACE_TS, row), CELL_NULL, series, name, rank});
+}
+
+static void mark_known_texts(struct frame_finder *finder)
+{
+    struct scan scan = {store_table(finder->store, TABLE_PLAIN_MARKER), 1, {PLAIN_MARKER_FRAME_NAME}};
+    while (scan_next(&scan)) {
+        for (uint32_t i = 0; i < scan.count; i++) {
+            string_id name = cell_string(scan.cells[0][i]);
+            if (name != STRING_NONE)
+                mark_event(finder, (uint32_t)table_get(scan.table, PLAIN_MARKER_EVENT_ID, scan.first + i), name,
+                           role_of_name(store_text(finder->store, name)) == ROLE_FRAME ? RANK_GPUVIS : RANK_PRESENT);
+        }
+    }
 }
 
 static bool look_at_text(void *context, const struct arg *arg)
@@ -54,37 +60,24 @@ static bool look_at_text(void *context, const struct arg *arg)
     struct str text = arg->text;
     while (text.size && (unsigned char)text.data[text.size - 1] <= ' ')
         text.size--;
-    uint8_t *run = &search->atrace_runs[search->utid];
-    bool is_atrace = text.size > 1 ? text.data[1] == '|' : str_equal(text, STR("E"));
-    *run = is_atrace ? (uint8_t)min_u64(*run + 1U, ATRACE_RUN_LIMIT) : 0;
-    if (search->wanted.size && is_numbered(text, search->wanted))
-        mark_text(search, search->wanted, RANK_MARKER);
-    enum slice_role role = role_of_name(text);
-    if (role == ROLE_FRAME || role == ROLE_PRESENT)
-        mark_text(search, known_name(text), role == ROLE_FRAME ? RANK_GPUVIS : RANK_PRESENT);
+    search->is_found = is_numbered(text, search->wanted);
     return false;
 }
 
-static void search_texts(struct frame_finder *finder, struct str wanted)
+static void mark_texts(struct frame_finder *finder, string_id name)
 {
-    struct store *store = finder->store;
-    const struct table *threads = store_table(store, TABLE_THREAD);
-    struct text_search search = {finder, wanted, .atrace_runs = NEW_ARRAY(uint8_t, threads->row_count)};
-    const struct table *events = store_table(store, TABLE_FTRACE_EVENT);
-    string_id print = string_pool_find(store->strings, STR("print"));
+    const struct table *events = store_table(finder->store, TABLE_FTRACE_EVENT);
+    string_id print = string_pool_find(finder->store->strings, STR("print"));
     for (uint32_t first = 0; print != STRING_NONE && first < events->row_count; first += BLOCK_ROWS) {
         uint32_t rows[BLOCK_ROWS], count = find_rows(events, FTRACE_NAME, first, events->row_count, print, rows);
         for (uint32_t i = 0; i < count; i++) {
-            int64_t utid = table_get(events, FTRACE_UTID, rows[i]);
-            if (!is_row_of(threads, utid) || (search.atrace_runs[utid] == ATRACE_RUN_LIMIT && wanted.size == 0))
-                continue;
-            search.row = rows[i];
-            search.utid = utid;
-            args_visit(&finder->args, table_get(events, FTRACE_ARG_SET_ID, search.row),
+            struct text_search search = {store_text(finder->store, name)};
+            args_visit(&finder->args, table_get(events, FTRACE_ARG_SET_ID, rows[i]),
                        (struct arg_visitor){look_at_text, &search});
+            if (search.is_found)
+                mark_event(finder, rows[i], name, RANK_MARKER);
         }
     }
-    free(search.atrace_runs);
 }
 
 /* An event that interrupts log belongs to no thread, and one that names a CRTC is a series for each. */
@@ -134,6 +127,8 @@ void markers_find_marks(struct frame_finder *finder)
         mark_slice(finder, slice, store->frame_marker, RANK_MARKER);
     if (store->frame_marker != STRING_NONE && finder->marks.count == before)
         mark_kernel_events(finder, store->frame_marker);
-    search_texts(finder, store_text(store, finder->marks.count == before ? store->frame_marker : STRING_NONE));
+    if (store_text(store, store->frame_marker).size && finder->marks.count == before)
+        mark_texts(finder, store->frame_marker);
+    mark_known_texts(finder);
     mark_frame_slices(finder);
 }

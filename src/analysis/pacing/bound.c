@@ -1,163 +1,10 @@
-/* Decides what bound each frame, from one pass each over the scheduler's, the GPUs' and the programs' records. */
-#include "analysis/pacing/android.h"
-#include "analysis/pacing/pacer.h"
-#include "analysis/pacing/spans.h"
-#include "store/tables/state_change.h"
+/* Decides what bound each frame. */
+#include "analysis/pacing/binder.h"
 
 /* Shares of a frame's time: that one side must fill alone, or both in turn, and that a fence must hold it for. */
 #define BINDING_SHARE 0.75
 #define JOINT_SHARE 0.85
 #define HELD_SHARE 0.1
-
-struct thread_record {
-    span_union active;
-    int64_t left_ts, woken_ts; /* the last of each */
-    bool is_wanted, is_preempted, is_woken;
-};
-
-struct process_record {
-    span_union completion_waits;
-    bool traces_completion;
-};
-
-struct clock_step {
-    int64_t ts, khz;
-};
-
-struct gpu_record {
-    span_union busy;
-    VECTOR(struct clock_step) steps;
-};
-
-struct binder {
-    struct pacer *pacer;
-    const struct table *frames, *links, *jobs;
-    VECTOR(struct thread_record) threads;    /* by utid */
-    VECTOR(struct process_record) processes; /* by upid */
-    VECTOR(struct gpu_record) gpus;          /* by ugpu */
-    figure_list held_ns;                     /* by job */
-    stretch_list runs, outstanding;          /* of the frame in hand */
-};
-
-/* Takes in the wake-ups from row `*next` up to `ts`. */
-static void note_wake_ups(struct binder *binder, const struct table *changes, uint32_t *next, int64_t ts)
-{
-    for (; *next < changes->row_count && table_get(changes, CHANGE_TS, *next) <= ts; ++*next) {
-        uint64_t utid = (uint64_t)table_get(changes, CHANGE_UTID, *next);
-        if (utid >= binder->threads.count || !binder->threads.items[utid].is_wanted ||
-            table_get(changes, CHANGE_KIND, *next) != CHANGE_WOKEN)
-            continue;
-        struct thread_record *thread = &binder->threads.items[utid];
-        thread->woken_ts = table_get(changes, CHANGE_TS, *next);
-        thread->is_woken = thread->active.count == 0 || thread->woken_ts >= thread->left_ts;
-    }
-}
-
-static void index_threads(struct binder *binder)
-{
-    struct store *store = binder->pacer->store;
-    vector_each(frame, &binder->pacer->pacing->frames) {
-        int64_t utids[] = {table_get(binder->frames, FRAME_UTID, frame->id),
-                           table_get(binder->frames, FRAME_RENDER_UTID, frame->id)};
-        for (size_t i = 0; i < COUNT_OF(utids); i++) {
-            if (utids[i] != UNKNOWN && !store_is_idle(store, utids[i]))
-                vector_at(&binder->threads, utids[i])->is_wanted = true;
-        }
-    }
-    uint32_t next_change = 0;
-    struct scan scan = {store_table(store, TABLE_SCHED), 1, {SCHED_UTID}};
-    while (binder->threads.count && scan_next(&scan)) {
-        for (uint32_t i = 0; i < scan.count; i++) {
-            uint64_t utid = (uint64_t)scan.cells[0][i];
-            if (utid >= binder->threads.count || !binder->threads.items[utid].is_wanted)
-                continue;
-            struct thread_record *thread = &binder->threads.items[utid];
-            int64_t ts = table_get(scan.table, SCHED_TS, scan.first + i);
-            int64_t end = time_after(ts, max_i64(table_get(scan.table, SCHED_DUR, scan.first + i), 0));
-            note_wake_ups(binder, store_table(store, TABLE_STATE_CHANGE), &next_change, ts);
-            int64_t runnable_ts = thread->is_preempted ? thread->left_ts : thread->is_woken ? thread->woken_ts : ts;
-            span_union_add(&thread->active, min_i64(runnable_ts, ts), end);
-            thread->is_woken = false;
-            thread->is_preempted =
-                *store_text(store, table_get(scan.table, SCHED_END_STATE, scan.first + i)).data == 'R';
-            thread->left_ts = end;
-        }
-    }
-}
-
-static void index_completion_waits(struct binder *binder)
-{
-    struct store *store = binder->pacer->store;
-    const struct table *tracks = store_table(store, TABLE_TRACK), *threads = store_table(store, TABLE_THREAD);
-    struct scan scan = {store_table(store, TABLE_SLICE), 1, {SLICE_NAME}};
-    uint8_t *kinds = NEW_ARRAY(uint8_t, string_pool_count(store->strings)); /* plus 1, once known */
-    while (scan_next(&scan)) {
-        for (uint32_t i = 0; i < scan.count; i++) {
-            string_id name = cell_string(scan.cells[0][i]);
-            if (kinds[name] == 0)
-                kinds[name] = (uint8_t)(completion_kind_of(store_text(store, name)) + 1);
-            if (kinds[name] - 1 == COMPLETION_NONE)
-                continue;
-            uint32_t row = scan.first + i;
-            int64_t utid = table_get(tracks, TRACK_UTID, (uint32_t)table_get(scan.table, SLICE_TRACK_ID, row));
-            int64_t upid = utid == UNKNOWN ? UNKNOWN : table_get(threads, THREAD_UPID, (uint32_t)utid);
-            if (upid == UNKNOWN)
-                continue;
-            struct process_record *process = vector_at(&binder->processes, upid);
-            int64_t ts = table_get(scan.table, SLICE_TS, row);
-            process->traces_completion = true;
-            if (kinds[name] - 1 == COMPLETION_WAIT)
-                span_union_add(&process->completion_waits, ts, time_after(ts, table_get(scan.table, SLICE_DUR, row)));
-        }
-    }
-    free(kinds);
-}
-
-static void index_clocks(struct binder *binder)
-{
-    struct store *store = binder->pacer->store;
-    const struct table *tracks = store_table(store, TABLE_TRACK);
-    string_id type = string_pool_find(store->strings, STR("gpu_frequency"));
-    struct scan scan = {store_table(store, TABLE_COUNTER), 1, {COUNTER_TRACK_ID}};
-    while (type != STRING_NONE && scan_next(&scan)) {
-        for (uint32_t i = 0; i < scan.count; i++) {
-            uint32_t track = (uint32_t)scan.cells[0][i];
-            if (table_get(tracks, TRACK_TYPE, track) != type)
-                continue;
-            int64_t ugpu = table_get(tracks, TRACK_UGPU, track);
-            double khz = cell_real(table_get(scan.table, COUNTER_VALUE, scan.first + i));
-            if ((uint64_t)ugpu < binder->gpus.count && khz >= 1 && khz <= INT32_MAX)
-                vector_push(&binder->gpus.items[ugpu].steps,
-                            (struct clock_step){table_get(scan.table, COUNTER_TS, scan.first + i), llround(khz)});
-        }
-    }
-}
-
-static void index_gpus(struct binder *binder)
-{
-    struct store *store = binder->pacer->store;
-    const struct table *engines = store_table(store, TABLE_GPU_ENGINE), *holds = store_table(store, TABLE_GPU_JOB_HOLD);
-    struct scan scan = {store_table(store, TABLE_GPU_JOB_RUN), 3, {RUN_ENGINE_ID, RUN_TS, RUN_DUR}};
-    while (scan_next(&scan)) {
-        for (uint32_t i = 0; i < scan.count; i++) {
-            int64_t ugpu = table_get(engines, ENGINE_UGPU, (uint32_t)scan.cells[0][i]), ts = scan.cells[1][i];
-            if (ugpu != UNKNOWN)
-                span_union_add(&vector_at(&binder->gpus, ugpu)->busy, ts, time_after(ts, scan.cells[2][i]));
-        }
-    }
-    for (uint32_t row = 0; row < holds->row_count; row++) {
-        int64_t job = table_get(holds, HOLD_JOB_ID, row);
-        if (is_row_of(binder->jobs, job)) {
-            /* Where the release is not logged, the job's submission is the first sign of it. */
-            int64_t *held = vector_at(&binder->held_ns, job), dur = table_get(holds, HOLD_DUR, row);
-            int64_t submit_ts = table_get(binder->jobs, JOB_SUBMIT_TS, (uint32_t)job);
-            if (dur == UNKNOWN && submit_ts != UNKNOWN)
-                dur = time_between(table_get(holds, HOLD_TS, row), submit_ts);
-            *held = max_i64(*held, dur);
-        }
-    }
-    index_clocks(binder);
-}
 
 static int64_t khz_at(const struct gpu_record *gpu, int64_t ts)
 {
@@ -172,23 +19,28 @@ static int64_t khz_at(const struct gpu_record *gpu, int64_t ts)
     return low ? gpu->steps.items[low - 1].khz : UNKNOWN;
 }
 
-static int compare_stretches(const void *a, const void *b)
+/* Leaves the stretches' union, in order. */
+static void unite(stretch_list *stretches)
 {
-    return COMPARE(((const struct stretch *)a)->start, ((const struct stretch *)b)->start);
+    vector_sort_by_first(stretches);
+    size_t count = 0;
+    vector_each(stretch, stretches) {
+        struct stretch *last = count ? &stretches->items[count - 1] : NULL;
+        if (last && stretch->start <= last->end)
+            last->end = max_i64(last->end, stretch->end);
+        else if (stretch->start < stretch->end)
+            stretches->items[count++] = *stretch;
+    }
+    stretches->count = count;
 }
 
-/* The length of the stretches' union, or with `busy` how much of that it covers. */
-static int64_t measure_union(stretch_list *stretches, const span_union *busy)
+/* The length of united stretches, or with `busy` how much of that it covers. */
+static int64_t measure_union(const stretch_list *stretches, struct span_union *busy)
 {
-    vector_sort(stretches, compare_stretches);
-    int64_t reach = INT64_MIN, ns = 0;
-    vector_each(stretch, stretches) {
-        int64_t start = max_i64(stretch->start, reach);
-        if (start < stretch->end)
-            ns =
-                time_after(ns, busy ? span_union_within(busy, start, stretch->end) : time_between(start, stretch->end));
-        reach = max_i64(reach, stretch->end);
-    }
+    int64_t ns = 0;
+    vector_each(stretch, stretches)
+        ns = time_after(ns, busy ? span_union_within(busy, stretch->start, stretch->end)
+                                 : time_between(stretch->start, stretch->end));
     return ns;
 }
 
@@ -205,7 +57,7 @@ struct load {
 static void weigh_jobs(struct binder *binder, struct paced_frame *frame, struct frame_series *series, struct load *load)
 {
     const struct table *links = binder->links, *jobs = binder->jobs;
-    const struct gpu_record *gpu = NULL;
+    struct gpu_record *gpu = NULL;
     int64_t longest_ns = -1;
     binder->runs.count = binder->outstanding.count = 0;
     for (uint32_t row = table_lower_bound(links, FRAME_JOB_FRAME_ID, frame->id);
@@ -227,6 +79,8 @@ static void weigh_jobs(struct binder *binder, struct paced_frame *frame, struct 
     }
     if (!gpu)
         return;
+    unite(&binder->runs);
+    unite(&binder->outstanding);
     frame->gpu_ns = measure_union(&binder->runs, NULL);
     load->outstanding_ns = measure_union(&binder->outstanding, NULL);
     load->gpu_ns = min_i64(measure_union(&binder->outstanding, &gpu->busy),
@@ -249,7 +103,7 @@ static void weigh_completion_waits(const struct binder *binder, struct paced_fra
     uint64_t upid = (uint64_t)table_get(binder->frames, FRAME_UPID, frame->id);
     if (upid >= binder->processes.count || !binder->processes.items[upid].traces_completion)
         return;
-    const span_union *waits = &binder->processes.items[upid].completion_waits;
+    struct span_union *waits = &binder->processes.items[upid].completion_waits;
     frame->gpu_ns = load->gpu_ns = span_union_within(waits, load->span.start, load->span.end);
     if (series->evidence == EVIDENCE_NONE)
         series->evidence = EVIDENCE_COMPLETION_WAITS;
@@ -262,7 +116,7 @@ static int64_t weigh_threads(const struct binder *binder, const struct paced_fra
                        table_get(binder->frames, FRAME_RENDER_UTID, frame->id)};
     int64_t total = UNKNOWN, most = UNKNOWN;
     for (size_t i = 0; i < COUNT_OF(utids); i++) {
-        if ((uint64_t)utids[i] >= binder->threads.count || binder->threads.items[utids[i]].active.count == 0)
+        if ((uint64_t)utids[i] >= binder->threads.count || binder->threads.items[utids[i]].active.list.count == 0)
             continue;
         int64_t ns = span_union_within(&binder->threads.items[utids[i]].active, span.start, span.end);
         figure_add(&total, ns);
@@ -321,32 +175,10 @@ static enum frame_bound judge(const struct load *load, const struct paced_frame 
                                                                                                   : BOUND_UNKNOWN;
 }
 
-static void binder_free(struct binder *binder)
-{
-    vector_each(thread, &binder->threads)
-        vector_free(&thread->active);
-    vector_each(process, &binder->processes)
-        vector_free(&process->completion_waits);
-    vector_each(gpu, &binder->gpus) {
-        vector_free(&gpu->busy);
-        vector_free(&gpu->steps);
-    }
-    vector_free(&binder->threads);
-    vector_free(&binder->processes);
-    vector_free(&binder->gpus);
-    vector_free(&binder->held_ns);
-    vector_free(&binder->runs);
-    vector_free(&binder->outstanding);
-}
-
 void pacer_bind_frames(struct pacer *pacer)
 {
-    struct binder binder = {pacer, store_table(pacer->store, TABLE_FRAME), store_table(pacer->store, TABLE_FRAME_JOB),
-                            store_table(pacer->store, TABLE_GPU_JOB)};
-    index_threads(&binder);
-    index_completion_waits(&binder);
-    if (binder.links->row_count)
-        index_gpus(&binder);
+    struct binder binder;
+    binder_init(&binder, pacer);
     vector_each(frame, &pacer->pacing->frames) {
         struct frame_series *series = &pacer->pacing->series.items[frame->series];
         struct load load = {span_of(&binder, frame, series), .gpu_ns = UNKNOWN};

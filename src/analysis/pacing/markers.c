@@ -24,6 +24,7 @@ struct search {
     int64_t machine;
     uint32_t owner;
     size_t interval, decoded, rows; /* `interval` counts from 1 */
+    size_t most_intervals;          /* of any candidate */
     struct arg_reader reader;
     struct map index_of;
     VECTOR(struct candidate) candidates;
@@ -88,6 +89,7 @@ static void count_marker(struct search *search, struct str text)
     struct candidate *candidate = vector_at(&search->candidates, index);
     candidate->marker.intervals += candidate->last_interval != search->interval;
     candidate->last_interval = search->interval;
+    search->most_intervals = max_u64(search->most_intervals, (size_t)candidate->marker.intervals);
 }
 
 static bool is_of_owner(const struct search *search, int64_t utid)
@@ -108,32 +110,32 @@ static bool is_wanted(struct search *search, int64_t utid)
     return verdict->is_wanted;
 }
 
-/* atrace's markers have become slices and counters. */
 static bool visit_print(void *context, const struct arg *arg)
 {
     if (arg->type != ARG_STRING || !str_equal(arg->key, STR("buf")))
         return true;
-    struct str text = arg->text, rest = text;
-    if (!(text.size > 1 && text.data[1] == '|') && !str_equal(str_split(&rest, '\n'), STR("E")))
-        count_marker(context, text);
+    count_marker(context, arg->text);
     return false;
 }
 
-static void search_prints(struct search *search, struct stretch interval, string_id print)
+/* atrace's markers have become slices and counters. */
+static void search_prints(struct search *search, struct stretch interval)
 {
     const struct table *events = store_table(search->pacer->store, TABLE_FTRACE_EVENT);
+    const struct table *plain = store_table(search->pacer->store, TABLE_PLAIN_MARKER);
+    uint32_t first = table_lower_bound(events, FTRACE_TS, interval.start);
     uint32_t end = table_lower_bound(events, FTRACE_TS, interval.end);
-    for (uint32_t first = table_lower_bound(events, FTRACE_TS, interval.start); first < end; first += BLOCK_ROWS) {
-        uint32_t rows[BLOCK_ROWS], count = find_rows(events, FTRACE_NAME, first, end, print, rows);
-        search->rows += min_u64(end - first, BLOCK_ROWS);
-        for (uint32_t i = 0; i < count; i++) {
-            if (!is_wanted(search, table_get(events, FTRACE_UTID, rows[i])))
-                continue;
-            if (search->decoded++ == (size_t)2 * MAX_DECODED)
-                return;
-            args_visit(&search->reader, table_get(events, FTRACE_ARG_SET_ID, rows[i]),
-                       (struct arg_visitor){visit_print, search});
-        }
+    search->rows += max_u64(end, first) - first;
+    for (uint32_t row = table_lower_bound(plain, PLAIN_MARKER_EVENT_ID, first); row < plain->row_count; row++) {
+        uint32_t event = (uint32_t)table_get(plain, PLAIN_MARKER_EVENT_ID, row);
+        if (event >= end)
+            return;
+        if (!is_wanted(search, table_get(events, FTRACE_UTID, event)))
+            continue;
+        if (search->decoded++ == (size_t)2 * MAX_DECODED)
+            return;
+        args_visit(&search->reader, table_get(events, FTRACE_ARG_SET_ID, event),
+                   (struct arg_visitor){visit_print, search});
     }
 }
 
@@ -162,17 +164,22 @@ static int compare_candidates(const void *left, const void *right)
     return strcmp(a->marker.text, b->marker.text);
 }
 
+/* False at the end of a budget, or once every marker has missed too many of the `count` intervals. */
+static bool is_worth_going_on(const struct search *search, size_t count)
+{
+    return search->interval < count && search->decoded < MAX_DECODED && search->rows < MAX_ROWS &&
+           (search->interval - search->most_intervals) * 100 <= count * (100 - RECURRING_PERCENT);
+}
+
 void pacer_find_markers(const struct pacer *pacer, const stretch_list *intervals, int64_t machine, uint32_t owner,
                         marker_list *markers)
 {
     if (intervals->count < MIN_INTERVALS)
         return;
     struct search search = {pacer, machine, owner, .reader = {.store = pacer->store}};
-    string_id print = string_pool_find(pacer->store->strings, STR("print"));
-    while (search.interval < intervals->count && search.decoded < MAX_DECODED && search.rows < MAX_ROWS) {
+    while (is_worth_going_on(&search, intervals->count)) {
         struct stretch interval = intervals->items[search.interval++];
-        if (print != STRING_NONE)
-            search_prints(&search, interval, print);
+        search_prints(&search, interval);
         search_instants(&search, interval);
     }
     vector_each(candidate, &search.candidates)

@@ -12,15 +12,10 @@ const char *frame_bound_name(enum frame_bound bound)
     return names[bound];
 }
 
-static int compare_figures(const void *a, const void *b)
-{
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 struct distribution distribution_of(figure_list *values)
 {
     struct distribution distribution = {(uint32_t)values->count};
-    vector_sort(values, compare_figures);
+    vector_sort_by_first(values);
     vector_each(value, values)
         distribution_add(&distribution, *value);
     return distribution;
@@ -184,6 +179,7 @@ static void measure_gpu(struct frame_series *series, struct members members)
 {
     figure_list values = {0};
     VECTOR(struct frames_at_clock) clocked = {0};
+    bool any_known = false;
     for (size_t i = 0; i < members.count; i++) {
         const struct paced_frame *frame = member(members, i);
         series->bound[frame->bound]++;
@@ -192,11 +188,12 @@ static void measure_gpu(struct frame_series *series, struct members members)
         if (frame->gpu_ns != UNKNOWN) {
             vector_push(&values, frame->gpu_ns);
             vector_push(&clocked, (struct frames_at_clock){frame->gpu_khz, 1, frame->gpu_ns});
+            any_known |= frame->gpu_khz != UNKNOWN;
         }
     }
     series->gpu = distribution_of(&values);
-    vector_sort(&clocked, compare_clocked);
-    bool any_known = clocked.count && vector_last(&clocked)->khz != UNKNOWN;
+    if (any_known)
+        vector_sort(&clocked, compare_clocked);
     for (size_t first = 0, end = 0; any_known && first < clocked.count; first = end) {
         while (end < clocked.count && clocked.items[end].khz == clocked.items[first].khz)
             end++;

@@ -119,8 +119,13 @@ static struct kernel_event *begin_generic(const struct decoding *decoding, int64
     bool is_export = decoding->index->is_export;
     bool is_notice = is_export && (str_equal(wire_bytes(&field), STR(CARRIED_STATE_EVENT)) ||
                                    str_equal(wire_bytes(&field), STR(RECORD_RESUMED_EVENT)));
-    uint16_t number =
-        is_export && !is_notice ? EVENT_UNDECLARED : schemas_type_of_generic(&decoding->index->schemas, name, payload);
+    uint16_t number = EVENT_UNDECLARED;
+    if (!is_export || is_notice)
+        number = schemas_type_of_generic(&decoding->index->schemas, name, payload);
+    else if (str_equal(wire_bytes(&field), STR("print"))) /* It has a type of its own, which only lists the marker. */
+        number =
+            schemas_type_of_generic(&decoding->index->schemas,
+                                    string_cache_intern(&decoding->decoder->strings, STR("fenceline_print")), payload);
     const struct event_type *type = decoding->index->file->catalog->types[number];
     struct kernel_event *event = event_begin(decoding->batch, number, type->field_count, ts, decoding->bundle->cpu);
     event->name = is_notice ? STRING_NONE : name;
