@@ -1,6 +1,7 @@
 /* Fills the GPU tables, and gives each job that has no slice of its own one. */
 
 #include "base/sort.h"
+#include "base/workers.h"
 #include "gpu/finish.h"
 #include "gpu/words.h"
 #include "model/slices.h"
@@ -10,10 +11,14 @@
 static const struct track_type job_track = {.type = "gpu_job", .scope = SCOPE_GPU};
 static const struct track_type incident_track = {.type = "gpu_incident", .scope = SCOPE_GPU, .name = "GPU incidents"};
 
+/* Fewer are not worth starting a thread. */
+enum { MANY_JOBS = 10000 };
+
 struct writer {
     struct gpus *gpus;
     struct store *store;
     uint32_t *engine_ids, *job_ids; /* the rows, by index */
+    uint32_t *job_order;
     string_id timings[COUNT_OF(job_timing_words)], statuses[COUNT_OF(job_status_words)], category, nameless;
     int64_t frame_end_args; /* shared by the jobs that end a frame */
 };
@@ -73,7 +78,7 @@ static slice_handle add_slice(struct writer *writer, const struct gpu_job *job)
     return slices_add(machine->slices, &mark, job->end_ts - job->ts);
 }
 
-static uint32_t write_job(struct writer *writer, struct gpu_job *job)
+static void write_job(struct writer *writer, struct gpu_job *job)
 {
     const struct gpu_engine *engine = &writer->gpus->engines.items[job->engine];
     if (job->upid == NO_ID && job->utid != NO_ID)
@@ -103,7 +108,6 @@ static uint32_t write_job(struct writer *writer, struct gpu_job *job)
         row_set(row, JOB_SLICE_ID,
                 job->slice != NO_ID || job->is_saved ? cell_from_id(job->slice) : add_slice(writer, job));
     }
-    return row.id;
 }
 
 static int64_t earliest_time(const struct gpu_job *job)
@@ -117,17 +121,23 @@ static int64_t earliest_time(const struct gpu_job *job)
     return earliest;
 }
 
-static void write_jobs(struct writer *writer)
+static void number_jobs(struct writer *writer)
 {
-    struct gpus *gpus = writer->gpus;
+    const struct gpus *gpus = writer->gpus;
     int64_t *keys = NEW_ARRAY(int64_t, gpus->jobs.count);
     for (size_t i = 0; i < gpus->jobs.count; i++)
         keys[i] = earliest_time(&gpus->jobs.items[i]);
-    uint32_t *order = sort_indexes(keys, gpus->jobs.count);
+    writer->job_order = sort_indexes(keys, gpus->jobs.count);
     free(keys);
+    for (uint32_t i = 0; i < gpus->jobs.count; i++)
+        writer->job_ids[writer->job_order[i]] = writer->store->tables[TABLE_GPU_JOB].row_count + i;
+}
+
+static void write_jobs(struct writer *writer)
+{
+    struct gpus *gpus = writer->gpus;
     for (size_t i = 0; i < gpus->jobs.count; i++)
-        writer->job_ids[order[i]] = write_job(writer, &gpus->jobs.items[order[i]]);
-    free(order);
+        write_job(writer, &gpus->jobs.items[writer->job_order[i]]);
     slices_referenced_by(gpus->machine->slices, TABLE_GPU_JOB, JOB_SLICE_ID);
     slices_referenced_by(gpus->machine->slices, TABLE_GPU_JOB, JOB_LAUNCH_SLICE_ID);
 }
@@ -166,6 +176,15 @@ static void write_runs(const struct writer *writer)
         row_set(row, RUN_DUR, run.end_ts - run.ts);
     }
     free(order);
+}
+
+static void write_jobs_or_runs(void *writer, size_t part, unsigned worker)
+{
+    (void)worker;
+    if (part == 0)
+        write_jobs(writer);
+    else
+        write_runs(writer);
 }
 
 /* Several events may name one dependency, and it gets one row. */
@@ -292,13 +311,14 @@ void gpus_write(struct gpus *gpus)
     for (size_t i = 0; i < COUNT_OF(job_status_words); i++)
         writer.statuses[i] = store_intern(store, job_status_words[i]);
     write_engines(&writer);
-    write_jobs(&writer);
-    write_runs(&writer);
+    number_jobs(&writer);
+    parallel_for(gpus->jobs.count < MANY_JOBS ? 1 : store->threads, 2, write_jobs_or_runs, &writer);
     write_deps(&writer);
     write_waits(&writer);
     write_holds(&writer);
     write_stage_links(&writer);
     write_incidents(&writer);
+    free(writer.job_order);
     free(writer.job_ids);
     free(writer.engine_ids);
 }
