@@ -51,3 +51,10 @@ def test_many_counter_values_are_sorted_with_ties_as_they_came(save, distinct_ti
     values = [(rng.randrange(distinct_times) + 1, value) for value in range(12000)] + [(0, -1)]
     events = [{"ph": "C", "name": "c", "pid": 1, "ts": ts, "args": {"v": value}} for ts, value in values]
     assert query(save(json.dumps(events)), "SELECT ts / 1000, value FROM counter ORDER BY id") == sorted(values)
+
+
+def test_thread_clocks_that_begin_after_many_slices_leave_those_without(save):
+    events = [{"ph": "X", "name": "a", "pid": 1, "tid": 1, "ts": ts * 10, "dur": 5} for ts in range(3000)]
+    events[2500] |= {"tts": 7, "tdur": 3}
+    assert query(save(json.dumps(events)), "SELECT ts / 10000, dur, thread_ts, thread_dur FROM slice") == [
+        (ts, 5000, *((7000, 3000) if ts == 2500 else (None, None))) for ts in range(3000)]

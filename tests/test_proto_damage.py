@@ -97,3 +97,20 @@ def test_random_bytes_after_a_packets_tag_are_no_trace(save):
     rng = random.Random(1)
     for size in (3, 100, 5000, 300_000) * 5:
         run("query", save(b"\n" + rng.randbytes(size)), "-Q", "SELECT 1", status=1)
+
+
+def test_packets_inside_a_large_packet_are_not_taken_for_the_traces_own(save):
+    """Workers guess where packets begin, and here every guess is wrong."""
+    decoy = proto.packet({1999: bundle(0, [marker(1, "decoy")]) * 20_000})
+    trace = save(b"".join(packet + decoy for packet in PACKETS[:3]) + PACKETS[3])
+    assert times(trace) == TIMES[:16]
+    assert sorted(problems(trace).values()) == [3]
+
+
+def test_damage_far_into_a_file_costs_only_what_it_covers(save):
+    rng = random.Random(3)
+    packets = [bundle(0, [marker(ts, "x" * rng.randrange(3000))]) for ts in range(1, 1001)]
+    damaged = set(rng.sample(range(10, 1000, 5), 40))
+    trace = save(b"".join(b"\xff" * len(packet) if ts in damaged else packet for ts, packet in enumerate(packets, 1)))
+    assert times(trace) == [ts for ts in range(1, 1001) if ts not in damaged]
+    assert problems(trace) == {"proto_packet_damaged": len(damaged)}

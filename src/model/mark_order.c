@@ -74,7 +74,7 @@ static void sort_window(void *context, void *slot, unsigned worker)
     struct task *task = slot;
     struct sorter *sorter = &self->sorters.items[worker];
     bool has_clocks = self->slices->has_thread_clocks;
-    table_window_load(&self->windows, task->window, has_clocks ? MARK_COLUMN_COUNT : MARK_THREAD_TS, &sorter->marks);
+    table_window_load(&self->windows, task->window, self->slices->marks.column_count, &sorter->marks);
     task->is_done = ties_settle(&sorter->ties, &sorter->marks, task->paired_ranks);
     if (!task->is_done)
         return;

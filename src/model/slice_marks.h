@@ -10,7 +10,7 @@ enum {
     MARK_NAME,
     MARK_CATEGORY,
     MARK_ARG_SET,
-    MARK_THREAD_TS,
+    MARK_THREAD_TS, /* This and the rest are added with the first mark that has them. */
     MARK_THREAD_DUR,
     MARK_INSTRUCTIONS,
     MARK_INSTRUCTION_DELTA,

@@ -12,7 +12,7 @@ struct nested_slice {
 
 void slices_init(struct slices *slices, struct store *store)
 {
-    *slices = (struct slices){.store = store, .marks = {.column_count = MARK_COLUMN_COUNT}};
+    *slices = (struct slices){.store = store, .marks = {.column_count = MARK_THREAD_TS}};
     slices_take_bounds(slices, &(int64_t){0}, &(int64_t){0});
 }
 
@@ -27,6 +27,10 @@ static slice_handle add_mark(struct slices *slices, const struct slice_mark *mar
 {
     slices->start_ts = min_i64(slices->start_ts, mark->ts);
     slices->end_ts = max_i64(slices->end_ts, mark->ts + max_i64(dur, 0));
+    if (unlikely(mark->thread && !slices->has_thread_clocks)) {
+        table_add_columns(&slices->marks, MARK_COLUMN_COUNT);
+        slices->has_thread_clocks = true;
+    }
     struct row row = table_append(&slices->marks);
     row_set(row, MARK_TS, mark->ts);
     row_set(row, MARK_DUR, dur);
@@ -35,7 +39,6 @@ static slice_handle add_mark(struct slices *slices, const struct slice_mark *mar
     row_set(row, MARK_CATEGORY, mark->category);
     row_set(row, MARK_ARG_SET, mark->arg_set ? mark->arg_set : CELL_NULL);
     if (mark->thread) {
-        slices->has_thread_clocks = true;
         row_set(row, MARK_THREAD_TS, mark->thread->ts);
         row_set(row, MARK_THREAD_DUR, mark->thread->dur);
         row_set(row, MARK_INSTRUCTIONS, mark->thread->instructions);

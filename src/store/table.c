@@ -144,6 +144,24 @@ void table_append_columns(struct table *table, const int64_t *cells, size_t coun
     }
 }
 
+void table_add_columns(struct table *table, unsigned column_count)
+{
+    size_t old_count = table->column_count, groups = table->packed_rows / BLOCK_ROWS;
+    vector_reserve(&table->blocks, groups * (column_count - old_count));
+    if (table->tail)
+        table->tail = memory_resize(table->tail, (size_t)column_count * TAIL_STRIDE, sizeof(int64_t));
+    for (unsigned column = table->column_count; table->tail && column < column_count; column++)
+        fill_with_nulls(tail_of(table, column));
+    for (size_t group = groups; group-- > 0;) {
+        struct block *blocks = table->blocks.items + group * column_count;
+        memmove(blocks, table->blocks.items + group * old_count, old_count * sizeof(*blocks));
+        for (unsigned column = table->column_count; column < column_count; column++)
+            block_pack(&blocks[column], tail_of(table, column));
+    }
+    table->blocks.count = groups * column_count;
+    table->column_count = column_count;
+}
+
 void table_forget_block(struct table *table, uint32_t row)
 {
     for (unsigned column = 0; row < table->packed_rows && column < table->column_count; column++) {

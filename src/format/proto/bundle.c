@@ -82,7 +82,8 @@ void bundle_summarize(struct str bundle, struct bundle_summary *summary)
     *summary = (struct bundle_summary){.first_ts = INT64_MAX, .previous_end = -1};
     struct wire wire = wire_of(bundle);
     struct wire_field field;
-    for (const char *start = wire.at; wire_next(&wire, &field); start = wire.at) {
+    for (const char *start = wire.at; wire_next_bytes(&wire, BUNDLE_EVENT, &field) || wire_next(&wire, &field);
+         start = wire.at) {
         if (likely(field.tag == BUNDLE_EVENT))
             note_event(summary, wire_bytes(&field));
         else

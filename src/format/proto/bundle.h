@@ -42,7 +42,10 @@ static ALWAYS_INLINE bool ftrace_event_parse(struct str message, struct ftrace_e
             wire.at = at;
         }
     }
-    for (struct wire_field field; wire_next(&wire, &field);) {
+    struct wire_field field;
+    if (message.size && wire_next_int(&wire, FTRACE_EVENT_FLAGS, &field))
+        event->flags = (int16_t)(field.value & 0xff);
+    while (wire_next(&wire, &field)) {
         if (likely(wire_type(&field) == WIRE_BYTES)) {
             event->number = wire_number(&field);
             event->payload = wire_bytes(&field);

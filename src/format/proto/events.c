@@ -312,7 +312,8 @@ void decode_bundle(struct proto_decoder *decoder, const struct bundle *bundle, s
 
     struct wire wire = wire_of(bytes);
     struct wire_field field;
-    for (const char *start = wire.at; wire_next(&wire, &field); start = wire.at) {
+    for (const char *start = wire.at; wire_next_bytes(&wire, BUNDLE_EVENT, &field) || wire_next(&wire, &field);
+         start = wire.at) {
         if (unlikely(field.tag != BUNDLE_EVENT))
             continue;
         struct ftrace_event plain;

@@ -30,7 +30,7 @@ static void run_survey(struct job *job, unsigned worker)
     (void)worker;
     struct survey_job *self = (struct survey_job *)job;
     self->walk.cache.input = self->input;
-    self->has_packets = walk_guess(&self->walk, self->from, self->from + RUN_BYTES, &self->survey);
+    self->has_packets = walk_guess(&self->walk, self->from, self->from + STRETCH_BYTES, &self->survey);
     input_cache_free(&self->walk.cache);
     if (self->has_packets)
         survey_packets(&self->survey);
@@ -66,12 +66,12 @@ static bool survey_file(void *context, struct error *error)
     size_t slots = min_u64(3 * workers_count(file->workers) - 2, MAX_SURVEYS), given = 0, taken = 0;
     for (bool more = true; more || taken < given;) {
         struct survey_job *job = &opening->jobs[given % slots];
-        uint64_t from = (uint64_t)given * RUN_BYTES;
+        uint64_t from = (uint64_t)given * STRETCH_BYTES;
         if (!more || given - taken == slots) {
             job = &opening->jobs[taken++ % slots];
             workers_wait(file->workers, &job->job);
             take_survey(opening, job);
-        } else if (input_size_up_to(file->input, from + RUN_BYTES) > from) {
+        } else if (input_size_up_to(file->input, from + STRETCH_BYTES) > from) {
             job->job.run = run_survey;
             job->input = file->input;
             job->from = from;

@@ -6,7 +6,7 @@
 #include "event/problem.h"
 #include "format/proto/bundle.h"
 
-enum { RUN_BYTES = 256 << 10, MAX_PACKET_BYTES = 256 << 20 };
+enum { STRETCH_BYTES = 256 << 10, RUN_BYTES = 128 << 10, MAX_PACKET_BYTES = 256 << 20 };
 
 /* A packet that holds a bundle, or something that bundles depend on. */
 struct noted_packet {

@@ -130,7 +130,7 @@ static size_t whole_packets(struct walk *walk, struct str window, uint64_t limit
 
 bool walk_next(struct walk *walk, uint64_t limit, struct survey *survey, struct problems *problems)
 {
-    walk->window = walk->offset ? min_u64(max_u64(walk->window * 2, FIRST_WINDOW), RUN_BYTES) : RUN_BYTES;
+    walk->window = walk->offset ? min_u64(max_u64(walk->window * 2, FIRST_WINDOW), STRETCH_BYTES) : STRETCH_BYTES;
     struct str window = input_load(walk->cache.input, walk->offset, walk->window, &survey->bytes);
     if (window.size == 0)
         return false;

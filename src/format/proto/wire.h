@@ -144,7 +144,7 @@ static ALWAYS_INLINE bool wire_next(struct wire *wire, struct wire_field *field)
     return true;
 }
 
-/* wire_next(), but quicker, and only if the next field is a varint with this tag of one byte. Needs an address. */
+/* wire_next(), but quicker, and only if the next field is a varint with this tag of one byte. Not for NULL. */
 static ALWAYS_INLINE bool wire_next_int(struct wire *wire, uint8_t tag, struct wire_field *field)
 {
     if ((uint8_t)*wire->at != tag)
