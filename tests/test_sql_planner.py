@@ -114,6 +114,7 @@ def test_random_queries_give_what_plain_tables_give(save, seed):
     "SELECT sum(dur) FROM thread_state WHERE dur > 0 AND state IN ('R', 'R+', 'Running') GROUP BY utid, state",
     "SELECT sum(dur) FROM sched JOIN thread USING (utid) WHERE tid != 0 AND dur > 0 GROUP BY utid",
     "SELECT sum(dur) FROM sched JOIN thread USING (utid) GROUP BY thread.name",
+    "SELECT sum(dur) FROM sched JOIN thread USING (utid) JOIN process p USING (upid) GROUP BY p.name",
     "SELECT * FROM slice ORDER BY ts DESC LIMIT 3",
     "SELECT DISTINCT name FROM slice ORDER BY name",
 ])

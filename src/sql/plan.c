@@ -8,7 +8,7 @@
 #define COST_OF_SORTING 1.0    /* a row, by one column */
 #define COST_OF_DISORDER 20.0  /* a row, beyond what SQLite expects its own sorter to take */
 #define COST_OF_LOOK_UP 6.0    /* by id */
-#define COST_OF_FOUND_ROW 12.0 /* through an index, and so out of the CPU's cache */
+#define COST_OF_FOUND_ROW 30.0 /* through an index: dearer than a few look-ups, which keep the rows in time order */
 #define COST_OF_SEARCH 20.0    /* starting a scan */
 
 /* The shares of rows that are taken to pass where the value is not known yet. */
@@ -17,6 +17,12 @@
 #define KEYS_IN_LIST 5.0
 
 #define MANY_ROWS_PER_ID 8.0
+
+/* SQLite underrates its sorter. A scan that spares a join from it claims so many times fewer rows, to be put first. */
+#define GAIN_OF_GROUPING 4.0
+
+/* What sqlite3_vtab_distinct() says. */
+enum { WANTS_GROUPS = 1, WANTS_DISTINCT = 2 };
 
 struct planner {
     const struct sql_session *session;
@@ -110,8 +116,7 @@ static void take_constraint(struct planner *planner, int i, int op)
     planner->rows *= share;
     if ((column_is_ordered(column) && !is_inequality(op)) || (is_equality(op) && planner->joined))
         planner->candidates *= share;
-    /* With few rows for each id, the searches themselves cost most. */
-    if (is_equality(op) && !literal && column_id_count(column) * MANY_ROWS_PER_ID <= column->table->row_count)
+    if (is_equality(op) && !literal)
         planner->skew = fmax(planner->skew, column_id_count(column) / column_distinct(column));
 
     /* The filter that keeps least goes first. */
@@ -174,7 +179,6 @@ static void choose_order(struct planner *planner)
     if (sorts > MAX_SORTS || (sorts && planner->joined))
         return;
     /* For a plain DISTINCT, SQLite looks each row up in a set whatever their order, so only dropping rows helps. */
-    enum { WANTS_DISTINCT = 2 };
     int wanted = sqlite3_vtab_distinct(info);
     planner->plan.distinct = wanted >= WANTS_DISTINCT && sorts == count && uses_only_ordering_columns(info);
     if (wanted == WANTS_DISTINCT && !planner->plan.distinct)
@@ -202,11 +206,14 @@ void plan_choose(const struct sql_session *session, struct column *columns, sqli
     info->estimatedCost = COST_OF_SEARCH + planner.candidates * COST_OF_CHECK +
                           rows * (COST_OF_ROW + planner.plan.sort_count * COST_OF_SORTING);
     /* A sample meets only the common ids, but a join that tries each id once reads each row once. */
-    double mean_cost = COST_OF_SEARCH + planner.candidates / planner.skew * COST_OF_FOUND_ROW;
-    if (planner.joined && mean_cost < info->estimatedCost) {
-        info->estimatedCost = mean_cost;
+    double mean_rows = planner.candidates / planner.skew;
+    if (planner.joined)
         info->estimatedRows = (sqlite3_int64)ceil(rows / planner.skew);
-    }
+    /* With few rows for each id, the searches themselves cost most. */
+    if (planner.joined && mean_rows >= MANY_ROWS_PER_ID)
+        info->estimatedCost = fmin(info->estimatedCost, COST_OF_SEARCH + mean_rows * COST_OF_FOUND_ROW);
+    if (info->orderByConsumed && !planner.joined && sqlite3_vtab_distinct(info) == WANTS_GROUPS)
+        info->estimatedRows = (sqlite3_int64)ceil(rows / GAIN_OF_GROUPING);
     /* As the inner table of a join, it cannot give the order that is wanted of it. */
     if (planner.joined && info->nOrderBy)
         info->estimatedCost += rows * COST_OF_DISORDER;

@@ -156,10 +156,10 @@ uint32_t fold_begin(struct fold *fold, struct fold_plan *plan, struct batch batc
     fold->is_active = false;
     if (batch.count < LEAST_BATCH_ROWS || batch.count > BLOCK_ROWS || !can_fold(plan, batch))
         return 0;
-    if (fold->work && fold->work->evaluation.loop != &plan->loop)
-        fold_free(fold);
-    if (!fold->work)
+    if (!fold->work || fold->work->evaluation.loop != &plan->loop) {
+        free(fold->work);
         fold->work = malloc(sizeof(*fold->work) + plan->loop.term_count * sizeof(struct values));
+    }
     struct fold_work *work = fold->work;
     if (!work)
         return 0;
