@@ -6,13 +6,6 @@ static const struct calibration calibrations[] = {
     {"VK_KHR_calibrated_timestamps", "vkGetCalibratedTimestampsKHR", .is_khr = true},
 };
 
-struct offer {
-    const struct instance_functions *next;
-    VkPhysicalDevice gpu;
-    VkExtensionProperties *extensions;
-    uint32_t count;
-};
-
 bool add_extension(const char *const **names, uint32_t *count, const char *name, name_list *copy)
 {
     for (uint32_t i = 0; i < *count; i++) {
@@ -37,23 +30,30 @@ static bool enable(struct additions *additions, const char *name)
     return add_extension(&info->ppEnabledExtensionNames, &info->enabledExtensionCount, name, &additions->extensions);
 }
 
-static bool is_offered(const struct offer *offer, const char *name)
+bool offers_extension(const struct instance_functions *next, VkPhysicalDevice gpu, const char *name)
 {
-    for (uint32_t i = 0; i < offer->count; i++) {
-        if (strcmp(offer->extensions[i].extensionName, name) == 0)
-            return true;
+    uint32_t count = 0;
+    if (next->EnumerateDeviceExtensionProperties(gpu, NULL, &count, NULL) < 0)
+        return false;
+    VkExtensionProperties *offered = calloc(count + 1, sizeof(*offered));
+    bool found = false;
+    if (offered && next->EnumerateDeviceExtensionProperties(gpu, NULL, &count, offered) >= 0) {
+        for (uint32_t i = 0; i < count; i++)
+            found |= strcmp(offered[i].extensionName, name) == 0;
     }
-    return false;
+    free(offered);
+    return found;
 }
 
-static bool has_device_domain(const struct offer *offer, const struct calibration *calibration)
+static bool has_device_domain(const struct instance_functions *next, VkPhysicalDevice gpu,
+                              const struct calibration *calibration)
 {
-    PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT get =
-        calibration->is_khr ? offer->next->GetPhysicalDeviceCalibrateableTimeDomainsKHR
-                            : offer->next->GetPhysicalDeviceCalibrateableTimeDomainsEXT;
+    PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT get = calibration->is_khr
+                                                                 ? next->GetPhysicalDeviceCalibrateableTimeDomainsKHR
+                                                                 : next->GetPhysicalDeviceCalibrateableTimeDomainsEXT;
     VkTimeDomainEXT domains[16];
     uint32_t count = COUNT_OF(domains);
-    if (!get || get(offer->gpu, &count, domains) < 0)
+    if (!get || get(gpu, &count, domains) < 0)
         return false;
     for (uint32_t i = 0; i < count; i++) {
         if (domains[i] == VK_TIME_DOMAIN_DEVICE_EXT)
@@ -62,13 +62,14 @@ static bool has_device_domain(const struct offer *offer, const struct calibratio
     return false;
 }
 
-static bool asks_for_transfer_queue(const struct offer *offer, const VkDeviceCreateInfo *info)
+static bool asks_for_transfer_queue(const struct instance_functions *next, VkPhysicalDevice gpu,
+                                    const VkDeviceCreateInfo *info)
 {
     VkQueueFamilyProperties families[MAX_FAMILIES];
     uint32_t count = 0;
-    offer->next->GetPhysicalDeviceQueueFamilyProperties(offer->gpu, &count, NULL);
+    next->GetPhysicalDeviceQueueFamilyProperties(gpu, &count, NULL);
     count = (uint32_t)min_u64(count, MAX_FAMILIES);
-    offer->next->GetPhysicalDeviceQueueFamilyProperties(offer->gpu, &count, families);
+    next->GetPhysicalDeviceQueueFamilyProperties(gpu, &count, families);
     for (uint32_t i = 0; i < info->queueCreateInfoCount; i++) {
         uint32_t family = info->pQueueCreateInfos[i].queueFamilyIndex;
         if (family < count && family_measuring(&families[family]) == MEASURE_FROM_OUTSIDE)
@@ -136,21 +137,14 @@ static bool enable_host_reset(struct additions *additions)
 
 void additions_choose(struct additions *additions, const struct instance_functions *next, VkPhysicalDevice gpu)
 {
-    struct offer offer = {next, gpu};
-    PFN_vkEnumerateDeviceExtensionProperties list = next->EnumerateDeviceExtensionProperties;
-    if (list(gpu, NULL, &offer.count, NULL) < 0)
-        return;
-    offer.extensions = calloc(offer.count + 1, sizeof(*offer.extensions));
-    if (!offer.extensions || list(gpu, NULL, &offer.count, offer.extensions) < 0)
-        offer.count = 0;
     for (size_t i = 0; !additions->calibration && i < COUNT_OF(calibrations); i++) {
         const struct calibration *calibration = &calibrations[i];
-        if (is_offered(&offer, calibration->extension) && has_device_domain(&offer, calibration) &&
+        if (offers_extension(next, gpu, calibration->extension) && has_device_domain(next, gpu, calibration) &&
             enable(additions, calibration->extension))
             additions->calibration = calibration;
     }
     const char *host_reset = VK_EXT_HOST_QUERY_RESET_EXTENSION_NAME;
-    additions->has_host_reset = is_offered(&offer, host_reset) && asks_for_transfer_queue(&offer, &additions->info) &&
-                                enable(additions, host_reset) && enable_host_reset(additions);
-    free(offer.extensions);
+    additions->has_host_reset = offers_extension(next, gpu, host_reset) &&
+                                asks_for_transfer_queue(next, gpu, &additions->info) && enable(additions, host_reset) &&
+                                enable_host_reset(additions);
 }

@@ -8,6 +8,7 @@ struct instance_functions {
 #define CALL(name) PFN_vk##name name;
 #include "layer/instance_functions.def"
     PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT GetPhysicalDeviceCalibrateableTimeDomainsKHR;
+    PFN_vkGetPhysicalDeviceProperties2 GetPhysicalDeviceProperties2; /* or NULL, and then nothing can be added */
 };
 
 /* One of the two spellings of calibrated timestamps. */
@@ -35,6 +36,8 @@ struct additions {
         VkPhysicalDeviceHostQueryResetFeatures host_reset;
     } chain[8];
 };
+
+bool offers_extension(const struct instance_functions *next, VkPhysicalDevice gpu, const char *name);
 
 /* Makes the names hold `name`, by pointing them to `copy`, whose items the caller frees. False without memory. */
 bool add_extension(const char *const **names, uint32_t *count, const char *name, name_list *copy);

@@ -4,31 +4,16 @@
 
 #include "base/str.h"
 
-static bool has_pci_extension(VkPhysicalDevice gpu, PFN_vkEnumerateDeviceExtensionProperties list)
-{
-    uint32_t count = 0;
-    if (list(gpu, NULL, &count, NULL) < 0)
-        return false;
-    VkExtensionProperties *offered = calloc(count + 1, sizeof(*offered));
-    bool found = false;
-    if (offered && list(gpu, NULL, &count, offered) >= 0) {
-        for (uint32_t i = 0; i < count; i++)
-            found |= strcmp(offered[i].extensionName, VK_EXT_PCI_BUS_INFO_EXTENSION_NAME) == 0;
-    }
-    free(offered);
-    return found;
-}
-
-uint32_t find_gpu_number(VkPhysicalDevice gpu, VkPhysicalDeviceType type, struct gpu_queries queries)
+uint32_t find_gpu_number(const struct instance_functions *next, VkPhysicalDevice gpu, VkPhysicalDeviceType type)
 {
     const char *listed = secure_getenv(LAYER_GPUS_VARIABLE);
     if (!listed)
         return 0;
     char address[48] = "";
-    if (queries.get_properties2 && has_pci_extension(gpu, queries.list_extensions)) {
+    if (next->GetPhysicalDeviceProperties2 && offers_extension(next, gpu, VK_EXT_PCI_BUS_INFO_EXTENSION_NAME)) {
         VkPhysicalDevicePCIBusInfoPropertiesEXT pci = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT};
         VkPhysicalDeviceProperties2 properties = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &pci};
-        queries.get_properties2(gpu, &properties);
+        next->GetPhysicalDeviceProperties2(gpu, &properties);
         snprintf(address, sizeof(address), "%04x:%02x:%02x.%x", pci.pciDomain, pci.pciBus, pci.pciDevice,
                  pci.pciFunction);
     }

@@ -10,8 +10,6 @@ struct instance {
     VkInstance handle;
     PFN_vkGetInstanceProcAddr GetInstanceProcAddr;
     struct instance_functions next;
-    PFN_vkGetPhysicalDeviceProperties2 get_properties2; /* or NULL */
-    bool has_properties2;                               /* which the layer's additions to a device require */
 };
 
 static struct handle_table instances;
@@ -55,9 +53,8 @@ static VkResult create_instance(const VkInstanceCreateInfo *given, const VkAlloc
     instance->handle = *handle;
     instance->GetInstanceProcAddr = get;
     if (has_properties2)
-        instance->get_properties2 = (PFN_vkGetPhysicalDeviceProperties2)get(
+        instance->next.GetPhysicalDeviceProperties2 = (PFN_vkGetPhysicalDeviceProperties2)get(
             *handle, is_version_1_1 ? "vkGetPhysicalDeviceProperties2" : "vkGetPhysicalDeviceProperties2KHR");
-    instance->has_properties2 = has_properties2;
 #define CALL(name) instance->next.name = (PFN_vk##name)get(*handle, "vk" #name);
 #include "layer/instance_functions.def"
     instance->next.GetPhysicalDeviceCalibrateableTimeDomainsKHR =
@@ -97,8 +94,7 @@ static void describe_device(struct device *device, struct instance *instance, Vk
     VkPhysicalDeviceProperties properties;
     instance->next.GetPhysicalDeviceProperties(gpu, &properties);
     memcpy(device->name, properties.deviceName, sizeof(device->name));
-    struct gpu_queries queries = {instance->next.EnumerateDeviceExtensionProperties, instance->get_properties2};
-    device->gpu_number = find_gpu_number(gpu, properties.deviceType, queries);
+    device->gpu_number = find_gpu_number(&instance->next, gpu, properties.deviceType);
     device->tick_ns = properties.limits.timestampPeriod;
     instance->next.GetPhysicalDeviceMemoryProperties(gpu, &device->memory);
     uint32_t count = 0;
@@ -127,7 +123,7 @@ static VkResult create_device(VkPhysicalDevice gpu, const VkDeviceCreateInfo *gi
 
     int socket = callback ? connection_dial() : -1;
     struct additions additions = {*given};
-    if (socket >= 0 && instance->has_properties2)
+    if (socket >= 0 && instance->next.GetPhysicalDeviceProperties2)
         additions_choose(&additions, &instance->next, gpu);
     VkResult result = create(gpu, &additions.info, allocator, handle);
     free(additions.extensions.items);

@@ -4,10 +4,13 @@ configure_file(output: 'install_paths.h',
 subdir('counters')
 
 library_sources += files(
+  'background.c',
   'child.c',
   'offspring.c',
+  'proc_file.c',
   'recording.c',
   'sink.c',
+  'source.c',
   'system_packets.c',
   'tool_config.c',
   'trace_writer.c',

@@ -1,12 +1,12 @@
 #include "record/offspring.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "format/proto/tags.h"
+#include "record/proc_file.h"
 #include "record/sink.h"
 #include "record/system_packets.h"
 
@@ -35,17 +35,6 @@ static pid_t read_parent(pid_t pid)
     char text[TEXT_BYTES];
     const char *after_name = strrchr(read_task_file(pid, "stat", text).data, ')');
     return after_name && strlen(after_name) > 4 ? (pid_t)strtol(after_name + 4, NULL, 10) : 0;
-}
-
-/* 0 past the last. */
-static pid_t next_id(DIR *folder)
-{
-    for (struct dirent *entry; folder && (entry = readdir(folder));) {
-        pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (id > 0)
-            return id;
-    }
-    return 0;
 }
 
 /* Its parent if it descends from the command, or else STRANGER. Only a new process costs a read. */
@@ -109,11 +98,7 @@ static void put_thread(struct offspring *offspring, pid_t pid, pid_t tid, struct
     struct str name = read_task_file(pid, file, text);
     if (!is_news(offspring, tid, KEY_THREAD_NAME, name))
         return;
-    size_t thread = proto_begin(to, TREE_THREAD);
-    proto_put_int(to, TREE_THREAD_TID, tid);
-    proto_put_int(to, TREE_THREAD_TGID, pid);
-    proto_put_bytes(to, TREE_THREAD_NAME, str_split(&name, '\n'));
-    proto_end(to, thread);
+    put_tree_thread(to, pid, tid, str_split(&name, '\n'));
 }
 
 static void put_member(struct offspring *offspring, pid_t pid, pid_t parent, struct proto_writer *to)
@@ -127,10 +112,8 @@ static void put_member(struct offspring *offspring, pid_t pid, pid_t parent, str
     size_t packet = begin_recorder_packet(to, record_now()), tree = proto_begin(to, PACKET_PROCESS_TREE);
     put_process(offspring, pid, parent, status.st_uid, to);
     DIR *threads = opendir(path);
-    for (pid_t tid; (tid = next_id(threads));)
+    for (pid_t tid; (tid = proc_next_id_or_close(threads));)
         put_thread(offspring, pid, tid, to);
-    if (threads)
-        closedir(threads);
     if (to->count == tree) {
         to->count = before;
         return;
@@ -155,13 +138,12 @@ void offspring_put_news(struct offspring *offspring, pid_t command, struct proto
     DIR *processes = opendir("/proc");
     if (!processes)
         return;
-    for (pid_t pid; (pid = next_id(processes));) {
+    for (pid_t pid; (pid = proc_next_id_or_close(processes));) {
         uint32_t parent = classify(offspring, pid, command);
         map_put(&offspring->now, (uint64_t)pid, KEY_PARENT, parent);
         if (parent != STRANGER)
             put_member(offspring, pid, (pid_t)parent, to);
     }
-    closedir(processes);
     offspring->looks++;
     map_free(&offspring->before);
     offspring->before = offspring->now;

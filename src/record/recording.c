@@ -15,15 +15,10 @@ static const struct record_source *const sources[PART_COUNT] = {
 enum { MS = 1000000, FIRST_LOOK_NS = 5 * MS, LOOK_INTERVAL_NS = 200 * MS, SNAPSHOT_INTERVAL_NS = 1000 * MS };
 enum { GRACE_NS = 50 * MS };
 
-static bool is_wanted(const struct record_plan *plan, unsigned part)
-{
-    return sources[part] && !plan->leaves_out[part];
-}
-
 void recording_list(const struct record_plan *plan)
 {
     for (unsigned part = 0; part < PART_COUNT; part++) {
-        if (is_wanted(plan, part))
+        if (!plan->leaves_out[part])
             sources[part]->list(&plan->settings, &plan->notes);
     }
 }
@@ -39,7 +34,7 @@ static bool start_sources(struct recording *self, struct error *error)
     const struct record_plan *plan = &self->plan;
     for (unsigned part = 0; part < PART_COUNT; part++) {
         /* The layer reaches only the command. */
-        if (!is_wanted(plan, part) || (part == PART_VULKAN && !plan->command))
+        if (plan->leaves_out[part] || (part == PART_VULKAN && !plan->command))
             continue;
         self->states[part] = memory_zeroed(1, sources[part]->size);
         if (!sources[part]->start(self->states[part], &plan->settings, self->sink, &plan->notes, error))

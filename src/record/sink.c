@@ -1,8 +1,7 @@
 /* Gathers packets in memory, and a thread of its own writes them, so that no source waits for the disk. */
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 
+#include "record/background.h"
 #include "record/sink_owner.h"
 #include "record/trace_writer.h"
 
@@ -94,10 +93,8 @@ static void *drain(void *context)
     pthread_mutex_lock(&sink->lock);
     while (!sink->has_failed && !(sink->is_closing && sink->waiting.all.count == 0)) {
         if (!sink->is_closing && sink->waiting.all.count <= EAGER_BYTES) {
-            struct timespec until;
-            clock_gettime(CLOCK_MONOTONIC, &until);
-            int64_t ns = until.tv_nsec + WRITE_INTERVAL_NS;
-            until = (struct timespec){until.tv_sec + ns / 1000000000, ns % 1000000000};
+            int64_t due = monotonic_now() + WRITE_INTERVAL_NS;
+            struct timespec until = {due / NS_PER_SECOND, due % NS_PER_SECOND};
             pthread_cond_timedwait(&sink->has_work, &sink->lock, &until);
         }
         write_waiting(sink);
@@ -134,15 +131,11 @@ bool sink_publish(struct sink *sink, struct error *error)
     if (!done || !trace_writer_publish(&sink->writer, error))
         return false;
 
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int cause = pthread_create(&sink->thread, NULL, drain, sink);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    done = thread_start(&sink->thread, "fl-writer", drain, sink, error);
     pthread_mutex_lock(&sink->lock);
-    sink->is_draining = sink->has_thread = cause == 0;
+    sink->is_draining = sink->has_thread = done;
     pthread_mutex_unlock(&sink->lock);
-    return cause == 0 || error_set(error, "cannot start a thread: %s", strerror(cause));
+    return done;
 }
 
 bool sink_has_failed(struct sink *sink)

@@ -24,6 +24,8 @@ struct record_notes {
     void (*warn)(void *context, const char *message);
 };
 
+PRINTF_LIKE(2) void notes_warn(const struct record_notes *notes, const char *format, ...);
+
 /* Each is "NAME=value", from memory_format(). */
 typedef VECTOR(char *) environment_list;
 

@@ -20,6 +20,15 @@ size_t begin_recorder_packet(struct proto_writer *to, int64_t ts)
     return packet;
 }
 
+void put_tree_thread(struct proto_writer *to, int32_t pid, int32_t tid, struct str name)
+{
+    size_t thread = proto_begin(to, TREE_THREAD);
+    proto_put_int(to, TREE_THREAD_TID, tid);
+    proto_put_bytes(to, TREE_THREAD_NAME, name);
+    proto_put_int(to, TREE_THREAD_TGID, pid);
+    proto_end(to, thread);
+}
+
 void put_clock_snapshot(struct proto_writer *to)
 {
     static const struct {

@@ -1,7 +1,5 @@
 /* Vulkan programs as a source: switches the layer on for the command, and says what it could not measure. */
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "record/install_paths.h"
@@ -26,7 +24,6 @@ static char *find_manifest(void)
     if (program)
         *strrchr(program, '/') = '\0';
     char *places[] = {memory_format("%s/" LAYER_MANIFEST, folder),
-
                       memory_format("%s/../share/vulkan/explicit_layer.d/" LAYER_MANIFEST, folder),
                       memory_format(FENCELINE_DATADIR "/vulkan/explicit_layer.d/" LAYER_MANIFEST)};
     for (size_t i = 0; i < COUNT_OF(places); i++) {
@@ -84,8 +81,7 @@ static void prepare_command(void *state, environment_list *environment)
 {
     struct vulkan *vulkan = state;
     if (*vulkan->failure.message) {
-        error_prefix(&vulkan->failure, "Vulkan calls are not recorded");
-        vulkan->notes->warn(vulkan->notes->context, vulkan->failure.message);
+        notes_warn(vulkan->notes, "Vulkan calls are not recorded: %s", vulkan->failure.message);
         return;
     }
     vector_push(environment, memory_format(LAYER_SOCKET_VARIABLE "=%s", vulkan_listener_path(vulkan->listener)));
@@ -93,16 +89,6 @@ static void prepare_command(void *state, environment_list *environment)
 
     /* VK_LAYER_PATH hides the system's layers, and where it is set the loader ignores the other. */
     put_first(environment, getenv("VK_LAYER_PATH") ? "VK_LAYER_PATH" : "VK_ADD_LAYER_PATH", vulkan->manifest);
-}
-
-static PRINTF_LIKE(2) void warn(const struct vulkan *vulkan, const char *format, ...)
-{
-    char message[2 * sizeof(struct error)];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof(message), format, arguments);
-    va_end(arguments);
-    vulkan->notes->warn(vulkan->notes->context, message);
 }
 
 static void warn_of_losses(const struct vulkan *vulkan, const struct vulkan_totals *totals)
@@ -127,10 +113,10 @@ static void warn_of_losses(const struct vulkan *vulkan, const struct vulkan_tota
     };
     for (size_t i = 0; i < COUNT_OF(losses); i++) {
         if (losses[i].count)
-            warn(vulkan, "Vulkan %s: %" PRIu64 " (%s)", losses[i].what, losses[i].count, losses[i].why);
+            notes_warn(vulkan->notes, "Vulkan %s: %" PRIu64 " (%s)", losses[i].what, losses[i].count, losses[i].why);
     }
     if (*totals->failure.message)
-        warn(vulkan, "the recording of Vulkan calls ended early: %s", totals->failure.message);
+        notes_warn(vulkan->notes, "the recording of Vulkan calls ended early: %s", totals->failure.message);
 }
 
 static void stop(void *state)
@@ -143,9 +129,10 @@ static void stop(void *state)
 
     const struct layer_counts *counts = &totals.counts;
     if (getenv(LAYER_PROFILE_VARIABLE) && counts->submits)
-        warn(vulkan, "the Vulkan layer took %.2f µs a submit in the program's threads, and %.2f µs in its own",
-             (double)counts->application_ns / 1e3 / (double)counts->submits,
-             (double)counts->collector_ns / 1e3 / (double)counts->submits);
+        notes_warn(vulkan->notes,
+                   "the Vulkan layer took %.2f µs a submit in the program's threads, and %.2f µs in its own",
+                   (double)counts->application_ns / 1e3 / (double)counts->submits,
+                   (double)counts->collector_ns / 1e3 / (double)counts->submits);
 }
 
 const struct record_source vulkan_source = {

@@ -6,8 +6,6 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
@@ -16,14 +14,15 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "format/proto/wire.h"
+#include "format/proto/tags.h"
+#include "record/background.h"
 
 #define FOLDER_PREFIX "fenceline-record-"
 #define FOLDER_NAME "/" FOLDER_PREFIX "XXXXXX"
 #define SOCKET_FILE "layer"
 #define SOCKET_NAME "/" SOCKET_FILE
 
-enum { DRAIN_MS = 2000, MESSAGES_PER_TURN = 64, TRACE_PACKET_TAG = WIRE_LEN(1) };
+enum { DRAIN_MS = 2000, MESSAGES_PER_TURN = 64 };
 enum { STOP_SLOT, SOCKET_SLOT, FIRST_CONNECTION };
 
 struct vulkan_listener {
@@ -86,7 +85,7 @@ static bool are_whole_packets(struct str body)
 {
     struct wire wire = wire_of(body);
     for (struct wire_field packet, field; wire_next(&wire, &packet);) {
-        if (packet.tag != TRACE_PACKET_TAG)
+        if (packet.tag != TRACE_PACKET)
             return false;
         struct wire fields = wire_of(wire_bytes(&packet));
         while (wire_next(&fields, &field))
@@ -253,13 +252,8 @@ bool vulkan_listener_start(struct vulkan_listener **started, const struct record
     add_slot(listener, listener->stop);
     add_slot(listener, listener->socket);
 
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&listener->thread, NULL, run, listener);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    listener->has_thread = !failure;
-    return !failure || error_set(error, "cannot start a thread: %s", strerror(failure));
+    listener->has_thread = thread_start(&listener->thread, "fl-vulkan", run, listener, error);
+    return listener->has_thread;
 }
 
 const char *vulkan_listener_path(const struct vulkan_listener *listener)

@@ -1,13 +1,11 @@
 /* The source of GPU counters: lists the GPUs in the trace, and samples them on a thread of its own. */
-#include <errno.h>
 #include <inttypes.h>
-#include <pthread.h>
-#include <semaphore.h>
 #include <signal.h>
 
 #include "format/proto/listed_gpus.h"
 #include "format/proto/tags.h"
 #include "layer/protocol.h"
+#include "record/background.h"
 #include "record/counters/clients.h"
 #include "record/counters/offers.h"
 
@@ -25,11 +23,7 @@ struct counters {
     const char *addresses; /* for the Vulkan layer */
     int64_t period_ns;
     unsigned stride;
-
-    pthread_t thread;
-    sem_t stop;
-    bool is_running, has_failed;
-    struct error failure;
+    struct background sampler;
 };
 
 static void put_text(struct proto_writer *to, uint32_t tag, const char *text)
@@ -51,7 +45,7 @@ static void put_extra(struct proto_writer *to, const char *key, const char *valu
 static void describe_gpus(struct counters *self)
 {
     struct proto_writer *to = &self->writer.lasting;
-    size_t packet = proto_begin(to, WIRE_LEN(1));
+    size_t packet = proto_begin(to, TRACE_PACKET);
     proto_put_uint(to, PACKET_SEQUENCE_ID, self->writer.sequence);
     proto_put_uint(to, PACKET_SEQUENCE_FLAGS, SEQUENCE_FLAG_STATE_CLEARED);
     size_t info = proto_begin(to, WIRE_LEN(GPU_INFO_PACKET));
@@ -84,30 +78,12 @@ static void sample(struct counters *self, bool is_full)
     clients_search(&self->clients, round.ts);
 }
 
-static int64_t monotonic_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
-
-/* Returns false once the recording stops. */
-static bool sleep_until(struct counters *self, int64_t due)
-{
-    struct timespec until = {due / NS_PER_SECOND, due % NS_PER_SECOND};
-    while (sem_clockwait(&self->stop, CLOCK_MONOTONIC, &until) != 0) {
-        if (errno != EINTR)
-            return true;
-    }
-    return false;
-}
-
 static bool sample_until_stopped(void *context, struct error *error)
 {
     (void)error;
     struct counters *self = context;
     int64_t due = monotonic_now() + self->period_ns;
-    for (uint64_t round = 1; sleep_until(self, due); round++) {
+    for (uint64_t round = 1; background_sleep_until(&self->sampler, due); round++) {
         sample(self, round % self->stride == 0);
         /* Rounds that were missed are not made up for. */
         due += (max_i64(monotonic_now() - due, 0) / self->period_ns + 1) * self->period_ns;
@@ -115,13 +91,6 @@ static bool sample_until_stopped(void *context, struct error *error)
     self->writer.is_ending = true;
     sample(self, true);
     return true;
-}
-
-static void *run_thread(void *context)
-{
-    struct counters *self = context;
-    self->has_failed = !error_guard(sample_until_stopped, self, &self->failure);
-    return NULL;
 }
 
 static bool start_sampling(void *context, struct error *error)
@@ -142,12 +111,7 @@ static bool start_sampling(void *context, struct error *error)
     clients_open(&self->clients, &self->devices);
     clients_search(&self->clients, record_now());
     sample(self, true);
-    sem_init(&self->stop, 0, 0);
-    int status = pthread_create(&self->thread, NULL, run_thread, self);
-    if (status != 0)
-        error_raise("cannot start sampling: %s", strerror(status));
-    pthread_setname_np(self->thread, "fl-counters");
-    self->is_running = true;
+    background_start(&self->sampler, "fl-counters", sample_until_stopped, self);
     return true;
 }
 
@@ -178,28 +142,23 @@ static void prepare_command(void *state, environment_list *environment)
 
 static void warn_of_losses(struct counters *self)
 {
-    struct arena *arena = &self->devices.arena;
     const struct record_notes *notes = &self->notes;
-    if (self->has_failed)
-        notes->warn(notes->context, arena_format(arena, "GPU counters ended early: %s", self->failure.message));
+    if (self->sampler.has_failed)
+        notes_warn(notes, "GPU counters ended early: %s", self->sampler.failure.message);
     vector_each(device, &self->devices.all) {
         const char *title = device_title(device);
         if (device->lack)
-            notes->warn(notes->context,
-                        arena_format(arena, "%s: %s were not recorded; %s", title, device->lack, device->remedy));
+            notes_warn(notes, "%s: %s were not recorded; %s", title, device->lack, device->remedy);
         if (device->failed_reads)
-            notes->warn(notes->context, arena_format(arena, "%s: %" PRIu64 " of its counters' readings failed", title,
-                                                     device->failed_reads));
+            notes_warn(notes, "%s: %" PRIu64 " of its counters' readings failed", title, device->failed_reads);
     }
 }
 
 static void stop(void *state)
 {
     struct counters *self = state;
-    if (self->is_running) {
-        sem_post(&self->stop);
-        pthread_join(self->thread, NULL);
-        sem_destroy(&self->stop);
+    if (self->sampler.is_running) {
+        background_stop(&self->sampler);
         warn_of_losses(self);
     }
     clients_close(&self->clients);

@@ -5,18 +5,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "record/proc_file.h"
+
 /* Programs mostly open the GPU as they start, so a process is searched again after a quarter of its age. */
 #define LISTING_NS (NS_PER_SECOND / 5)
 #define LONGEST_PAUSE_NS (20 * NS_PER_SECOND)
-
-static bool parse_id(const char *name, int32_t *id)
-{
-    int64_t number;
-    if (*name < '0' || *name > '9' || !str_to_int(str_from(name), &number) || number < 0 || number > INT32_MAX)
-        return false;
-    *id = (int32_t)number;
-    return true;
-}
 
 /* Goes by the link, since reading fdinfo may wake the GPU. */
 static const struct device *device_behind(const struct devices *devices, int folder, const char *fd_name)
@@ -50,11 +43,9 @@ static void search(struct holders *holders, int32_t pid)
         return;
     }
     for (const struct dirent *entry; (entry = readdir(entries));) {
-        int32_t fd;
-        const struct device *device =
-            parse_id(entry->d_name, &fd) ? device_behind(holders->devices, folder, entry->d_name) : NULL;
+        const struct device *device = device_behind(holders->devices, folder, entry->d_name);
         if (device)
-            vector_push(&holders->found, {pid, fd, device->id});
+            vector_push(&holders->found, {pid, (int32_t)strtol(entry->d_name, NULL, 10), device->id});
     }
     closedir(entries);
 }
@@ -77,10 +68,7 @@ static void list_processes(struct holders *holders, int64_t ts)
     bool is_first = holders->listed_ts == 0;
     holders->listed_ts = ts;
     rewinddir(holders->proc);
-    for (const struct dirent *entry; (entry = readdir(holders->proc));) {
-        int32_t pid;
-        if (!parse_id(entry->d_name, &pid))
-            continue;
+    for (int32_t pid; (pid = proc_next_id(holders->proc));) {
         uint32_t at = map_get(&holders->process_by_pid, (uint64_t)pid, 0);
         if (at == MAP_MISSING) {
             at = (uint32_t)holders->processes.count;

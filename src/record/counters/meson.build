@@ -12,6 +12,7 @@ library_sources += files(
   'kgsl.c',
   'msm.c',
   'nvml.c',
+  'nvml_library.c',
   'offers.c',
   'panfrost.c',
   'sensors.c',

@@ -1,55 +1,10 @@
 /* NVIDIA's own driver, through its management library. Any call wakes the GPU, so none is made while it sleeps. */
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include "record/counters/device.h"
+#include "record/counters/nvml_library.h"
 
-#define LIBRARY "libnvidia-ml.so.1"
 #define PROCESS_PERIOD_NS (NS_PER_SECOND / 2)
-
-/* As NVML's reference declares them. Every function returns 0 for success. */
-enum { NVML_INSUFFICIENT_SIZE = 7, NVML_CLOCK_GRAPHICS = 0, NVML_CLOCK_MEMORY = 2, NVML_TEMPERATURE_GPU = 0 };
-
-struct nvml_utilization {
-    unsigned gpu, memory;
-};
-
-struct nvml_memory {
-    unsigned long long total, free, used;
-};
-
-struct nvml_pci {
-    char short_bus_id[16];
-    unsigned domain, bus, device, device_id, subsystem_id;
-    char bus_id[32];
-};
-
-struct nvml_process {
-    unsigned pid;
-    unsigned long long used_bytes; /* all ones if unknown */
-    unsigned gpu_instance, compute_instance;
-};
-
-typedef int process_lister(void *gpu, unsigned *count, struct nvml_process *processes);
-
-/* An old library leaves some of these NULL. */
-struct nvml {
-    void *library;
-    bool is_started;
-    int (*init)(void), (*shutdown)(void);
-    const char *(*error_text)(int status);
-    int (*count)(unsigned *count);
-    int (*by_index)(unsigned index, void **gpu);
-    int (*by_address)(const char *address, void **gpu);
-    int (*pci)(void *gpu, struct nvml_pci *pci);
-    int (*name)(void *gpu, char *name, unsigned size);
-    int (*clock)(void *gpu, int which, unsigned *mhz);
-    int (*utilization)(void *gpu, struct nvml_utilization *percent);
-    int (*memory)(void *gpu, struct nvml_memory *bytes);
-    int (*power)(void *gpu, unsigned *milliwatts);
-    int (*temperature)(void *gpu, int which, unsigned *celsius);
-    process_lister *graphics_processes, *compute_processes;
-};
 
 enum { MEMORY_CLOCK, BUSY, MEMORY_BUSY, MEMORY_USED, POWER, TEMPERATURE, FIGURE_COUNT };
 
@@ -79,34 +34,6 @@ struct nvidia {
     const char *user_series_name;
     int64_t users_ts;
 };
-
-#define LOAD(nvml, member, symbol) ((nvml)->member = (__typeof__((nvml)->member))dlsym((nvml)->library, symbol))
-
-static bool nvml_load(struct nvml *nvml)
-{
-    /* It may leave threads behind, so it is never unmapped. */
-    nvml->library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    if (!nvml->library)
-        return false;
-    LOAD(nvml, graphics_processes, "nvmlDeviceGetGraphicsRunningProcesses_v3");
-    LOAD(nvml, compute_processes, "nvmlDeviceGetComputeRunningProcesses_v3");
-    LOAD(nvml, temperature, "nvmlDeviceGetTemperature");
-    return LOAD(nvml, init, "nvmlInit_v2") && LOAD(nvml, shutdown, "nvmlShutdown") &&
-           LOAD(nvml, error_text, "nvmlErrorString") && LOAD(nvml, count, "nvmlDeviceGetCount_v2") &&
-           LOAD(nvml, by_index, "nvmlDeviceGetHandleByIndex_v2") &&
-           LOAD(nvml, by_address, "nvmlDeviceGetHandleByPciBusId_v2") && LOAD(nvml, pci, "nvmlDeviceGetPciInfo_v3") &&
-           LOAD(nvml, name, "nvmlDeviceGetName") && LOAD(nvml, clock, "nvmlDeviceGetClockInfo") &&
-           LOAD(nvml, utilization, "nvmlDeviceGetUtilizationRates") && LOAD(nvml, memory, "nvmlDeviceGetMemoryInfo") &&
-           LOAD(nvml, power, "nvmlDeviceGetPowerUsage");
-}
-
-static void nvml_unload(struct nvml *nvml)
-{
-    if (nvml->is_started)
-        nvml->shutdown();
-    if (nvml->library)
-        dlclose(nvml->library);
-}
 
 /* In a container, sysfs may hide a GPU whose device node is there. */
 static void ask_for_gpus(struct devices *devices)
@@ -187,7 +114,7 @@ static void open_device(struct device *device)
     memcpy(self->series, figures, sizeof(figures));
     self->user_series_name = arena_format(device->arena, "GPU %u vram memory", device->id);
     if (!nvml_load(&self->nvml)) {
-        give_up(device, "install " LIBRARY ", which comes with NVIDIA's driver");
+        give_up(device, "install " NVML_LIBRARY ", which comes with NVIDIA's driver");
         return;
     }
     device->frequency.name = "Frequency";

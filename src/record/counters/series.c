@@ -10,7 +10,7 @@
 /* A steady value is written again this often, since --ring drops the older ones. */
 #define REPEAT_NS (NS_PER_SECOND / 4)
 
-enum { TRACE_PACKET_TAG = WIRE_LEN(1), PACKET_GPU_FREQUENCY = WIRE_LEN(129) };
+enum { PACKET_GPU_FREQUENCY = WIRE_LEN(129) };
 enum { FREQUENCY_GPU_ID = WIRE_INT(1), FREQUENCY_KHZ = WIRE_INT(2) };
 enum { COUNTERS_DESCRIPTOR = WIRE_LEN(1), COUNTERS_GPU_ID = WIRE_INT(3), DESCRIPTOR_SPEC = WIRE_LEN(1) };
 enum {
@@ -41,14 +41,14 @@ struct open_packet {
 
 static struct open_packet begin_lasting(struct series_writer *writer, uint32_t tag)
 {
-    size_t packet = proto_begin(&writer->lasting, TRACE_PACKET_TAG);
+    size_t packet = proto_begin(&writer->lasting, TRACE_PACKET);
     proto_put_uint(&writer->lasting, PACKET_SEQUENCE_ID, writer->sequence);
     return (struct open_packet){&writer->lasting, packet, proto_begin(&writer->lasting, tag)};
 }
 
 static struct open_packet begin_timed(struct series_writer *writer, uint32_t tag, int64_t ts)
 {
-    size_t packet = proto_begin(&writer->timed, TRACE_PACKET_TAG);
+    size_t packet = proto_begin(&writer->timed, TRACE_PACKET);
     proto_put_int(&writer->timed, PACKET_TIMESTAMP, ts);
     proto_put_uint(&writer->timed, PACKET_SEQUENCE_ID, writer->sequence);
     return (struct open_packet){&writer->timed, packet, proto_begin(&writer->timed, tag)};

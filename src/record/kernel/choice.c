@@ -119,12 +119,9 @@ void choice_settle(struct event_choice *choice, const struct tracing *tracing)
 void choice_enable(const struct event_choice *choice, const struct tracing *tracing, const struct record_notes *notes)
 {
     vector_each(event, &choice->chosen) {
-        if (is_same(event->system, marker.system) ||
-            tracefs_event_file_write(tracing->instance, event->system, event->name, "enable", "1") >= 0)
-            continue;
-        struct error warning;
-        error_set(&warning, "the kernel refuses to trace %s:%s", event->system, event->name);
-        notes->warn(notes->context, warning.message);
+        if (!is_same(event->system, marker.system) &&
+            tracefs_event_file_write(tracing->instance, event->system, event->name, "enable", "1") < 0)
+            notes_warn(notes, "the kernel refuses to trace %s:%s", event->system, event->name);
     }
 }
 

@@ -5,7 +5,7 @@
 #include "format/dat/plan.h"
 #include "format/proto/schema.h"
 #include "format/proto/tags.h"
-#include "record/kernel/proc_file.h"
+#include "record/proc_file.h"
 
 struct numbered_field {
     const struct dat_field *field;

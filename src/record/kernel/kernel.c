@@ -1,16 +1,15 @@
 /* The source of kernel events: sets tracing up, and drains the CPUs' buffers on a thread of its own. */
 #include <errno.h>
 #include <inttypes.h>
-#include <semaphore.h>
-#include <signal.h>
 #include <tracefs.h>
 #include <unistd.h>
 
 #include "format/proto/tags.h"
+#include "record/background.h"
 #include "record/kernel/bundler.h"
 
 /* A timer and not poll(), which on many kernels wakes for every event, our own waking among them. */
-enum { CALM_PAUSE_NS = 100000000, BUSY_PAUSE_NS = 10000000, NS_IN_SECOND = 1000000000 };
+enum { CALM_PAUSE_NS = 100000000, BUSY_PAUSE_NS = 10000000 };
 enum { CPU_STATS_CPU = WIRE_INT(1) };
 
 struct kernel {
@@ -24,11 +23,7 @@ struct kernel {
     char *page;
     struct proto_writer stats;
     uint64_t lost_count, gaps_in_stats;
-
-    pthread_t thread;
-    sem_t stop_request;
-    bool is_draining, has_failed;
-    struct error failure;
+    struct background drainer;
 };
 
 /* Reads what was logged until `until`, and no more: reading may itself cause events. Returns how many pages. */
@@ -87,46 +82,15 @@ static bool drain_all(struct kernel *kernel, uint64_t until)
     return most_pages > 2 && most_pages * kernel->tracing.page_size > kernel->tracing.buffer_kb * 1024 / 32;
 }
 
-/* False when it is time to stop. */
-static bool pause_for(struct kernel *kernel, long ns)
-{
-    struct timespec end;
-    clock_gettime(CLOCK_MONOTONIC, &end);
-    end.tv_sec += (end.tv_nsec + ns) / NS_IN_SECOND;
-    end.tv_nsec = (end.tv_nsec + ns) % NS_IN_SECOND;
-    return sem_clockwait(&kernel->stop_request, CLOCK_MONOTONIC, &end) != 0;
-}
-
 static bool drain_until_stopped(void *state, struct error *error)
 {
     (void)error;
     struct kernel *kernel = state;
-    for (bool is_busy = true; pause_for(kernel, is_busy ? BUSY_PAUSE_NS : CALM_PAUSE_NS);)
-        is_busy = drain_all(kernel, (uint64_t)record_now());
+    for (int64_t pause = BUSY_PAUSE_NS; background_sleep_until(&kernel->drainer, monotonic_now() + pause);)
+        pause = drain_all(kernel, (uint64_t)record_now()) ? BUSY_PAUSE_NS : CALM_PAUSE_NS;
     drain_all(kernel, UINT64_MAX); /* tracing is off by now */
     write_stats(kernel, STATS_PHASE_END);
     return true;
-}
-
-static void *run_thread(void *state)
-{
-    struct kernel *kernel = state;
-    pthread_setname_np(pthread_self(), "fenceline-drain");
-    kernel->has_failed = !error_guard(drain_until_stopped, kernel, &kernel->failure);
-    return NULL;
-}
-
-static void start_thread(struct kernel *kernel)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    sem_init(&kernel->stop_request, 0, 0);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int cause = pthread_create(&kernel->thread, NULL, run_thread, kernel);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (cause)
-        error_raise("cannot start a thread: %s", strerror(cause));
-    kernel->is_draining = true;
 }
 
 static void begin_recording(struct kernel *kernel, struct sink *sink)
@@ -147,17 +111,16 @@ static void begin_recording(struct kernel *kernel, struct sink *sink)
         kernel->bundler.tasks = &kernel->tasks;
         tasks_list_all(&kernel->tasks);
     } else {
-        kernel->notes.warn(kernel->notes.context,
-                           "kernel events have the host's pids, not this pid namespace's, so threads that began "
-                           "earlier have no process; run outside the container, or share the host's pids");
+        notes_warn(&kernel->notes,
+                   "kernel events have the host's pids, not this pid namespace's, so threads that began "
+                   "earlier have no process; run outside the container, or share the host's pids");
     }
-    start_thread(kernel);
+    background_start(&kernel->drainer, "fenceline-drain", drain_until_stopped, kernel);
 }
 
-static bool go_without(const struct kernel *kernel, struct error *cause)
+static bool go_without(const struct kernel *kernel, const struct error *cause)
 {
-    error_prefix(cause, "kernel events are not recorded");
-    kernel->notes.warn(kernel->notes.context, cause->message);
+    notes_warn(&kernel->notes, "kernel events are not recorded: %s", cause->message);
     return true;
 }
 
@@ -184,36 +147,27 @@ static bool start(void *state, const struct record_settings *settings, struct si
 static void warn_of_losses(struct kernel *kernel)
 {
     const struct record_notes *notes = &kernel->notes;
-    struct error warning;
-    if (kernel->has_failed) {
-        error_prefix(&kernel->failure, "kernel events end early");
-        notes->warn(notes->context, kernel->failure.message);
-    }
-    if (kernel->lost_count) {
-        error_set(&warning, "the kernel lost %" PRIu64 " events; try a larger buffer, such as --buffer-kb %zu",
-                  kernel->lost_count, max_u64(4 * kernel->tracing.buffer_kb, 8192));
-        notes->warn(notes->context, warning.message);
-    }
-    if (kernel->bundler.unreadable_count) {
-        error_set(&warning, "%" PRIu64 " kernel events fit no format that was enabled, and are left out",
-                  kernel->bundler.unreadable_count);
-        notes->warn(notes->context, warning.message);
-    }
+    if (kernel->drainer.has_failed)
+        notes_warn(notes, "kernel events end early: %s", kernel->drainer.failure.message);
+    if (kernel->lost_count)
+        notes_warn(notes, "the kernel lost %" PRIu64 " events; try a larger buffer, such as --buffer-kb %" PRIu64,
+                   kernel->lost_count, max_u64(4 * kernel->tracing.buffer_kb, 8192));
+    if (kernel->bundler.unreadable_count)
+        notes_warn(notes, "%" PRIu64 " kernel events fit no format that was enabled, and are left out",
+                   kernel->bundler.unreadable_count);
 }
 
 static void stop(void *state)
 {
     struct kernel *kernel = state;
-    if (kernel->is_draining) {
+    if (kernel->drainer.is_running) {
         tracefs_instance_file_write(kernel->tracing.instance, "tracing_on", "0");
-        sem_post(&kernel->stop_request);
-        pthread_join(kernel->thread, NULL);
-        sem_destroy(&kernel->stop_request);
+        background_stop(&kernel->drainer);
         warn_of_losses(kernel);
     }
     struct error warning;
     if (!tracing_close(&kernel->tracing, &warning))
-        kernel->notes.warn(kernel->notes.context, warning.message);
+        notes_warn(&kernel->notes, "%s", warning.message);
     bundler_free(&kernel->bundler);
     tasks_free(&kernel->tasks);
     encoder_free(&kernel->encoder);

@@ -10,7 +10,6 @@ if tracefs.found()
     'encoder.c',
     'instance.c',
     'kernel.c',
-    'proc_file.c',
     'tasks.c',
   )
   # So that the linter knows how to compile it.

@@ -1,12 +1,12 @@
 #include "record/kernel/tasks.h"
 
-#include <dirent.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "format/dat/cursor.h"
 #include "format/proto/tags.h"
-#include "record/kernel/proc_file.h"
+#include "record/proc_file.h"
+#include "record/system_packets.h"
 
 /* The kernel gives the first pid namespace this fixed inode. */
 #define FIRST_PID_NAMESPACE 0xEFFFFFFCU
@@ -28,13 +28,8 @@ static struct str read_name(struct task_lister *lister, int32_t pid, int32_t tid
 static void put_thread(struct task_lister *lister, int32_t pid, int32_t tid)
 {
     struct str name = read_name(lister, pid, tid);
-    if (name.size == 0)
-        return;
-    size_t thread = proto_begin(&lister->tree, TREE_THREAD);
-    proto_put_int(&lister->tree, TREE_THREAD_TID, tid);
-    proto_put_bytes(&lister->tree, TREE_THREAD_NAME, name);
-    proto_put_int(&lister->tree, TREE_THREAD_TGID, pid);
-    proto_end(&lister->tree, thread);
+    if (name.size)
+        put_tree_thread(&lister->tree, pid, tid, name);
 }
 
 static void put_process(struct task_lister *lister, int32_t pid, struct str status)
@@ -86,30 +81,16 @@ static void write_tree(struct task_lister *lister, int64_t ts)
     writer->count = lister->tree.count = 0;
 }
 
-/* The next entry whose name is a number, or 0 after closing the folder, which may be NULL. */
-static int32_t next_number(DIR *folder)
-{
-    if (!folder)
-        return 0;
-    int64_t number;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        if (str_to_int(str_from(entry->d_name), &number) && number > 0)
-            return (int32_t)number;
-    }
-    closedir(folder);
-    return 0;
-}
-
 void tasks_list_all(struct task_lister *lister)
 {
     DIR *processes = opendir("/proc");
-    for (int32_t pid; (pid = next_number(processes));) {
+    for (int32_t pid; (pid = proc_next_id_or_close(processes));) {
         int64_t ts = record_now();
         put_task(lister, pid);
         char path[32];
         snprintf(path, sizeof(path), "/proc/%d/task", pid);
         DIR *threads = opendir(path);
-        for (int32_t tid; (tid = next_number(threads));) {
+        for (int32_t tid; (tid = proc_next_id_or_close(threads));) {
             if (tid != pid)
                 put_thread(lister, pid, tid);
         }

@@ -13,7 +13,7 @@ static bool start(void *state, const struct record_settings *settings, struct si
                   const struct record_notes *notes, struct error *error)
 {
     (void)state, (void)settings, (void)sink, (void)error;
-    notes->warn(notes->context, "kernel events are not recorded: " CAUSE);
+    notes_warn(notes, "kernel events are not recorded: " CAUSE);
     return true;
 }
 

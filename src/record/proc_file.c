@@ -1,4 +1,4 @@
-#include "record/kernel/proc_file.h"
+#include "record/proc_file.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -24,4 +24,22 @@ struct str proc_file_read(byte_buffer *into, const char *path_format, ...)
     }
     close(fd);
     return (struct str){into->items, into->count};
+}
+
+int32_t proc_next_id(DIR *folder)
+{
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        int32_t id = (int32_t)strtol(entry->d_name, NULL, 10);
+        if (id > 0)
+            return id;
+    }
+    return 0;
+}
+
+int32_t proc_next_id_or_close(DIR *folder)
+{
+    int32_t id = proc_next_id(folder);
+    if (!id && folder)
+        closedir(folder);
+    return id;
 }
