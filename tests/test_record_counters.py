@@ -185,6 +185,19 @@ def test_a_devfreq_gpu_gives_its_clock_and_thermal_zone(machine, driver):
     assert changes(trace) == {"gpufreq [kHz]": [800000], "Temperature (gpu-thermal) [C]": [-2.5]}
 
 
+def test_an_exynos_gpus_thermal_zone_goes_by_the_name_g3d(machine):
+    machine.gpu("panfrost", "14ac0000.gpu")
+    machine.thermal_zone(0, "g3d-thermal", 48000)
+    assert changes(record(machine)) == {"Temperature (g3d-thermal) [C]": [48]}
+
+
+@pytest.mark.parametrize("files, offer", [
+    ({}, "frequency"), ({"profiling": 3}, "frequency, utilisation, memory, engine time by process, memory by process")])
+def test_panthor_is_listed_with_usage_by_process_only_in_kernels_that_can_profile(machine, files, offer):
+    machine.gpu("panthor", "fb000000.gpu", {"devfreq/fb000000.gpu/cur_freq": 1, **files})
+    assert f"fb000000.gpu: {offer} no " in " ".join(listing(machine).split())
+
+
 def test_kgsl_is_found_without_drm(machine):
     put(machine.root / "sys/class/kgsl", {"kgsl-3d0/gpuclk": 585000000, "kgsl-3d0/gpu_busy_percentage": "42 %",
                                           "kgsl-3d0/gpu_model": "Adreno640v2", "kgsl/page_alloc": 8192})

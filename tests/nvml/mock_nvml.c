@@ -12,7 +12,6 @@ enum { PROCESS_COUNT = 40, FIRST_PID = 500 };
 struct process {
     unsigned pid;
     unsigned long long bytes;
-    unsigned instances[2];
 };
 
 #define EXPORTED(declaration)                                                                                          \
@@ -126,18 +125,31 @@ static int list(unsigned wanted, unsigned *count, struct process *processes)
     if (room < wanted)
         return INSUFFICIENT_SIZE;
     for (unsigned i = 0; i < wanted; i++)
-        processes[i] = (struct process){FIRST_PID + i, i == 1 ? ~0ULL : (FIRST_PID + i) * 1024ULL, {0, 0}};
+        processes[i] = (struct process){FIRST_PID + i, i == 1 ? ~0ULL : (FIRST_PID + i) * 1024ULL};
     return SUCCESS;
 }
 
-EXPORTED(int nvmlDeviceGetGraphicsRunningProcesses_v3(void *gpu, unsigned *count, struct process *processes))
+EXPORTED(int nvmlDeviceGetGraphicsRunningProcesses(void *gpu, unsigned *count, struct process *processes))
 {
     (void)gpu;
     return list(1, count, processes);
 }
 
-EXPORTED(int nvmlDeviceGetComputeRunningProcesses_v3(void *gpu, unsigned *count, struct process *processes))
+EXPORTED(int nvmlDeviceGetComputeRunningProcesses(void *gpu, unsigned *count, struct process *processes))
 {
     (void)gpu;
     return list(PROCESS_COUNT, count, processes);
+}
+
+/* As in driver 535.54, whose records here have 32 bytes, where others' have 24. */
+EXPORTED(int nvmlDeviceGetComputeRunningProcesses_v3(void *gpu, unsigned *count, struct process (*records)[2]))
+{
+    (void)gpu;
+    struct process processes[PROCESS_COUNT];
+    int status = list(PROCESS_COUNT, count, processes);
+    for (unsigned i = 0; status == SUCCESS && i < PROCESS_COUNT; i++) {
+        records[i][0] = processes[i];
+        records[i][1] = (struct process){~0U};
+    }
+    return status;
 }

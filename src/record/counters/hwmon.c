@@ -35,14 +35,14 @@ void device_add_hwmon(struct device *device)
     }
 }
 
-/* Only a zone's name, such as "gpu-thermal" or "gpuss0-thermal", ties it to the GPU. */
+/* Only a zone's name, such as "gpu-thermal", "gpuss0-thermal" or Exynos's "g3d-thermal", ties it to the GPU. */
 void device_add_thermal_zones(struct device *device)
 {
     static const struct sensor_type type = {"temp", "Temperature", CELSIUS, 1e-3, SENSOR_SLOW, "Temperature."};
     const char *class = arena_format(device->arena, "%s/sys/class/thermal", device->root);
     for (const char **zone = paths_matching(device->arena, class, "thermal_zone*"); *zone; zone++) {
         const char *name = first_line(device->arena, *zone, "type");
-        if (strncasecmp(name, "gpu", 3) == 0)
+        if (strncasecmp(name, "gpu", 3) == 0 || strncasecmp(name, "g3d", 3) == 0)
             device_add_sensors(device, *zone, name, &type, 1);
     }
 }

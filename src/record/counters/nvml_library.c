@@ -10,8 +10,9 @@ bool nvml_load(struct nvml *nvml)
     nvml->library = dlopen(NVML_LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (!nvml->library)
         return false;
-    LOAD(nvml, graphics_processes, "nvmlDeviceGetGraphicsRunningProcesses_v3");
-    LOAD(nvml, compute_processes, "nvmlDeviceGetComputeRunningProcesses_v3");
+    /* Not the _v3 forms: early 535 drivers fill those with longer records than the drivers before and after. */
+    LOAD(nvml, graphics_processes, "nvmlDeviceGetGraphicsRunningProcesses");
+    LOAD(nvml, compute_processes, "nvmlDeviceGetComputeRunningProcesses");
     LOAD(nvml, temperature, "nvmlDeviceGetTemperature");
     return LOAD(nvml, init, "nvmlInit_v2") && LOAD(nvml, shutdown, "nvmlShutdown") &&
            LOAD(nvml, error_text, "nvmlErrorString") && LOAD(nvml, count, "nvmlDeviceGetCount_v2") &&

@@ -22,10 +22,10 @@ struct nvml_pci {
     char bus_id[32];
 };
 
+/* nvmlProcessInfo_v1_t */
 struct nvml_process {
     unsigned pid;
     unsigned long long used_bytes; /* all ones if unknown */
-    unsigned gpu_instance, compute_instance;
 };
 
 typedef int process_lister(void *gpu, unsigned *count, struct nvml_process *processes);

@@ -3,10 +3,12 @@
 
 static void open_mali(struct device *device, int time_and_cycles)
 {
-    device->has_fdinfo = true;
+    /* Kernels without the file, such as 6.12 for panthor, may have nothing in fdinfo. */
+    const char *profiling = first_line(device->arena, device->path, "profiling");
+    device->has_fdinfo = *profiling;
     device_add_devfreq(device);
     device_add_thermal_zones(device);
-    if (strcmp(first_line(device->arena, device->path, "profiling"), "0") != 0)
+    if (strcmp(profiling, "0") != 0)
         return;
     device->engines_unmeasured = true;
     device->lack = "engine time and cycles";
