@@ -174,6 +174,22 @@ def test_a_marker_written_to_the_instance_is_recorded(results):
     assert query(results.trace("more"), sql) == [(42,)]
 
 
+def test_top_level_markers_are_recorded_or_else_counted_in_a_warning(results):
+    are_copied = "copy_trace_marker" in results["options"]
+    assert len(argument_values(results.trace("markers"), "print", "buf")) == (3 if are_copied else 0)
+    assert re.findall(r"trace_marker not recorded: (\d+)", results["markers.err"]) == ([] if are_copied else ["3"])
+    assert re.search(r"(?m)^(yes|no) +writes to the top-level", results["list.out"])[1] == ("no", "yes")[are_copied]
+
+
+def test_neither_silence_nor_another_tools_events_are_taken_for_markers(results):
+    assert "trace_marker" not in results["unmounted.err"] + results["plain.err"]
+
+
+def test_a_program_without_libtracefs_is_refused_before_the_boot(tmp_path):
+    with pytest.raises(AssertionError, match="built without libtracefs"):
+        guest.boot(tmp_path, shutil.which("true"), tmp_path)
+
+
 def test_an_unknown_event_is_an_error_before_the_command_starts(results):
     assert not results.trace("unknown", status=1).exists()
     assert "sched:no_such_event" in results["unknown.err"]

@@ -77,6 +77,7 @@ def make_initrd(parts, program, folder):
 
 def boot(parts, program, folder):
     """Returns the folder of results. The third CPU is possible but absent, as on many machines."""
+    assert "libtracefs" in output("ldd", program), f"{program} was built without libtracefs"
     disk, console = folder / "disk", folder / "console.txt"
     with open(disk, "wb") as file:
         file.truncate(256 << 20)

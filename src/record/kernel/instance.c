@@ -188,17 +188,18 @@ bool tracing_set_buffer(struct tracing *tracing, unsigned buffer_kb, struct erro
                      tracing->buffer_kb);
 }
 
-struct cpu_losses tracing_losses(const struct tracing *tracing, unsigned cpu)
+struct buffer_stats buffer_stats_read(struct tracefs_instance *instance, unsigned cpu)
 {
     char file[64];
     snprintf(file, sizeof(file), "per_cpu/cpu%u/stats", cpu);
-    char *text = tracefs_instance_file_read(tracing->instance, file, NULL);
+    char *text = tracefs_instance_file_read(instance, file, NULL);
     struct str stats = str_from(text ? text : "");
-    struct cpu_losses losses = {dat_number_after(stats, STR("\noverrun: ")),
-                                dat_number_after(stats, STR("\ncommit overrun: ")),
-                                dat_number_after(stats, STR("\ndropped events: "))};
+    struct buffer_stats counts = {
+        dat_number_after(stats, STR("entries: ")), dat_number_after(stats, STR("\nread events: ")),
+        dat_number_after(stats, STR("\noverrun: ")), dat_number_after(stats, STR("\ncommit overrun: ")),
+        dat_number_after(stats, STR("\ndropped events: "))};
     free(text);
-    return losses;
+    return counts;
 }
 
 bool tracing_close(struct tracing *tracing, struct error *error)

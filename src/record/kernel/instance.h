@@ -33,12 +33,12 @@ bool tracing_make_instance(struct tracing *tracing, struct error *error);
  */
 bool tracing_set_buffer(struct tracing *tracing, unsigned buffer_kb, struct error *error);
 
-/* What the kernel has overwritten or dropped on a CPU so far. */
-struct cpu_losses {
-    uint64_t overrun, commit_overrun, dropped;
+/* What has become of the events of one CPU's buffer so far. The last three are losses. */
+struct buffer_stats {
+    uint64_t waiting, read, overrun, commit_overrun, dropped;
 };
 
-struct cpu_losses tracing_losses(const struct tracing *tracing, unsigned cpu);
+struct buffer_stats buffer_stats_read(struct tracefs_instance *instance, unsigned cpu);
 
 /* Fails if the instance could not be removed, and releases the rest all the same. */
 bool tracing_close(struct tracing *tracing, struct error *error);

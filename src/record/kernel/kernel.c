@@ -7,6 +7,7 @@
 #include "format/proto/tags.h"
 #include "record/background.h"
 #include "record/kernel/bundler.h"
+#include "record/kernel/markers.h"
 
 /* A timer and not poll(), which on many kernels wakes for every event, our own waking among them. */
 enum { CALM_PAUSE_NS = 100000000, BUSY_PAUSE_NS = 10000000 };
@@ -23,6 +24,7 @@ struct kernel {
     char *page;
     struct proto_writer stats;
     uint64_t lost_count, gaps_in_stats;
+    int64_t markers_before;
     struct background drainer;
 };
 
@@ -53,7 +55,7 @@ static void write_stats(struct kernel *kernel, unsigned phase)
     size_t stats = proto_begin(writer, PACKET_FTRACE_STATS);
     proto_put_uint(writer, STATS_PHASE, phase);
     vector_each(stream, &kernel->streams) {
-        struct cpu_losses losses = tracing_losses(&kernel->tracing, stream->cpu);
+        struct buffer_stats losses = buffer_stats_read(kernel->tracing.instance, stream->cpu);
         kernel->lost_count += losses.overrun + losses.commit_overrun + losses.dropped;
         size_t cpu = proto_begin(writer, STATS_CPU);
         proto_put_uint(writer, CPU_STATS_CPU, stream->cpu);
@@ -103,6 +105,7 @@ static void begin_recording(struct kernel *kernel, struct sink *sink)
     vector_each(pipe, &kernel->tracing.pipes)
         vector_push(&kernel->streams, {pipe->cpu});
     write_stats(kernel, STATS_PHASE_START);
+    kernel->markers_before = markers_missed(&kernel->tracing);
 
     /* Before the listing, so that no task is born unseen between the two. */
     if (tracefs_instance_file_write(kernel->tracing.instance, "tracing_on", "1") < 0)
@@ -155,6 +158,7 @@ static void warn_of_losses(struct kernel *kernel)
     if (kernel->bundler.unreadable_count)
         notes_warn(notes, "%" PRIu64 " kernel events fit no format that was enabled, and are left out",
                    kernel->bundler.unreadable_count);
+    markers_warn(&kernel->tracing, kernel->markers_before, notes);
 }
 
 static void stop(void *state)
@@ -186,6 +190,7 @@ static void list(const struct record_settings *settings, const struct record_not
     if (tracing_open(&tracing, &lack) && choice_read_offer(&choice, &tracing, &lack)) {
         choice_settle(&choice, &tracing);
         choice_list(&choice, notes);
+        markers_list(&tracing, notes);
     } else {
         notes->offer(notes->context, false, "kernel events", lack.message);
     }

@@ -10,6 +10,7 @@ if tracefs.found()
     'encoder.c',
     'instance.c',
     'kernel.c',
+    'markers.c',
     'tasks.c',
   )
   # So that the linter knows how to compile it.
