@@ -9,7 +9,7 @@ from collections import Counter
 from statistics import median
 
 import pytest
-from harness import BINARY
+from harness import BINARY, query
 from vulkan_runs import BUFFER, DISPATCH, PASS, Recording, durations, lavapipe, mock, scenarios
 
 
@@ -30,6 +30,32 @@ def test_submits_past_the_limit_run_unmeasured_rather_than_wait(tmp_path):
     recording = Recording(tmp_path, mock(), scenarios("flood"))
     assert Counter(stage.kind for stage in recording.stages) == {BUFFER: 2048, DISPATCH: 2048}
     assert f"not measured: {2100 - 2048} " in recording.messages
+
+
+def test_a_pass_may_be_suspended_and_ended_by_the_second_form_of_end_rendering(tmp_path):
+    recording = Recording(tmp_path, mock(), scenarios("end_rendering2"))
+    assert durations(recording.stages) == {(BUFFER, 100 + 200): 1, (PASS, 100 + 200): 1}
+
+
+def test_a_dispatch_for_each_tile_gets_no_timestamps_and_is_counted(tmp_path):
+    recording = Recording(tmp_path, mock(), scenarios("per_tile"))
+    assert durations(recording.stages) == {(BUFFER, 50 + 30): 1, (PASS, 50 + 30): 1, (DISPATCH, 30): 1}
+    assert "labels not measured: 1 " in recording.messages
+
+
+def test_a_label_is_timed_in_a_pass_that_takes_both_secondaries_and_inline_commands(tmp_path):
+    recording = Recording(tmp_path, mock(), scenarios("mixed_contents"))
+    assert durations(recording.stages) == {(BUFFER, 100): 1, (PASS, 100): 1, ("inline", 100): 1}
+
+
+def test_the_second_form_of_acquiring_an_image_is_a_wait_unless_it_polls(tmp_path):
+    recording = Recording(tmp_path, mock(), scenarios("acquire2"))
+    assert query(recording.trace, "SELECT name FROM slice") == [("vkAcquireNextImage2KHR",)]
+
+
+def test_threads_may_submit_at_once_to_an_internally_synchronized_queue(tmp_path):
+    recording = Recording(tmp_path, mock(), scenarios("internally_synchronized"))
+    assert durations(recording.stages) == {(kind, us): 400 for kind in (BUFFER, DISPATCH) for us in (1, 2, 3, 4)}
 
 
 def test_a_forked_childs_exit_leaves_its_parents_recording_alone(tmp_path):

@@ -82,6 +82,14 @@ VkResult layer_AcquireNextImageKHR(VkDevice handle, VkSwapchainKHR swapchain, ui
     return timeout ? returned(device, "vkAcquireNextImageKHR", ts, result) : result;
 }
 
+VkResult layer_AcquireNextImage2KHR(VkDevice handle, const VkAcquireNextImageInfoKHR *info, uint32_t *index)
+{
+    struct device *device = device_of(handle);
+    int64_t ts = layer_now();
+    VkResult result = device->next.AcquireNextImage2KHR(handle, info, index);
+    return info->timeout ? returned(device, "vkAcquireNextImage2KHR", ts, result) : result;
+}
+
 VkResult layer_WaitForFences(VkDevice handle, uint32_t count, const VkFence *fences, VkBool32 all, uint64_t timeout)
 {
     struct device *device = device_of(handle);

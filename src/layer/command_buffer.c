@@ -119,7 +119,8 @@ void command_buffer_mark(struct command_buffer *buffer, struct mark mark, const 
     if (!recording)
         return;
     struct device *device = buffer->device;
-    bool is_allowed = buffer->is_in_pass ? !buffer->is_closed : buffer->suspension != SUSPENSION_OPEN;
+    bool is_allowed =
+        buffer->is_in_pass ? !buffer->is_closed && !buffer->is_per_tile : buffer->suspension != SUSPENSION_OPEN;
     VkQueryPool pool;
     uint32_t query;
     mark.stamp = NO_STAMP;
@@ -165,7 +166,7 @@ static void begin_recording(struct command_buffer *buffer, const VkCommandBuffer
     drop_recording(buffer);
     buffer->usage = info->flags;
     buffer->suspension = SUSPENSION_UNCHANGED;
-    buffer->is_in_pass = buffer->is_closed = buffer->will_suspend = false;
+    buffer->is_in_pass = buffer->is_closed = buffer->is_per_tile = buffer->will_suspend = false;
     if (buffer->measuring == MEASURE_STAGES && buffer->device->is_recording)
         buffer->recording = recording_new(buffer->device->tracking->recordings);
     if (!buffer->recording)

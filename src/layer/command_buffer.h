@@ -26,7 +26,8 @@ struct command_buffer {
     uint32_t first_query;
     enum suspension suspension;
     bool is_in_pass, will_suspend;
-    bool is_closed; /* to timestamps, by the subpass that it is in */
+    bool is_closed;   /* to timestamps, by the subpass that it is in */
+    bool is_per_tile; /* its commands run once for each tile, which allows no timestamps either */
 };
 
 static inline struct command_buffer *command_buffer_find(struct device *device, VkCommandBuffer handle)

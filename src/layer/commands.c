@@ -24,7 +24,8 @@ static void begin_pass(struct device *device, VkCommandBuffer handle, struct mar
         if (!(flags & VK_RENDERING_RESUMING_BIT))
             command_buffer_mark(buffer, edge, NULL);
         buffer->is_in_pass = true;
-        buffer->is_closed = flags & VK_RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT;
+        buffer->is_closed =
+            flags & VK_RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT && !(flags & RENDERING_CONTENTS_INLINE_BIT);
         buffer->will_suspend = flags & VK_RENDERING_SUSPENDING_BIT;
     }
     profile_end(device, begin);
@@ -136,6 +137,34 @@ void layer_CmdEndRendering(VkCommandBuffer handle)
     struct device *device = device_of(handle);
     device->next.CmdEndRendering(handle);
     end_pass(device, handle);
+}
+
+void layer_CmdEndRendering2(VkCommandBuffer handle, const void *info)
+{
+    struct device *device = device_of(handle);
+    device->next.CmdEndRendering2(handle, info);
+    end_pass(device, handle);
+}
+
+static void set_per_tile(struct device *device, VkCommandBuffer handle, bool is_per_tile)
+{
+    struct command_buffer *buffer = command_buffer_find(device, handle);
+    if (buffer)
+        buffer->is_per_tile = is_per_tile;
+}
+
+void layer_CmdBeginPerTileExecutionQCOM(VkCommandBuffer handle, const void *info)
+{
+    struct device *device = device_of(handle);
+    set_per_tile(device, handle, true);
+    device->next.CmdBeginPerTileExecutionQCOM(handle, info);
+}
+
+void layer_CmdEndPerTileExecutionQCOM(VkCommandBuffer handle, const void *info)
+{
+    struct device *device = device_of(handle);
+    device->next.CmdEndPerTileExecutionQCOM(handle, info);
+    set_per_tile(device, handle, false);
 }
 
 void layer_CmdDispatch(VkCommandBuffer handle, uint32_t x, uint32_t y, uint32_t z)

@@ -10,6 +10,13 @@
 #include "layer/handles.h"
 #include "layer/protocol.h"
 
+/* Newer than the headers that we may be built with. The layer reads none of their structures. */
+typedef void(VKAPI_PTR *command_with_info)(VkCommandBuffer buffer, const void *info);
+#define PFN_vkCmdEndRendering2 command_with_info
+#define PFN_vkCmdBeginPerTileExecutionQCOM command_with_info
+#define PFN_vkCmdEndPerTileExecutionQCOM command_with_info
+enum { RENDERING_CONTENTS_INLINE_BIT = 0x10, QUEUE_INTERNALLY_SYNCHRONIZED_BIT = 0x4 };
+
 #define HOOK(name) __typeof__(*(PFN_vk##name)0) layer_##name;
 #define ALIAS(name, suffix)
 #define CALL(name)

@@ -3,7 +3,8 @@
 
 enum { WAKE_EVERY_BATCHES = MAX_BATCHES / 16 };
 
-static void add_queue(struct device *device, VkQueue handle, uint32_t family, uint32_t index)
+static void add_queue(struct device *device, VkQueue handle, uint32_t family, uint32_t index,
+                      VkDeviceQueueCreateFlags flags)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* two threads may ask for one queue */
     if (!device->tracking || !handle)
@@ -17,6 +18,8 @@ static void add_queue(struct device *device, VkQueue handle, uint32_t family, ui
         queue->family = family;
         queue->index = index;
         queue->measuring = device_measuring(device, family);
+        queue->needs_lock = flags & QUEUE_INTERNALLY_SYNCHRONIZED_BIT;
+        pthread_mutex_init(&queue->submit_lock, NULL);
         queue->next = device->tracking->first_queue;
         device->tracking->first_queue = queue;
     }
@@ -27,14 +30,14 @@ void layer_GetDeviceQueue(VkDevice handle, uint32_t family, uint32_t index, VkQu
 {
     struct device *device = device_of(handle);
     device->next.GetDeviceQueue(handle, family, index, queue);
-    add_queue(device, *queue, family, index);
+    add_queue(device, *queue, family, index, 0);
 }
 
 void layer_GetDeviceQueue2(VkDevice handle, const VkDeviceQueueInfo2 *info, VkQueue *queue)
 {
     struct device *device = device_of(handle);
     device->next.GetDeviceQueue2(handle, info, queue);
-    add_queue(device, *queue, info->queueFamilyIndex, info->queueIndex);
+    add_queue(device, *queue, info->queueFamilyIndex, info->queueIndex, info->flags);
 }
 
 /* Tries once, at the first submit. */
@@ -190,6 +193,7 @@ static void free_queue(struct queue *queue)
     stamp_buffer_free(&queue->ring, queue->device);
     free(queue->batches);
     submit_scratch_free(queue->scratch);
+    pthread_mutex_destroy(&queue->submit_lock);
 }
 
 void queues_free(struct device *device)

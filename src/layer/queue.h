@@ -1,6 +1,6 @@
 /*
- * A queue, and the submits whose results are due. The application submits to a queue from one thread at a time, so
- * that thread and the collector share its rings without a lock.
+ * A queue, and the submits whose results are due. One thread at a time submits to a queue, so that thread and the
+ * collector share its rings without a lock.
  */
 #pragma once
 
@@ -38,6 +38,10 @@ struct queue {
     VkQueue handle;
     uint32_t family, index;
     enum measuring measuring;
+
+    /* The application may leave it to an internally synchronized queue to keep its threads apart. */
+    bool needs_lock;
+    pthread_mutex_t submit_lock;
 
     /* The submitting thread's. */
     VkCommandPool pool;

@@ -176,6 +176,8 @@ static void begin_submit(struct submit *submit, VkQueue handle, const char *func
     submit->call = (struct call){CALL_SUBMIT, .ts = layer_now(), .function = function, .object = (uintptr_t)handle,
                                  .number = ++last_submission};
     submit->device->counts.submits++;
+    if (submit->queue && submit->queue->needs_lock)
+        pthread_mutex_lock(&submit->queue->submit_lock);
 }
 
 /* Makes all the room that rewriting can need, so that what was put does not move. */
@@ -229,6 +231,8 @@ static VkResult after_driver(struct submit *submit, VkFence fence, VkResult resu
     }
     if (submit->queue)
         submit->queue->has_gap |= submit->has_gap;
+    if (submit->queue && submit->queue->needs_lock)
+        pthread_mutex_unlock(&submit->queue->submit_lock);
     submit->call.end_ts = layer_now();
     calls_add(device, &submit->call);
     profile_end(device, begin);

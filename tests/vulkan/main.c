@@ -7,7 +7,7 @@
 
 static const struct scenario *find_scenario(const char *name)
 {
-    const struct scenario *tables[] = {command_scenarios, submit_scenarios, limit_scenarios};
+    const struct scenario *tables[] = {command_scenarios, submit_scenarios, limit_scenarios, extension_scenarios};
     for (size_t table = 0; table < COUNT_OF(tables); table++) {
         for (const struct scenario *scenario = tables[table]; scenario->name; scenario++) {
             if (strcmp(scenario->name, name) == 0)

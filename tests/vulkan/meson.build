@@ -4,7 +4,7 @@ if not is_variable('layer_sources') or not loader.found()
 endif
 
 program = executable('scenarios', 'main.c', 'command_scenarios.c', 'submit_scenarios.c', 'limit_scenarios.c',
-  'gpu.c', 'work.c',
+  'extension_scenarios.c', 'gpu.c', 'work.c',
   build_by_default: false,
   dependencies: [loader, dependency('threads')])
 

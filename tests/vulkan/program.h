@@ -68,7 +68,7 @@ struct scenario {
 /* clang-format on */
 
 /* Each ends with an empty one. */
-extern const struct scenario command_scenarios[], submit_scenarios[], limit_scenarios[];
+extern const struct scenario command_scenarios[], submit_scenarios[], limit_scenarios[], extension_scenarios[];
 
 /* gpu.c */
 void check(VkResult result, const char *call);

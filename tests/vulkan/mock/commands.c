@@ -138,6 +138,7 @@ static void copy(VkCommandBuffer buffer, VkBuffer from, VkBuffer to, uint32_t co
 static void write_timestamp(VkCommandBuffer buffer, VkPipelineStageFlagBits stage, VkQueryPool pool, uint32_t query)
 {
     require(buffer->pool->family != UNTIMED_FAMILY, "timestamps are written only where timestampValidBits is not 0");
+    require(!buffer->is_per_tile, "no timestamp is written in per-tile execution");
     require(query < pool->count, "queries lie within their pool");
     append(&buffer->commands, (struct command){TIMESTAMP, pool->queries + query});
 }
@@ -170,6 +171,11 @@ static void execute(VkCommandBuffer buffer, uint32_t count, const VkCommandBuffe
         append(&buffer->commands, (struct command){EXECUTE, secondaries[i]});
 }
 
+static void toggle_per_tile(VkCommandBuffer buffer, const void *info)
+{
+    buffer->is_per_tile = !buffer->is_per_tile;
+}
+
 const struct entry command_entries[] = {
     ENTRY(CreateCommandPool, create_pool),
     ENTRY(ResetCommandPool, reset_pool),
@@ -185,6 +191,11 @@ const struct entry command_entries[] = {
     ENTRY(CmdEndRenderPass2, ignore),
     ENTRY(CmdBeginRendering, ignore),
     ENTRY(CmdEndRendering, ignore),
+    ENTRY(CmdEndRendering2EXT, ignore),
+    ENTRY(CmdEndRendering2KHR, ignore),
+    ENTRY(CmdBeginPerTileExecutionQCOM, toggle_per_tile),
+    ENTRY(CmdEndPerTileExecutionQCOM, toggle_per_tile),
+    ENTRY(AcquireNextImage2KHR, ignore),
     ENTRY(CmdBindPipeline, ignore),
     ENTRY(CmdPipelineBarrier, ignore),
     ENTRY(CmdClearAttachments, clear),

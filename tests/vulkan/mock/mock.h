@@ -69,7 +69,7 @@ struct VkCommandBuffer_T {
     VkCommandPool pool;
     VkCommandBuffer next, *link;
     struct commands commands;
-    bool is_simultaneous;
+    bool is_simultaneous, is_per_tile;
     unsigned pending;
 };
 

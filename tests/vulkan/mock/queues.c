@@ -243,6 +243,11 @@ static void get_queue(VkDevice device, uint32_t family, uint32_t index, VkQueue 
     *queue = &device->queues[family * QUEUES_PER_FAMILY + index];
 }
 
+static void get_queue2(VkDevice device, const VkDeviceQueueInfo2 *info, VkQueue *queue)
+{
+    get_queue(device, info->queueFamilyIndex, info->queueIndex, queue);
+}
+
 static VkResult create_counter(VkDevice device, const VkFenceCreateInfo *info, const void *allocator,
                                struct counter **counter)
 {
@@ -332,6 +337,7 @@ const struct entry queue_entries[] = {
     ENTRY(CreateDevice, create_device),
     ENTRY(DestroyDevice, destroy_device),
     ENTRY(GetDeviceQueue, get_queue),
+    ENTRY(GetDeviceQueue2, get_queue2),
     ENTRY(GetCalibratedTimestampsEXT, calibrate),
     ENTRY(QueueSubmit, submit),
     ENTRY(QueueSubmit2, submit2),
