@@ -13,8 +13,8 @@ from harness import BINARY, query, run
 from writers.proto import field, process_tree
 
 TIMED, LASTING, COUNTS = b"\0", b"\1", b"\2"
-COUNT_NAMES = ("submits presents stages unsupported no_room unfinished stages_skipped calls_dropped uncalibrated "
-               "application_ns collector_ns").split()
+COUNT_NAMES = ("submits presents stages unsupported no_room unfinished unreliable stages_skipped calls_dropped "
+               "uncalibrated application_ns collector_ns").split()
 LAYER = "VK_LAYER_FENCELINE_timing"
 PRELUDE = """
 import json, os, socket, struct
@@ -27,7 +27,7 @@ def connect():
 
 
 def counts(**values):
-    return COUNTS + struct.pack("11Q", *(values.get(name, 0) for name in COUNT_NAMES))
+    return COUNTS + struct.pack("12Q", *(values.get(name, 0) for name in COUNT_NAMES))
 
 
 def process(pid):

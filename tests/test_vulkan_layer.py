@@ -32,6 +32,13 @@ def test_submits_past_the_limit_run_unmeasured_rather_than_wait(tmp_path):
     assert f"not measured: {2100 - 2048} " in recording.messages
 
 
+@pytest.mark.parametrize("scenario", ["two_queues", "two_queues_one_secondary"])
+def test_runs_that_are_due_on_two_queues_at_once_are_counted_and_those_in_turn_are_timed(tmp_path, scenario):
+    recording = Recording(tmp_path, mock(), scenarios(scenario))
+    assert "not measured: 3 (their submit had one that was due on two queues" in recording.messages
+    assert durations(recording.stages) == {(BUFFER, 50): 10, (DISPATCH, 50): 10}
+
+
 def test_a_pass_may_be_suspended_and_ended_by_the_second_form_of_end_rendering(tmp_path):
     recording = Recording(tmp_path, mock(), scenarios("end_rendering2"))
     assert durations(recording.stages) == {(BUFFER, 100 + 200): 1, (PASS, 100 + 200): 1}
@@ -104,7 +111,7 @@ def test_a_program_runs_to_its_end_when_the_recorder(fault):
         program = start_program(FENCELINE_LAYER_SOCKET=f"{folder}/socket")
         with ear.accept()[0] as connection:
             if fault != "never greets":
-                connection.send(struct.pack("<II", 99 if fault == "is of another version" else 1, 7))
+                connection.send(struct.pack("<II", 99 if fault == "is of another version" else 2, 7))
             if fault == "hangs up":
                 assert connection.recv(1 << 16)
                 connection.close()

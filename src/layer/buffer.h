@@ -7,7 +7,7 @@
 struct stamp_buffer {
     VkBuffer handle;
     VkDeviceMemory memory;
-    const uint64_t *stamps; /* NULL unless it is ready for use */
+    uint64_t *stamps; /* NULL unless it is ready for use */
 };
 
 /* Leaves none on failure. */

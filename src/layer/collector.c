@@ -90,6 +90,7 @@ static void send_counts(struct collector *collector, bool is_last)
         .unsupported = from->unsupported,
         .no_room = from->no_room,
         .unfinished = from->unfinished,
+        .unreliable = from->unreliable,
         .stages_skipped = from->stages_skipped,
         .calls_dropped = from->calls_dropped,
         .uncalibrated = !collector->device->next.GetCalibratedTimestamps,

@@ -38,6 +38,7 @@ static void free_tracking(struct device *device)
     command_buffers_free(device);
     recordings_free(tracking->recordings);
     calls_free(tracking->calls);
+    pthread_mutex_destroy(&tracking->overlap_lock);
     if (tracking->wake_fd >= 0)
         close(tracking->wake_fd);
     device->tracking = NULL;
@@ -55,6 +56,7 @@ void device_start(struct device *device, int socket)
     tracking->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     tracking->recordings = recordings_new(device);
     tracking->calls = calls_new();
+    pthread_mutex_init(&tracking->overlap_lock, NULL);
     device->tracking = tracking;
     device->most_views = 1;
     device->is_recording = true;

@@ -38,8 +38,8 @@ enum { MAX_FAMILIES = 32, MAX_NAME = 128 /* bytes of a label or an object's name
 
 /* As struct layer_counts, which the collector fills from these. */
 struct device_counts {
-    _Atomic uint64_t submits, presents, stages, unsupported, no_room, unfinished, stages_skipped, calls_dropped;
-    _Atomic uint64_t application_ns;
+    _Atomic uint64_t submits, presents, stages, unsupported, no_room, unfinished, unreliable;
+    _Atomic uint64_t stages_skipped, calls_dropped, application_ns;
 };
 
 struct device {
@@ -64,6 +64,7 @@ struct tracking {
     struct handle_table pools, command_buffers, queues;
     struct queue *_Atomic first_queue;
     struct recordings *recordings;
+    pthread_mutex_t overlap_lock;
     struct calls *calls;
     struct collector *_Atomic collector; /* whoever takes it from here stops it */
     int wake_fd;

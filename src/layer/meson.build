@@ -11,6 +11,7 @@ layer_sources = files(
   'gpu_number.c',
   'handles.c',
   'loader.c',
+  'overlap.c',
   'packets.c',
   'queue.c',
   'recording.c',

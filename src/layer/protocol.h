@@ -13,15 +13,14 @@
 #include <stdint.h>
 
 #define LAYER_NAME "VK_LAYER_FENCELINE_timing"
-#define LAYER_MANIFEST                                                                                                 \
-    "VkLayer_fenceline.json" /* beside the library; installed, in DATADIR/vulkan/explicit_layer.d                      \
-                              */
+/* Beside the library; installed, in DATADIR/vulkan/explicit_layer.d. */
+#define LAYER_MANIFEST "VkLayer_fenceline.json"
 #define LAYER_SOCKET_VARIABLE "FENCELINE_LAYER_SOCKET"
 
 /* The PCI address, or "-", of each GPU in the trace, with spaces between. A GPU's place is its gpu_id. */
 #define LAYER_GPUS_VARIABLE "FENCELINE_GPUS"
 
-enum { LAYER_PROTOCOL = 1, LAYER_MAX_MESSAGE = 64 * 1024 /* with its first byte */ };
+enum { LAYER_PROTOCOL = 2, LAYER_MAX_MESSAGE = 64 * 1024 /* with its first byte */ };
 
 struct layer_welcome {
     uint32_t protocol; /* the layer hangs up unless it is LAYER_PROTOCOL */
@@ -44,6 +43,7 @@ struct layer_counts {
     uint64_t unsupported; /* a queue without timestamps, protected work, or a device group */
     uint64_t no_room;     /* the layer ran out of memory or of queries, or its results were not collected in time */
     uint64_t unfinished;  /* still running at the end, or lost with the device */
+    uint64_t unreliable;  /* due on two queues at once, or the GPU's clock jumped */
 
     uint64_t stages_skipped; /* within measured command buffers: Vulkan allows no timestamp there, or a limit was met */
     uint64_t calls_dropped;  /* submits, presents, waits and names that the trace lacks */

@@ -43,6 +43,7 @@ void recordings_free(struct recordings *recordings)
         free(recording->runs.items);
         free(recording->text.items);
         free(recording->secondaries.items);
+        free(recording->latest_runs.items);
         free(recording);
     }
     for (size_t i = 0; i < recordings->pool_count; i++) {
@@ -102,6 +103,7 @@ struct recording *recording_new(struct recordings *recordings)
     recording->references = 1;
     recording->is_shared = recording->is_damaged = false;
     recording->stamp_count = 0;
+    recording->latest_runs.count = 0;
     recording->marks.count = recording->runs.count = recording->text.count = recording->secondaries.count = 0;
     return recording;
 }

@@ -36,6 +36,14 @@ struct executed {
     size_t first_mark, first_run;
 };
 
+/* A shared recording's latest measured run on one queue: see overlap.h. */
+struct latest_run {
+    const struct queue *queue;
+    uint64_t batch;
+    size_t place, stamp_count; /* of its primary's results in the ring */
+    uint64_t spoilt_until;     /* its runs in batches before this one may have another queue's times */
+};
+
 struct recording {
     struct recordings *owner;
     struct recording *next_free;
@@ -50,7 +58,8 @@ struct recording {
     ARRAY(char) text;
 
     ARRAY(struct executed) secondaries;
-    struct query_block *blocks; /* the latest first */
+    ARRAY(struct latest_run) latest_runs; /* under the device's overlap_lock */
+    struct query_block *blocks;           /* the latest first */
     uint32_t block_used;
 };
 

@@ -5,6 +5,7 @@
  */
 #include "layer/stages.h"
 
+#include "layer/overlap.h"
 #include "layer/transfer.h"
 
 struct walk {
@@ -167,9 +168,9 @@ void stages_read(struct queue *queue, const struct batch *batch, int64_t done_ts
     walk.span.dur = walk.now;
     walk.span.not_before = max_i64(batch->submit_ts, reader->busy_until);
     walk.span.not_after = done_ts;
-    /* Longer than it can have taken: the GPU's clock jumped, or another queue wrote to the same queries. */
-    if (walk.now > (done_ts - batch->submit_ts) * 9 / 8 + NS_PER_SECOND / 10) {
-        queue->device->counts.unsupported += batch->executions.count;
+    /* If it is longer than it can have taken, the GPU's clock jumped. */
+    if (walk.now > (done_ts - batch->submit_ts) * 9 / 8 + NS_PER_SECOND / 10 || overlap_spoils(queue, batch)) {
+        queue->device->counts.unreliable += batch->executions.count;
         reader->stages.count = 0;
         return;
     }

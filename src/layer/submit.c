@@ -4,6 +4,7 @@
  */
 #include "layer/calls.h"
 #include "layer/command_buffer.h"
+#include "layer/overlap.h"
 #include "layer/transfer.h"
 
 /* Kept from one submit to the next. Only the arrays of the function that was called are used. */
@@ -86,6 +87,17 @@ static bool is_instrumented(const struct command_buffer *buffer)
     return buffer && buffer->recording && buffer->prologue;
 }
 
+/* `is_measured` says that it is the batch's latest execution. */
+static void put_prologue(struct submit *submit, const struct command_buffer *buffer, bool is_measured)
+{
+    put_own(submit, buffer->prologue);
+    if (!buffer->recording->is_shared)
+        return;
+    const struct batch *batch = submit->batch;
+    overlap_note_run(submit->queue, buffer->recording,
+                     is_measured ? &batch->executions.items[batch->executions.count - 1] : NULL);
+}
+
 static bool has_batch(struct submit *submit)
 {
     if (!submit->batch && submit->device->is_recording)
@@ -122,9 +134,9 @@ static uint32_t put_chain(struct submit *submit, struct given given, uint32_t fi
     bool continues = false;
     for (uint32_t i = first; i < end; i++) {
         const struct command_buffer *buffer = command_buffer_find(device, given_at(given, i));
-        if (is_instrumented(buffer))
-            put_own(submit, buffer->prologue);
         continues = add_execution(submit, buffer, continues);
+        if (is_instrumented(buffer))
+            put_prologue(submit, buffer, continues);
         submit->has_gap |= !continues;
         if (!continues && buffer && buffer->measuring == MEASURE_NOTHING)
             device->counts.unsupported++;
@@ -248,7 +260,7 @@ static void put_group_info(struct submit *submit, const VkSubmitInfo *info)
     for (uint32_t i = 0; i < info->commandBufferCount; i++) {
         const struct command_buffer *buffer = command_buffer_find(submit->device, info->pCommandBuffers[i]);
         if (is_instrumented(buffer)) {
-            put_own(submit, buffer->prologue);
+            put_prologue(submit, buffer, false);
             resets.commandBufferCount++;
         }
     }

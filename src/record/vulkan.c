@@ -102,6 +102,8 @@ static void warn_of_losses(const struct vulkan *vulkan, const struct vulkan_tota
          "their queue cannot be timed, or they are protected or for a device group"},
         {counts->no_room, "command buffers not measured", "the layer ran out of room for results"},
         {counts->unfinished, "command buffers not measured", "they had not finished at the end"},
+        {counts->unreliable, "command buffers not measured",
+         "their submit had one that was due on two queues at once, or the GPU's clock jumped"},
         {counts->stages_skipped, "passes, dispatches or labels not measured",
          "Vulkan allows no timestamp there, or their command buffer has too many"},
         {counts->calls_dropped, "calls missing from the trace", "the layer could not keep up"},

@@ -55,6 +55,7 @@ static void hang_up(struct vulkan_listener *listener, size_t slot)
     sum->unsupported += counts->unsupported;
     sum->no_room += counts->no_room;
     sum->unfinished += counts->unfinished;
+    sum->unreliable += counts->unreliable;
     sum->stages_skipped += counts->stages_skipped;
     sum->calls_dropped += counts->calls_dropped;
     sum->uncalibrated += counts->uncalibrated;

@@ -133,15 +133,6 @@ static void long_buffer(struct gpu *gpu)
     end_and_run(gpu, buffer);
 }
 
-static VkCommandBuffer begin_secondary(const struct gpu *gpu, VkCommandBufferUsageFlags usage, VkRenderPass within)
-{
-    VkCommandBuffer buffer = new_buffer(gpu, gpu->pool, VK_COMMAND_BUFFER_LEVEL_SECONDARY);
-    VkCommandBufferInheritanceInfo inherited = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO, NULL, within};
-    VkCommandBufferBeginInfo info = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, NULL, usage, &inherited};
-    CHECK(vkBeginCommandBuffer(buffer, &info));
-    return buffer;
-}
-
 static void secondaries(struct gpu *gpu)
 {
     VkCommandBuffer compute = begin_secondary(gpu, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, VK_NULL_HANDLE);

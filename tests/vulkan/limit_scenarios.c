@@ -42,20 +42,53 @@ static void device_masks(struct gpu *gpu)
 static void flood(struct gpu *gpu)
 {
     enum { SUBMITS = 2100 };
-    VkSemaphoreTypeCreateInfo type = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, NULL, VK_SEMAPHORE_TYPE_TIMELINE};
-    VkSemaphoreCreateInfo info = {VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type};
     VkCommandBuffer buffer = one_dispatch(gpu, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, 1);
-    struct submission first = {{buffer}, .is_quiet = true};
-    CHECK(vkCreateSemaphore(gpu->device, &info, NULL, &first.gate));
+    struct submission first = {{buffer}, new_gate(gpu), .is_quiet = true};
     submit(gpu, gpu->queues, &first);
     VkSubmitInfo again = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &buffer};
     for (int i = 1; i < SUBMITS; i++)
         CHECK(vkQueueSubmit(gpu->queues->handle, 1, &again, VK_NULL_HANDLE));
-    VkSemaphoreSignalInfo open = {VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, first.gate, 1};
-    CHECK(vkSignalSemaphore(gpu->device, &open));
+    open_gate(gpu, first.gate);
     finish(gpu, &first);
     CHECK(vkQueueWaitIdle(gpu->queues->handle));
     vkDestroySemaphore(gpu->device, first.gate, NULL);
+}
+
+/* One run waits on the first queue while two pass on the second. Then the queues take turns, ten times. */
+static void run_on_two_queues(struct gpu *gpu, const VkCommandBuffer buffers[2])
+{
+    struct submission held = {{buffers[0]}, new_gate(gpu)};
+    submit(gpu, gpu->queues, &held);
+    for (int i = 0; i < 2 + 10; i++) {
+        if (i == 2) {
+            open_gate(gpu, held.gate);
+            finish(gpu, &held);
+        }
+        int turn = i < 2 ? 1 : i % 2;
+        struct submission submission = {{buffers[turn]}};
+        submit(gpu, &gpu->queues[turn], &submission);
+        finish(gpu, &submission);
+    }
+    vkDestroySemaphore(gpu->device, held.gate, NULL);
+}
+
+static void two_queues(struct gpu *gpu)
+{
+    VkCommandBuffer buffer = one_dispatch(gpu, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, 50);
+    run_on_two_queues(gpu, (VkCommandBuffer[]){buffer, buffer});
+}
+
+static void two_queues_one_secondary(struct gpu *gpu)
+{
+    VkCommandBuffer shared = begin_secondary(gpu, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, VK_NULL_HANDLE);
+    dispatch(gpu, shared, 50);
+    CHECK(vkEndCommandBuffer(shared));
+    VkCommandBuffer primaries[] = {begin_new(gpu, 0), begin_new(gpu, 0)};
+    for (int i = 0; i < 2; i++) {
+        vkCmdExecuteCommands(primaries[i], 1, &shared);
+        CHECK(vkEndCommandBuffer(primaries[i]));
+    }
+    run_on_two_queues(gpu, primaries);
 }
 
 /* The child runs the exit handlers. */
@@ -73,5 +106,10 @@ static void forks(struct gpu *gpu)
     run(gpu, one_dispatch(gpu, 0, 30));
 }
 
-const struct scenario limit_scenarios[] = {
-    SCENARIO(deep_labels), SCENARIO(device_masks), SCENARIO(flood), SCENARIO(forks), {0}};
+const struct scenario limit_scenarios[] = {SCENARIO(deep_labels),
+                                           SCENARIO(device_masks),
+                                           SCENARIO(flood),
+                                           SCENARIO(forks),
+                                           SCENARIO(two_queues),
+                                           SCENARIO(two_queues_one_secondary),
+                                           {0}};

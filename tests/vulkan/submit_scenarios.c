@@ -146,10 +146,7 @@ static void queues(struct gpu *gpu)
 /* The gate opens only after many more calls, so a layer that waited for the first submit would hang. */
 static void gated(struct gpu *gpu)
 {
-    VkSemaphoreTypeCreateInfo type = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, NULL, VK_SEMAPHORE_TYPE_TIMELINE};
-    VkSemaphore gate;
-    CHECK(vkCreateSemaphore(gpu->device, &(VkSemaphoreCreateInfo){VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type}, NULL,
-                            &gate));
+    VkSemaphore gate = new_gate(gpu);
     struct submission pending[ROUNDS];
     for (int i = 0; i < ROUNDS; i++) {
         pending[i] = (struct submission){{one_pass(gpu, 0, 100)}, i ? VK_NULL_HANDLE : gate};
@@ -157,8 +154,7 @@ static void gated(struct gpu *gpu)
     }
     usleep(100000);
     printf("opened %lld\n", (long long)clock_ns(CLOCK_BOOTTIME));
-    CHECK(vkSignalSemaphore(gpu->device,
-                            &(VkSemaphoreSignalInfo){VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, gate, 1}));
+    open_gate(gpu, gate);
     for (int i = 0; i < ROUNDS; i++)
         finish(gpu, &pending[i]);
     vkDestroySemaphore(gpu->device, gate, NULL);

@@ -34,6 +34,15 @@ VkCommandBuffer begin_new(const struct gpu *gpu, VkCommandBufferUsageFlags usage
     return buffer;
 }
 
+VkCommandBuffer begin_secondary(const struct gpu *gpu, VkCommandBufferUsageFlags usage, VkRenderPass within)
+{
+    VkCommandBuffer buffer = new_buffer(gpu, gpu->pool, VK_COMMAND_BUFFER_LEVEL_SECONDARY);
+    VkCommandBufferInheritanceInfo inherited = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO, NULL, within};
+    VkCommandBufferBeginInfo info = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, NULL, usage, &inherited};
+    CHECK(vkBeginCommandBuffer(buffer, &info));
+    return buffer;
+}
+
 VkRenderPassBeginInfo pass_over(const struct target *target)
 {
     return (VkRenderPassBeginInfo){VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO, .renderPass = target->pass,
@@ -87,6 +96,21 @@ void dispatch(const struct gpu *gpu, VkCommandBuffer buffer, uint32_t microsecon
 void begin_label(const struct gpu *gpu, VkCommandBuffer buffer, const char *name)
 {
     gpu->begin_label(buffer, &(VkDebugUtilsLabelEXT){VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT, .pLabelName = name});
+}
+
+VkSemaphore new_gate(const struct gpu *gpu)
+{
+    VkSemaphoreTypeCreateInfo type = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, NULL, VK_SEMAPHORE_TYPE_TIMELINE};
+    VkSemaphore gate;
+    CHECK(vkCreateSemaphore(gpu->device, &(VkSemaphoreCreateInfo){VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type}, NULL,
+                            &gate));
+    return gate;
+}
+
+void open_gate(const struct gpu *gpu, VkSemaphore gate)
+{
+    VkSemaphoreSignalInfo info = {VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, gate, 1};
+    CHECK(vkSignalSemaphore(gpu->device, &info));
 }
 
 static uint32_t count_buffers(const struct submission *submission)
