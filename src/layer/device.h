@@ -81,7 +81,10 @@ static inline uint64_t dispatch_key(const void *dispatchable)
 
 static inline struct device *device_of(const void *dispatchable)
 {
-    return handles_find(&layer_devices, dispatch_key(dispatchable));
+    struct device *device = handles_find(&layer_devices, dispatch_key(dispatchable));
+    if (!device)
+        __builtin_unreachable(); /* only a device that the layer made leads to its functions */
+    return device;
 }
 
 /* From outside is for transfer queues: see transfer.h. */
