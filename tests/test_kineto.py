@@ -207,3 +207,10 @@ def test_two_processes_have_streams_of_their_own(save):
     files = [save(profile(kernel(ts, 5, 1), call(10, 1, pid=pid, tid=pid)))
              for ts, pid in ((20, 500), (30, 600), (40, 500))]
     assert query(files[0], STREAMS, *files[1:]) == [("stream 7", "20 40"), ("stream 7", "30")]
+
+
+@pytest.mark.parametrize("spell", [float, str])
+def test_ids_that_a_script_rewrote_as_reals_or_text_still_tie_a_job_to_its_launch(save, spell):
+    path = save(profile(kernel(20, 5, spell(31), stream=spell(9), device=spell(0)), call(10, spell(31))))
+    assert query(path, "SELECT queued_ts, e.name FROM gpu_job JOIN gpu_engine e ON e.id = engine_id") == [
+        (10_000, "stream 9")]

@@ -94,6 +94,18 @@ static ALWAYS_INLINE uint64_t between_quotes(uint64_t quotes)
     return quotes ^ quotes << 32;
 }
 
+/* A script that rewrote the trace may have made 7 into "7" or 7.0. */
+static void pick_odd_integer(const char *at, int64_t *wanted)
+{
+    bool is_quoted = *at == '"';
+    int64_t value;
+    const char *after = json_read_integer(at + is_quoted, &value);
+    if (after && *after == '.')
+        after += 1 + strspn(after + 1, "0");
+    if (after && (is_quoted ? *after == '"' : json_ends_word(*after)))
+        *wanted = value;
+}
+
 static ALWAYS_INLINE void pick_if_named(const char *quote, struct str name, int64_t *wanted)
 {
     if (likely(load_u32(quote + 1) != load_u32(name.data)) || memcmp(quote + 1, name.data, name.size) != 0)
@@ -103,6 +115,8 @@ static ALWAYS_INLINE void pick_if_named(const char *quote, struct str name, int6
     const char *after = *colon == ':' ? json_read_integer(json_skip_space(colon + 1), &value) : NULL;
     if (after && json_ends_word(*after))
         *wanted = value;
+    else if (*colon == ':')
+        pick_odd_integer(json_skip_space(colon + 1), wanted);
 }
 
 static ALWAYS_INLINE void pick_wanted(const char *quote, int64_t *wanted)
