@@ -1,5 +1,6 @@
 """libfenceline, declared by its own header, and what every call to it shares."""
 
+import _thread
 import os
 import re
 import threading
@@ -121,18 +122,24 @@ def interruptible(work: Callable[[], T], cancel: Callable[[], None]) -> T:
     failures: list[BaseException] = []
     done = threading.Event()
 
-    def run() -> None:
+    def run(token: set[None]) -> None:
         try:
             results.append(work())
         except BaseException as failure:
             failures.append(failure)
         done.set()
 
-    thread = threading.Thread(target=run, name="fenceline", daemon=True)
+    # Thread.start() waits for ever if the thread dies for lack of memory before it begins. Its token goes with it.
+    token: set[None] = set()
+    is_alive = weakref.ref(token)
     try:
-        thread.start()
+        try:
+            _thread.start_new_thread(run, (token,))
+        except RuntimeError:
+            run(token)
+        del token
         # The signal may go to any thread, which would not end a wait without a limit.
-        while not done.wait(0.1):
+        while not done.wait(0.1) and is_alive() is not None:
             pass
     except BaseException:
         # A query forgets an interrupt that came before it began. What is stuck, as on a pipe, is left behind.
@@ -143,4 +150,6 @@ def interruptible(work: Callable[[], T], cancel: Callable[[], None]) -> T:
         raise
     if failures:
         raise failures.pop()
+    if not results:
+        raise MemoryError
     return results.pop()
