@@ -77,10 +77,10 @@ const struct dat_plan *dat_decoder_make_plan(struct dat_decoder *decoder, unsign
     uint32_t index = map_get(&reader->formats.by_id, id, 0);
     if (index == MAP_MISSING)
         return NULL;
-    struct dat_plan **plan = vector_at(&decoder->plans, id);
-    *plan = NEW(struct dat_plan);
-    dat_plan_make(*plan, &reader->dat, reader->formats.all.items[index]);
-    return *plan;
+    /* It is listed last, so that a query that runs out of memory leaves no half-made plan for the next. */
+    struct dat_plan **listed = vector_at(&decoder->plans, id), *plan = NEW(struct dat_plan);
+    dat_plan_make(plan, &reader->dat, reader->formats.all.items[index]);
+    return *listed = plan;
 }
 
 static void decode(void *context, const struct chunk *chunk, struct event_batch *batch)
