@@ -364,6 +364,7 @@ void report_add_gpus(struct report *report)
 {
     struct gpu_pass pass = {report, store_table(report->store, TABLE_GPU_JOB),
                             store_table(report->store, TABLE_GPU_JOB_RUN)};
+    vector_push(&pass.users, (struct user){NO_ROW, NO_OWNER, NO_ROW, NO_ROW}); /* what a zeroed key names */
     pass.keys = NEW_ARRAY(struct job_key, pass.jobs->row_count);
     pass.picked = NEW_ARRAY(uint32_t, pass.jobs->row_count);
     pass.values = NEW_ARRAY(int64_t, max_u64(pass.jobs->row_count, pass.runs->row_count));

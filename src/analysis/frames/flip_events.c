@@ -134,7 +134,7 @@ void flips_read(struct frame_finder *finder, struct flips *flips)
 
     struct flip_reader reader = {flips};
     const struct table *events = store_table(finder->store, TABLE_FTRACE_EVENT);
-    for (uint32_t first = 0, rows[BLOCK_ROWS]; any_named && first < events->row_count; first += BLOCK_ROWS) {
+    for (uint32_t first = 0, rows[BLOCK_ROWS] = {0}; any_named && first < events->row_count; first += BLOCK_ROWS) {
         uint32_t count = find_rows_unless(events, FTRACE_NAME, first, kinds, 0, rows);
         for (uint32_t i = 0; i < count; i++)
             take_event(finder, &reader, rows[i], kinds[table_get(events, FTRACE_NAME, rows[i])] - 1);

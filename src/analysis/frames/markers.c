@@ -18,7 +18,6 @@ static void mark_slice(struct frame_finder *finder, const struct found_slice *sl
     vector_push(&finder->marks, {slice->owner, slice->ts, slice->id, owner_key(slice->owner), name, rank});
 }
 
-/* Many programs call something else "Frame", but they do not number it. */
 static void mark_frame_slices(struct frame_finder *finder)
 {
     struct store *store = finder->store;
@@ -26,7 +25,7 @@ static void mark_frame_slices(struct frame_finder *finder)
     vector_each(slice, &finder->slices[ROLE_FRAME]) {
         if (str_equal(store_text(store, table_get(slices, SLICE_CATEGORY, slice->id)), STR("gpuvis")))
             mark_slice(finder, slice, slice->name, RANK_GPUVIS);
-        else if (slice->owner.utid != CELL_NULL && trailing_number(store_text(store, slice->name)) != CELL_NULL)
+        else if (slice->owner.utid != CELL_NULL)
             mark_slice(finder, slice, slice->name, RANK_FRAME_SLICE);
     }
 }

@@ -22,9 +22,18 @@ static struct frame_owner owner_of_track(struct frame_finder *finder, uint32_t t
     return (struct frame_owner){max_i64(machine, 0), table_get(tracks, TRACK_UPID, track), CELL_NULL};
 }
 
+/* Many programs call something else "Frame", but they do not number it. */
+static bool is_other_frame(struct store *store, const struct table *slices, uint32_t id)
+{
+    return trailing_number(store_text(store, table_get(slices, SLICE_NAME, id))) == CELL_NULL &&
+           !str_equal(store_text(store, table_get(slices, SLICE_CATEGORY, id)), STR("gpuvis"));
+}
+
 static void add_slice(struct frame_finder *finder, enum slice_role role, uint32_t id)
 {
     const struct table *slices = store_table(finder->store, TABLE_SLICE);
+    if (role == ROLE_FRAME && is_other_frame(finder->store, slices, id))
+        return;
     struct found_slice slice = {owner_of_track(finder, (uint32_t)table_get(slices, SLICE_TRACK_ID, id)),
                                 table_get(slices, SLICE_TS, id), .id = id,
                                 .name = cell_string(table_get(slices, SLICE_NAME, id))};
@@ -56,7 +65,7 @@ static uint8_t *find_track_roles(struct store *store)
 static void find_by_track(struct frame_finder *finder, const uint8_t *track_roles)
 {
     const struct table *slices = store_table(finder->store, TABLE_SLICE);
-    for (uint32_t first = 0, rows[BLOCK_ROWS]; first < slices->row_count; first += BLOCK_ROWS) {
+    for (uint32_t first = 0, rows[BLOCK_ROWS] = {0}; first < slices->row_count; first += BLOCK_ROWS) {
         uint32_t count = find_rows_unless(slices, SLICE_TRACK_ID, first, track_roles, ROLE_UNSEEN, rows);
         for (uint32_t i = 0; i < count; i++)
             add_slice(finder, track_roles[table_get(slices, SLICE_TRACK_ID, rows[i])], rows[i]);
@@ -70,7 +79,7 @@ static void find_by_name(struct frame_finder *finder, const uint8_t *track_roles
     const struct table *slices = store_table(store, TABLE_SLICE);
     struct str marker = store_text(store, store->frame_marker);
     uint8_t *name_roles = NEW_ARRAY(uint8_t, string_pool_count(store->strings));
-    for (uint32_t first = 0, rows[BLOCK_ROWS]; first < slices->row_count; first += BLOCK_ROWS) {
+    for (uint32_t first = 0, rows[BLOCK_ROWS] = {0}; first < slices->row_count; first += BLOCK_ROWS) {
         uint32_t count = find_rows_unless(slices, SLICE_NAME, first, name_roles, ROLE_NONE, rows);
         for (uint32_t i = 0; i < count; i++) {
             string_id id = cell_string(table_get(slices, SLICE_NAME, rows[i]));

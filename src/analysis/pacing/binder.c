@@ -57,7 +57,8 @@ static void index_threads(struct binder *binder)
     const struct table *sched = store_table(store, TABLE_SCHED);
     uint8_t *is_wanted = find_wanted_threads(binder);
     struct changes changes = {store_table(store, TABLE_STATE_CHANGE), is_wanted};
-    for (uint32_t first = 0, rows[BLOCK_ROWS]; binder->threads.count && first < sched->row_count; first += BLOCK_ROWS) {
+    for (uint32_t first = 0, rows[BLOCK_ROWS] = {0}; binder->threads.count && first < sched->row_count;
+         first += BLOCK_ROWS) {
         uint32_t count = find_rows_unless(sched, SCHED_UTID, first, is_wanted, 0, rows);
         for (uint32_t i = 0; i < count; i++) {
             struct thread_record *thread = &binder->threads.items[table_get(sched, SCHED_UTID, rows[i])];
@@ -95,7 +96,7 @@ static void index_completion_waits(struct binder *binder)
     struct store *store = binder->pacer->store;
     const struct table *slices = store_table(store, TABLE_SLICE);
     uint8_t *kinds = NEW_ARRAY(uint8_t, string_pool_count(store->strings)); /* plus 1, once known */
-    for (uint32_t first = 0, rows[BLOCK_ROWS]; first < slices->row_count; first += BLOCK_ROWS) {
+    for (uint32_t first = 0, rows[BLOCK_ROWS] = {0}; first < slices->row_count; first += BLOCK_ROWS) {
         uint32_t count = find_rows_unless(slices, SLICE_NAME, first, kinds, COMPLETION_NONE + 1, rows);
         for (uint32_t i = 0; i < count; i++) {
             string_id name = cell_string(table_get(slices, SLICE_NAME, rows[i]));
@@ -119,7 +120,7 @@ static void index_clocks(struct binder *binder)
                           str_equal(store_text(store, table_get(tracks, TRACK_TYPE, track)), STR("gpu_frequency"));
         any |= is_clock[track];
     }
-    for (uint32_t first = 0, rows[BLOCK_ROWS]; any && first < counter->row_count; first += BLOCK_ROWS) {
+    for (uint32_t first = 0, rows[BLOCK_ROWS] = {0}; any && first < counter->row_count; first += BLOCK_ROWS) {
         uint32_t count = find_rows_unless(counter, COUNTER_TRACK_ID, first, is_clock, 0, rows);
         for (uint32_t i = 0; i < count; i++) {
             int64_t ugpu = table_get(tracks, TRACK_UGPU, (uint32_t)table_get(counter, COUNTER_TRACK_ID, rows[i]));
