@@ -29,7 +29,9 @@ static int connect_to(uint16_t port)
 {
     struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    fuzz_require(connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0, "the server takes no connection");
+    /* libFuzzer's timer interrupts calls. */
+    long result = TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, sizeof(address)));
+    fuzz_require(result == 0 || errno == EISCONN, strerror(errno));
     /* Or else the closed connections would use up the ports. */
     setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
     return fd;
