@@ -1,5 +1,7 @@
 #include "command.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +19,15 @@ __attribute__((format(printf, 1, 0))) static void say_formatted(const char *form
     char text[4096];
     vsnprintf(text, sizeof(text), format, arguments);
     say("fenceline: ", text);
+}
+
+void command_note(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say_formatted(format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
 }
 
 enum status command_fail(const char *format, ...)
@@ -40,16 +51,24 @@ enum status command_misused(const struct command *command, const char *format, .
     return STATUS_USAGE;
 }
 
-bool command_read_number(const struct invocation *invocation, int option, long least, long most, long *number)
+bool command_parse_number(const char *text, int64_t least, int64_t most, int64_t *number)
+{
+    char *end;
+    *number = strtoll(text, &end, 10);
+    return end > text && *end == '\0' && *number >= least && *number <= most;
+}
+
+bool command_read_number(const struct invocation *invocation, int option, int least, int most, unsigned *number)
 {
     const char *text = invocation->values[option];
+    int64_t parsed;
     if (!text)
         return true;
-    char *end;
-    *number = strtol(text, &end, 10);
-    if (end > text && *end == '\0' && *number >= least && *number <= most)
+    if (command_parse_number(text, least, most, &parsed)) {
+        *number = (unsigned)parsed;
         return true;
-    command_misused(invocation->command, "--%s takes a number from %ld to %ld, not '%s'",
+    }
+    command_misused(invocation->command, "--%s takes a number from %d to %d, not '%s'",
                     invocation->command->options[option].name, least, most, text);
     return false;
 }
@@ -62,6 +81,35 @@ enum fenceline_report_format command_text_format(void)
     return in_colour ? FENCELINE_REPORT_COLOUR_TEXT : FENCELINE_REPORT_TEXT;
 }
 
+bool command_read_format(const struct invocation *invocation, int option, enum fenceline_report_format *format)
+{
+    const char *name = invocation->values[option] ? invocation->values[option] : "text";
+    *format = strcmp(name, "json") == 0 ? FENCELINE_REPORT_JSON : command_text_format();
+    if (*format == FENCELINE_REPORT_JSON || strcmp(name, "text") == 0)
+        return true;
+    command_misused(invocation->command, "--format is text or json, not '%s'", name);
+    return false;
+}
+
+enum status command_flush_output(void)
+{
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return command_fail("cannot write the output: %s", strerror(errno));
+    return STATUS_DONE;
+}
+
+void command_survive_size_limit(void)
+{
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+int64_t command_now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
 void command_warn(const struct fenceline_trace *trace)
 {
     const char *warning;
@@ -72,24 +120,17 @@ void command_warn(const struct fenceline_trace *trace)
 }
 
 struct progress {
-    int64_t next_ms;
+    int64_t next_ns;
     bool shown;
 };
 
-static int64_t now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 static bool show_progress(void *context, uint64_t bytes_done, uint64_t bytes_total)
 {
-    enum { INTERVAL_MS = 100 };
+    enum { INTERVAL_NS = 100 * 1000 * 1000 };
     struct progress *progress = context;
-    if (now_ms() >= progress->next_ms) {
+    if (command_now_ns() >= progress->next_ns) {
         fprintf(stderr, "\rLoading: %.0f of %.0f MB\033[K", (double)bytes_done / 1e6, (double)bytes_total / 1e6);
-        *progress = (struct progress){now_ms() + INTERVAL_MS, true};
+        *progress = (struct progress){command_now_ns() + INTERVAL_NS, true};
     }
     return true;
 }
@@ -108,8 +149,8 @@ struct fenceline_open_options command_open_options(const struct invocation *invo
 
 struct fenceline_trace *command_try_load(const struct invocation *invocation, struct fenceline_error *error)
 {
-    enum { QUIET_MS = 400 };
-    struct progress progress = {now_ms() + QUIET_MS};
+    enum { QUIET_NS = 400 * 1000 * 1000 };
+    struct progress progress = {command_now_ns() + QUIET_NS};
     struct fenceline_open_options options = command_open_options(invocation);
     options.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
     options.progress_context = &progress;

@@ -1,8 +1,6 @@
 /* fenceline diff: what changed between two traces, or two folders of repeated runs. */
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "folder.h"
 
@@ -39,7 +37,7 @@ static enum status add_run(struct side *side, struct fenceline_trace *trace, con
     struct fenceline_error error;
     enum status status = STATUS_DONE;
     for (size_t i = 0; (warning = fenceline_warning(trace, i)); i++)
-        command_fail("warning: %s: %s", path, warning);
+        command_note("warning: %s: %s", path, warning);
     if (!fenceline_check_range(trace, values[OPTION_FROM], values[OPTION_TO], &error))
         status = command_misused(side->invocation->command, "%s: %s", path, error.message);
     else if (!fenceline_diff_add(side->diff, side->which, trace, path, &error))
@@ -56,7 +54,7 @@ static enum status add_entry(void *context, const char *path)
     struct fenceline_trace *trace = folder_check_entry(path, &error) ? load_run(side, path, &error) : NULL;
     if (trace)
         return add_run(side, trace, path);
-    command_fail("warning: skipped %s", error.message);
+    command_note("warning: skipped %s", error.message);
     if (!fenceline_diff_skip(side->diff, side->which, path, error.message, &error))
         return command_fail("%s", error.message);
     return STATUS_DONE;
@@ -80,7 +78,8 @@ static enum status add_side(struct side *side)
     return trace ? add_run(side, trace, path) : command_fail("%s", error.message);
 }
 
-static enum status compare(const struct invocation *invocation, struct fenceline_diff *diff, bool as_json)
+static enum status compare(const struct invocation *invocation, struct fenceline_diff *diff,
+                           enum fenceline_report_format format)
 {
     for (enum fenceline_diff_side which = FENCELINE_BEFORE; which <= FENCELINE_AFTER; which++) {
         enum status status = add_side(&(struct side){invocation, diff, which});
@@ -91,9 +90,9 @@ static enum status compare(const struct invocation *invocation, struct fenceline
     enum fenceline_diff_outcome outcome = fenceline_diff_finish(diff, &error);
     if (outcome == FENCELINE_DIFF_ERROR)
         return command_fail("%s", error.message);
-    fenceline_diff_write(diff, stdout, as_json ? FENCELINE_REPORT_JSON : command_text_format());
-    if (fflush(stdout) != 0 || ferror(stdout))
-        return command_fail("cannot write the output: %s", strerror(errno));
+    fenceline_diff_write(diff, stdout, format);
+    if (command_flush_output() != STATUS_DONE)
+        return STATUS_FAILED;
     if (outcome == FENCELINE_DIFF_UNDECIDED)
         return command_fail("--fail-above has too little to judge: both sides need the same work or frames, "
                             "with 10 samples or 3 runs on each");
@@ -109,15 +108,16 @@ static bool parse_percent(const char *text, double *percent)
 
 static enum status run_diff(const struct invocation *invocation)
 {
-    const char *const *values = invocation->values, *format = values[OPTION_FORMAT] ? values[OPTION_FORMAT] : "text";
+    const char *const *values = invocation->values;
     struct fenceline_diff_options request = {sizeof(request), values[OPTION_FROM], values[OPTION_TO],
                                              values[OPTION_PROCESS], values[OPTION_FAIL_ABOVE] != NULL};
     if (invocation->path_count != 2)
         return command_misused(invocation->command, "diff takes two paths, BEFORE and AFTER, not %zu%s",
                                invocation->path_count,
                                invocation->path_count > 2 ? "; put repeated runs in a folder" : "");
-    if (strcmp(format, "text") != 0 && strcmp(format, "json") != 0)
-        return command_misused(invocation->command, "--format is text or json, not '%s'", format);
+    enum fenceline_report_format format;
+    if (!command_read_format(invocation, OPTION_FORMAT, &format))
+        return STATUS_USAGE;
     if (request.has_guard && !parse_percent(values[OPTION_FAIL_ABOVE], &request.fail_above_percent))
         return command_misused(invocation->command, "--fail-above takes a percentage from 0 up, not '%s'",
                                values[OPTION_FAIL_ABOVE]);
@@ -125,7 +125,7 @@ static enum status run_diff(const struct invocation *invocation)
     struct fenceline_diff *diff = fenceline_diff_new(&request, &error);
     if (!diff)
         return command_fail("%s", error.message);
-    enum status status = compare(invocation, diff, strcmp(format, "json") == 0);
+    enum status status = compare(invocation, diff, format);
     fenceline_diff_free(diff);
     return status;
 }

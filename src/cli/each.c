@@ -175,9 +175,9 @@ static void tell(struct fleet *fleet, const struct task *task)
     for (size_t at = 0; at < task->warnings_size; at += strlen(task->warnings + at) + 1) {
         const char *warning = task->warnings + at;
         if (strncmp(warning, task->path, strlen(task->path)) == 0)
-            command_fail("warning: %s", warning);
+            command_note("warning: %s", warning);
         else
-            command_fail("warning: %s: %s", task->path, warning);
+            command_note("warning: %s: %s", task->path, warning);
     }
     if (!task->part)
         tell_failure(fleet, task);

@@ -1,5 +1,4 @@
 /* fenceline export: the trace, or a part of it, for other programs. */
-#include <signal.h>
 #include <string.h>
 
 #include "command.h"
@@ -51,8 +50,7 @@ static enum status run_export(const struct invocation *invocation)
     if (!fenceline_check_export(invocation->paths, invocation->path_count, values[OPTION_OUTPUT], &request, &error))
         return command_fail("%s", error.message);
 
-    /* Passing `ulimit -f` is then an error like a full disk, and no core dump. */
-    signal(SIGXFSZ, SIG_IGN);
+    command_survive_size_limit();
     struct fenceline_trace *trace = command_load(invocation);
     if (!trace)
         return STATUS_FAILED;

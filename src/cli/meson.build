@@ -1,5 +1,6 @@
 # The command line sees only the public header.
 cli_sources = files(
+  'arguments.c',
   'browser.c',
   'command.c',
   'completion.c',
@@ -7,6 +8,7 @@ cli_sources = files(
   'each.c',
   'export.c',
   'folder.c',
+  'help.c',
   'line_editor.c',
   'main.c',
   'packages.c',

@@ -1,10 +1,7 @@
 /* `fenceline query`: SQL from an option or a file, or else a shell. */
-#include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "each.h"
 #include "packages.h"
@@ -23,14 +20,6 @@ static const struct command_option options[] = {
     {0},
 };
 
-static enum status write_times(const char *path, int64_t load_ns, int64_t query_ns)
-{
-    FILE *file = fopen(path, "we");
-    if (file)
-        fprintf(file, "%" PRId64 ",%" PRId64 "\n", load_ns, query_ns);
-    return file && fclose(file) == 0 ? STATUS_DONE : command_fail("cannot write %s: %s", path, strerror(errno));
-}
-
 static bool add_packages(const struct invocation *invocation, struct fenceline_session *session,
                          struct fenceline_error *error)
 {
@@ -42,7 +31,7 @@ static enum status load_and_query(const struct invocation *invocation, struct ru
 {
     if (invocation->values[EACH])
         return each_run(invocation, runner, sql, add_packages);
-    int64_t began = runner_now_ns();
+    int64_t began = command_now_ns();
     struct invocation loading = *invocation;
     loading.allow_empty = sql != NULL;
     struct fenceline_trace *trace = command_load(&loading);
@@ -52,7 +41,7 @@ static enum status load_and_query(const struct invocation *invocation, struct ru
         command_warn(trace);
     struct fenceline_error error;
     runner->session = fenceline_session_open(trace, &error);
-    int64_t loaded = runner_now_ns();
+    int64_t loaded = command_now_ns();
 
     enum status status;
     if (runner->session && add_packages(invocation, runner->session, &error))
@@ -63,7 +52,7 @@ static enum status load_and_query(const struct invocation *invocation, struct ru
     if (status == STATUS_DONE && fenceline_is_empty(trace))
         command_warn(trace);
     if (status == STATUS_DONE && invocation->values[PERF_FILE])
-        status = write_times(invocation->values[PERF_FILE], loaded - began, runner_now_ns() - loaded);
+        status = runner_write_times(invocation->values[PERF_FILE], loaded - began, command_now_ns() - loaded, "\n");
     fenceline_session_close(runner->session);
     fenceline_close(trace);
     return status;

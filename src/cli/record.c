@@ -88,7 +88,7 @@ static void handle_signals(bool is_recording)
 static void print_warning(void *context, const char *message)
 {
     (void)context;
-    command_fail("warning: %s", message);
+    command_note("warning: %s", message);
 }
 
 static void print_offer(void *context, bool is_available, const char *what, const char *detail)
@@ -103,22 +103,14 @@ static void print_offer(void *context, bool is_available, const char *what, cons
     putchar('\n');
 }
 
-static bool parse_number(const char *text, long long least, long long most, unsigned *number)
+static bool read_id(const char *variable, int64_t least, unsigned *id)
 {
-    char *end = NULL;
-    long long value = text ? strtoll(text, &end, 10) : 0;
-    *number = (unsigned)value;
-    return text && *text && *end == '\0' && value >= least && value <= most;
-}
-
-static bool read_count(const struct invocation *invocation, int option, int least, int most, unsigned *count)
-{
-    const char *text = invocation->values[option];
-    if (!text || parse_number(text, least, most, count))
-        return true;
-    command_misused(invocation->command, "--%s takes a number from %d to %d, not '%s'", options[option].name, least,
-                    most, text);
-    return false;
+    const char *text = getenv(variable);
+    int64_t number;
+    if (!text || !command_parse_number(text, least, UINT32_MAX - 1, &number))
+        return false;
+    *id = (unsigned)number;
+    return true;
 }
 
 static bool read_time(const struct invocation *invocation, int option, int64_t *ns)
@@ -152,16 +144,16 @@ static bool read_options(const struct invocation *invocation, struct fenceline_r
         if (invocation->given[i].option == OPTION_EVENT)
             events[request->event_count++] = invocation->given[i].value;
     }
-    request->has_user = geteuid() == 0 && parse_number(getenv("SUDO_UID"), 1, UINT32_MAX - 1, &request->uid) &&
-                        parse_number(getenv("SUDO_GID"), 0, UINT32_MAX - 1, &request->gid);
+    request->has_user =
+        geteuid() == 0 && read_id("SUDO_UID", 1, &request->uid) && read_id("SUDO_GID", 0, &request->gid);
     if (request->no_kernel && request->event_count) {
         command_misused(invocation->command, "-e does not go with --no-kernel");
         return false;
     }
     return read_time(invocation, OPTION_DURATION, &request->duration_ns) &&
            read_time(invocation, OPTION_RING, &request->ring_ns) &&
-           read_count(invocation, OPTION_RATE, 1, FENCELINE_MAX_SAMPLE_HZ, &request->sample_hz) &&
-           read_count(invocation, OPTION_BUFFER, 4, MAX_BUFFER_KB, &request->buffer_kb);
+           command_read_number(invocation, OPTION_RATE, 1, FENCELINE_MAX_SAMPLE_HZ, &request->sample_hz) &&
+           command_read_number(invocation, OPTION_BUFFER, 4, MAX_BUFFER_KB, &request->buffer_kb);
 }
 
 /* Returns the status to exit with, which is the command's only if it ended by itself. */
@@ -170,15 +162,15 @@ static int end_command(struct fenceline_recording *recording, enum fenceline_rec
     enum { PATIENCE_MS = 3000 };
     int status = fenceline_record_end_command(recording, signal_for_command, PATIENCE_MS);
     if (status < 0)
-        command_fail("warning: %s has not ended, and is left running as process %d", name,
+        command_note("warning: %s has not ended, and is left running as process %d", name,
                      fenceline_record_pid(recording));
     if (end != FENCELINE_RECORD_COMMAND_ENDED || status == 0)
         return STATUS_DONE;
     if (WIFSIGNALED(status)) {
-        command_fail("%s was ended by signal %d (%s)", name, WTERMSIG(status), strsignal(WTERMSIG(status)));
+        command_note("%s was ended by signal %d (%s)", name, WTERMSIG(status), strsignal(WTERMSIG(status)));
         return 128 + WTERMSIG(status);
     }
-    command_fail("%s exited with status %d", name, WEXITSTATUS(status));
+    command_note("%s exited with status %d", name, WEXITSTATUS(status));
     return WEXITSTATUS(status);
 }
 
@@ -196,7 +188,7 @@ static enum status print_report(const struct invocation *invocation, const struc
     if (strcmp(path, "-") == 0 || stat(path, &file) != 0 || !S_ISREG(file.st_mode))
         return STATUS_DONE;
     bool is_small = file.st_size < 1000000;
-    command_fail("wrote %s (%.1f %s)", path, (double)file.st_size / (is_small ? 1e3 : 1e6), is_small ? "kB" : "MB");
+    command_note("wrote %s (%.1f %s)", path, (double)file.st_size / (is_small ? 1e3 : 1e6), is_small ? "kB" : "MB");
     if (invocation->values[OPTION_NO_REPORT])
         return STATUS_DONE;
     /* The user may have put something else at that path by now, so root does not read it. */
@@ -223,7 +215,7 @@ static enum status record(const struct invocation *invocation, const struct fenc
     if (!recording)
         return command_fail("%s", error.message);
     if (!request->command && !request->duration_ns)
-        command_fail("recording; Ctrl-C stops");
+        command_note("recording; Ctrl-C stops");
     enum fenceline_record_end end = fenceline_record_run(recording, stop_fd, &error);
     handle_signals(false);
     if (end == FENCELINE_RECORD_FAILED)

@@ -1,9 +1,9 @@
 #include "runner.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 bool runner_set_format(struct runner *runner, const char *name)
 {
@@ -74,9 +74,10 @@ const char *runner_skip_bom(const char *text)
     return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text;
 }
 
-int64_t runner_now_ns(void)
+enum status runner_write_times(const char *path, int64_t load_ns, int64_t query_ns, const char *line_end)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    FILE *file = fopen(path, "we");
+    if (file)
+        fprintf(file, "%" PRId64 ",%" PRId64 "%s", load_ns, query_ns, line_end);
+    return file && fclose(file) == 0 ? STATUS_DONE : command_fail("cannot write %s: %s", path, strerror(errno));
 }

@@ -24,5 +24,5 @@ char *runner_read_file(const char *path);
 
 const char *runner_skip_bom(const char *text);
 
-/* A steady clock. */
-int64_t runner_now_ns(void);
+/* For --perf-file. */
+enum status runner_write_times(const char *path, int64_t load_ns, int64_t query_ns, const char *line_end);

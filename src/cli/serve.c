@@ -1,14 +1,13 @@
 #include "serve.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "packages.h"
 #include "stop_signal.h"
 
-enum { MEGABYTE = 1000000, MAX_MEGABYTES = 100000000 };
+enum { MAX_MEGABYTES = 100000000 };
 
 static void tell_of_upload(void *context, const struct fenceline_trace *trace, const char *failure)
 {
@@ -32,7 +31,7 @@ static enum status announce_and_wait(uint16_t port)
 
 enum status serve_run(const struct invocation *invocation)
 {
-    long port = FENCELINE_SERVER_PORT, memory = 0, upload = 0;
+    unsigned port = FENCELINE_SERVER_PORT, memory = 0, upload = 0;
     if (!command_read_number(invocation, SERVE_PORT, 0, UINT16_MAX, &port) ||
         !command_read_number(invocation, SERVE_QUERY_MEMORY, 1, MAX_MEGABYTES, &memory) ||
         !command_read_number(invocation, SERVE_MAX_UPLOAD, 1, MAX_MEGABYTES, &upload))
@@ -46,8 +45,7 @@ enum status serve_run(const struct invocation *invocation)
     if (trace)
         command_warn(trace);
 
-    /* An upload past `ulimit -f` is then an error like a full disk, and no core dump. */
-    signal(SIGXFSZ, SIG_IGN);
+    command_survive_size_limit();
     struct packages packages;
     bool has_packages = packages_read(invocation, SERVE_SQL_PACKAGE, &packages, &error);
     struct fenceline_open_options loading = command_open_options(invocation);

@@ -37,10 +37,10 @@ static enum status run_statement(const struct shell *shell, const char *sql)
 {
     if (fenceline_sql_is_blank(sql))
         return STATUS_DONE;
-    int64_t began = runner_now_ns();
+    int64_t began = command_now_ns();
     enum status status = interrupted ? command_fail("interrupted") : runner_run(shell->runner, sql);
     if (shell->timed && status == STATUS_DONE)
-        fprintf(stderr, "Time: %.3f ms\n", (double)(runner_now_ns() - began) / 1e6);
+        fprintf(stderr, "Time: %.3f ms\n", (double)(command_now_ns() - began) / 1e6);
     return status;
 }
 

@@ -1,10 +1,7 @@
 /* The program under the name trace_processor_shell: Perfetto's flags, and its everyday subcommands. */
-#include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "packages.h"
 #include "perfetto_csv.h"
@@ -149,7 +146,7 @@ static enum status export_tables(const struct invocation *invocation)
     struct fenceline_error error;
     if (!fenceline_check_export(invocation->paths, invocation->path_count, path, &request, &error))
         return command_fail("%s", error.message);
-    signal(SIGXFSZ, SIG_IGN);
+    command_survive_size_limit();
     struct fenceline_trace *trace = command_load(invocation);
     if (!trace)
         return STATUS_FAILED;
@@ -159,19 +156,10 @@ static enum status export_tables(const struct invocation *invocation)
     return written ? STATUS_DONE : command_fail("%s", error.message);
 }
 
-/* Perfetto's has no line end. */
-static enum status write_times(const char *path, int64_t load_ns, int64_t query_ns)
-{
-    FILE *file = fopen(path, "we");
-    if (file)
-        fprintf(file, "%" PRId64 ",%" PRId64, load_ns, query_ns);
-    return file && fclose(file) == 0 ? STATUS_DONE : command_fail("cannot write %s: %s", path, strerror(errno));
-}
-
 /* `sql`, and the `file` that it is from, may be NULL. */
 static enum status load_and_query(struct invocation *invocation, const char *sql, const char *file)
 {
-    int64_t began = runner_now_ns();
+    int64_t began = command_now_ns();
     invocation->allow_empty = sql != NULL;
     struct fenceline_trace *trace = command_load(invocation);
     if (!trace)
@@ -179,15 +167,16 @@ static enum status load_and_query(struct invocation *invocation, const char *sql
     command_warn(trace);
     struct fenceline_error error;
     struct runner runner = {fenceline_session_open(trace, &error), {sizeof(runner.output)}, file, 1};
-    int64_t loaded = runner_now_ns();
+    int64_t loaded = command_now_ns();
 
     enum status status = STATUS_DONE;
     if (!runner.session || !packages_add(invocation, SERVE_SQL_PACKAGE, runner.session, &error))
         status = command_fail("%s", error.message);
     else if (sql)
         status = perfetto_csv_run(&runner, sql);
+    /* Perfetto's file has no line end. */
     if (status == STATUS_DONE && invocation->values[PERF_FILE])
-        status = write_times(invocation->values[PERF_FILE], loaded - began, runner_now_ns() - loaded);
+        status = runner_write_times(invocation->values[PERF_FILE], loaded - began, command_now_ns() - loaded, "");
     runner.file = NULL;
     if (status == STATUS_DONE && (!sql || invocation->values[INTERACTIVE]))
         status = shell_run(&runner);

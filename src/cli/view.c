@@ -1,6 +1,5 @@
 /* fenceline view: serves the timeline until it is told to stop, or writes it as one file. */
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,7 +9,7 @@
 #include "stop_signal.h"
 
 enum { OPTION_PORT, OPTION_NO_BROWSER, OPTION_QUERY_MEMORY, OPTION_HTML, OPTION_MAX_SIZE, OPTION_COUNT };
-enum { MEGABYTE = 1000000, MAX_MEGABYTES = 1000000 };
+enum { MAX_MEGABYTES = 1000000 };
 
 static const struct command_option options[OPTION_COUNT + 1] = {
     [OPTION_PORT] = {"port", 0, "N", "listen on this port of 127.0.0.1 (default: any that is free)"},
@@ -26,7 +25,7 @@ static enum status announce_and_wait(const char *address, bool opens_browser)
     if (puts(address) < 0 || fflush(stdout) != 0)
         return command_fail("cannot write the address: %s", strerror(errno));
     if (opens_browser && !browser_open(address))
-        fputs("fenceline: found no browser to start; open the address in yours\n", stderr);
+        command_note("found no browser to start; open the address in yours");
     if (isatty(STDERR_FILENO))
         fputs("Serving the timeline. Ctrl-C stops it.\n", stderr);
     stop_signal_wait();
@@ -35,7 +34,7 @@ static enum status announce_and_wait(const char *address, bool opens_browser)
 
 static enum status serve(const struct invocation *invocation)
 {
-    long port = 0, memory = 0;
+    unsigned port = 0, memory = 0;
     if (!command_read_number(invocation, OPTION_PORT, 0, UINT16_MAX, &port) ||
         !command_read_number(invocation, OPTION_QUERY_MEMORY, 1, MAX_MEGABYTES, &memory))
         return STATUS_USAGE;
@@ -58,20 +57,19 @@ static enum status serve(const struct invocation *invocation)
 static void warn_of_left_out(void *context, const char *sentence)
 {
     (void)context;
-    fprintf(stderr, "fenceline: warning: %s --max-size allows more.\n", sentence);
+    command_note("warning: %s --max-size allows more.", sentence);
 }
 
 static enum status write_html(const struct invocation *invocation)
 {
     const char *path = invocation->values[OPTION_HTML];
-    long size = 0;
+    unsigned size = 0;
     if (!command_read_number(invocation, OPTION_MAX_SIZE, 1, MAX_MEGABYTES, &size))
         return STATUS_USAGE;
     struct fenceline_error error;
     if (!fenceline_check_html(invocation->paths, invocation->path_count, path, &error))
         return command_fail("%s", error.message);
-    /* Passing `ulimit -f` is then an error like a full disk, and no core dump. */
-    signal(SIGXFSZ, SIG_IGN);
+    command_survive_size_limit();
     struct fenceline_trace *trace = command_load(invocation);
     if (!trace)
         return STATUS_FAILED;

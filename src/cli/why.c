@@ -18,7 +18,8 @@ static const struct command_option options[OPTION_COUNT + 1] = {
     [OPTION_PROCESS] = {"process", 0, "NAME|PID", "explain only this process's frames and jobs"},
 };
 
-static bool parse_number(const char *text, int64_t *number)
+/* With no sign or space. */
+static bool parse_digits(const char *text, int64_t *number)
 {
     errno = 0;
     *number = strtoll(text, NULL, 10);
@@ -39,7 +40,7 @@ static enum status choose_subject(const struct invocation *invocation, struct fe
     }
     const char *value = invocation->values[chosen];
     int64_t number;
-    if (!parse_number(value, &number) || (chosen == OPTION_WORST && number == 0))
+    if (!parse_digits(value, &number) || (chosen == OPTION_WORST && number == 0))
         return command_misused(invocation->command, "--%s takes %s, not '%s'", options[chosen].name,
                                chosen == OPTION_WORST ? "a number from 1 up" : "an id, such as 12", value);
     if (chosen == OPTION_WORST) {
@@ -52,7 +53,7 @@ static enum status choose_subject(const struct invocation *invocation, struct fe
 }
 
 static enum status print_why(const struct fenceline_trace *trace, const struct command *command,
-                             const struct fenceline_why_options *request, bool as_json)
+                             const struct fenceline_why_options *request, enum fenceline_report_format format)
 {
     struct fenceline_error error;
     if ((request->from || request->to) && !fenceline_check_range(trace, request->from, request->to, &error))
@@ -61,17 +62,16 @@ static enum status print_why(const struct fenceline_trace *trace, const struct c
     struct fenceline_why *why = fenceline_why_new(trace, request, &error);
     if (!why)
         return command_fail("%s", error.message);
-    fenceline_why_write(why, stdout, as_json ? FENCELINE_REPORT_JSON : command_text_format());
+    fenceline_why_write(why, stdout, format);
     fenceline_why_free(why);
     return STATUS_DONE;
 }
 
 static enum status run_why(const struct invocation *invocation)
 {
-    const char *format = invocation->values[OPTION_FORMAT] ? invocation->values[OPTION_FORMAT] : "text";
-    bool as_json = strcmp(format, "json") == 0;
-    if (!as_json && strcmp(format, "text") != 0)
-        return command_misused(invocation->command, "--format is text or json, not '%s'", format);
+    enum fenceline_report_format format;
+    if (!command_read_format(invocation, OPTION_FORMAT, &format))
+        return STATUS_USAGE;
     struct fenceline_why_options request = {.size = sizeof(request),
                                             .from = invocation->values[OPTION_FROM],
                                             .to = invocation->values[OPTION_TO],
@@ -82,7 +82,7 @@ static enum status run_why(const struct invocation *invocation)
     struct fenceline_trace *trace = command_load(invocation);
     if (!trace)
         return STATUS_FAILED;
-    status = print_why(trace, invocation->command, &request, as_json);
+    status = print_why(trace, invocation->command, &request, format);
     fenceline_close(trace);
     return status;
 }
