@@ -1,4 +1,5 @@
 library_sources += files(
+  'cleanup.c',
   'error.c',
   'escape.c',
   'expansion.c',

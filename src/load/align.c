@@ -1,5 +1,6 @@
 #include "load/align.h"
 
+#include "base/cleanup.h"
 #include "load/clock_ties.h"
 
 struct placement {
@@ -261,9 +262,8 @@ static void install_side(struct alignment *self, struct source *source, size_t a
         source->tie = (struct source_tie){reference->source, ties, false};
 }
 
-static bool align(void *context, struct error *error)
+static void align(void *context)
 {
-    (void)error;
     struct alignment *self = context;
     gather_recordings(self);
     place_all(self);
@@ -278,25 +278,27 @@ static bool align(void *context, struct error *error)
         vector_each(side, &source->file.clock.sides)
             install_side(self, source, at, side);
     }
-    return true;
+}
+
+static void release(void *context)
+{
+    struct alignment *self = context;
+    vector_each(recording, &self->recordings)
+        vector_free(&recording->marks);
+    vector_each(placement, &self->placements)
+        vector_free(&placement->shift);
+    vector_free(&self->recordings);
+    vector_free(&self->recording_of);
+    vector_free(&self->placements);
+    vector_free(&self->trial);
+    clock_ties_free(&self->ties);
 }
 
 bool align_sources(const source_list *sources)
 {
     struct alignment self = {sources};
-    struct error error;
-    bool done = sources->count == 0 || error_guard(align, &self, &error);
-    vector_each(recording, &self.recordings)
-        vector_free(&recording->marks);
-    vector_each(placement, &self.placements)
-        vector_free(&placement->shift);
-    vector_free(&self.recordings);
-    vector_free(&self.recording_of);
-    vector_free(&self.placements);
-    vector_free(&self.trial);
-    clock_ties_free(&self.ties);
-    if (!done)
-        error_raise("%s", error.message);
+    if (sources->count)
+        with_cleanup(align, release, &self);
     return self.has_moved;
 }
 

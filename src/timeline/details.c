@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/scan.h"
+#include "base/cleanup.h"
 #include "timeline/sheet.h"
 #include "timeline/summaries.h"
 
@@ -142,9 +143,8 @@ static void describe_query_item(struct sheet *sheet, int64_t id)
         sheet_duration(sheet, "Duration", item.row.dur);
 }
 
-static bool describe(void *context, struct error *error)
+static void describe(void *context)
 {
-    (void)error;
     struct sheet *sheet = context;
     struct item_ref item = sheet->place.item;
     switch (item.table) {
@@ -176,7 +176,6 @@ static bool describe(void *context, struct error *error)
         describe_query_item(sheet, item.id);
     }
     sheet_end(sheet);
-    return true;
 }
 
 bool timeline_write_details(struct timeline *timeline, struct item_ref item, FILE *out, struct error *error)
@@ -191,9 +190,6 @@ bool timeline_write_details(struct timeline *timeline, struct item_ref item, FIL
                           .json = {.out = out},
                           .place = place_of(timeline, item.table, item.id),
                           .args = {.store = timeline->store}};
-    bool ok = error_guard(describe, &sheet, error);
-    sheet_free(&sheet);
-    if (!ok)
-        error_raise("%s", error->message);
+    with_cleanup(describe, sheet_free, &sheet);
     return true;
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/units.h"
 #include "analysis/window.h"
+#include "base/cleanup.h"
 #include "timeline/outline.h"
 #include "timeline/place.h"
 #include "timeline/summaries.h"
@@ -201,12 +202,13 @@ static void write_first_counter(struct writer *writer)
         write_row(writer, row);
 }
 
-static bool write_all(void *context, struct error *error)
+static void write_all(void *context)
 {
     struct writer *writer = context;
     const struct outline *outline = writer->outline;
-    if (!window_init(&writer->window, writer->timeline->store, NULL, NULL, error))
-        return false;
+    struct error error;
+    if (!window_init(&writer->window, writer->timeline->store, NULL, NULL, &error))
+        error_raise("%s", error.message);
     json_record(&writer->json, NULL);
     write_files(writer);
     write_times(writer);
@@ -223,16 +225,17 @@ static bool write_all(void *context, struct error *error)
     write_gaps(writer);
     json_end(&writer->json);
     json_end(&writer->json);
-    return true;
+}
+
+static void free_windows(void *context)
+{
+    struct writer *writer = context;
+    window_free(&writer->machine_window);
+    window_free(&writer->window);
 }
 
 void timeline_write_outline(struct timeline *timeline, FILE *out)
 {
     struct writer writer = {timeline, timeline->outline, {.out = out}};
-    struct error error;
-    bool ok = error_guard(write_all, &writer, &error);
-    window_free(&writer.machine_window);
-    window_free(&writer.window);
-    if (!ok)
-        error_raise("%s", error.message);
+    with_cleanup(write_all, free_windows, &writer);
 }

@@ -86,8 +86,9 @@ void sheet_end(struct sheet *sheet)
     json_end(json);
 }
 
-void sheet_free(struct sheet *sheet)
+void sheet_free(void *context)
 {
+    struct sheet *sheet = context;
     arg_reader_free(&sheet->args);
     answer_free(&sheet->answer);
     arena_free(&sheet->texts);

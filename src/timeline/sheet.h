@@ -40,7 +40,7 @@ struct sheet {
 void sheet_begin(struct sheet *sheet, const char *kind);
 void sheet_section(struct sheet *sheet, const char *title);
 void sheet_end(struct sheet *sheet);
-void sheet_free(struct sheet *sheet);
+void sheet_free(void *sheet);
 
 /* Lives as long as the sheet. */
 PRINTF_LIKE(2) const char *sheet_format(struct sheet *sheet, const char *format, ...);

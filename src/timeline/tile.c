@@ -1,6 +1,8 @@
 /* From a tile's key to the lanes that it shows. */
 #include "timeline/tile.h"
 
+#include "base/cleanup.h"
+
 /* Lanes hold no time beyond such a tile, and its edges cannot overflow. */
 enum { MAX_LEVEL = 52 };
 #define MAX_START (2 * LANE_TIME_LIMIT)
@@ -51,9 +53,8 @@ static bool fill_row(struct tile *tile, const struct timeline_row *row)
     }
 }
 
-static bool fill_and_write(void *context, struct error *error)
+static void fill_and_write(void *context)
 {
-    (void)error;
     struct request *request = context;
     struct tile *tile = &request->tile;
     const struct timeline_row *row = timeline_row_by_uri(tile->timeline, request->uri);
@@ -73,7 +74,16 @@ static bool fill_and_write(void *context, struct error *error)
         tile_write_steps(tile, request->out);
     else
         tile_write_spans(tile, request->out);
-    return true;
+}
+
+static void free_buffers(void *context)
+{
+    struct request *request = context;
+    vector_free(&request->tile.spans);
+    vector_free(&request->tile.texts);
+    map_free(&request->tile.text_places);
+    vector_free(&request->tile.steps);
+    vector_free(&request->tile.edges);
 }
 
 bool timeline_write_tile(struct timeline *timeline, struct tile_key key, FILE *out)
@@ -85,14 +95,6 @@ bool timeline_write_tile(struct timeline *timeline, struct tile_key key, FILE *o
     }
     int64_t start = key.index * length;
     struct request request = {{timeline, start, start + length, length / TILE_BUCKETS, true}, key.uri, out};
-    struct error error;
-    bool written = error_guard(fill_and_write, &request, &error);
-    vector_free(&request.tile.spans);
-    vector_free(&request.tile.texts);
-    map_free(&request.tile.text_places);
-    vector_free(&request.tile.steps);
-    vector_free(&request.tile.edges);
-    if (!written)
-        error_raise("%s", error.message);
+    with_cleanup(fill_and_write, free_buffers, &request);
     return request.tile.exact || key.level == 0;
 }

@@ -1,5 +1,6 @@
 #include "export/json/json.h"
 
+#include "base/cleanup.h"
 #include "export/json/writer.h"
 
 void json_begin_event(struct json_export *json, char phase, struct lane lane)
@@ -23,9 +24,8 @@ void json_begin_event_at(struct json_export *json, char phase, struct lane lane,
     put_microseconds(json->out, ts);
 }
 
-static bool write_document(void *context, struct error *error)
+static void write_document(void *context)
 {
-    (void)error;
     struct json_export *json = context;
     json->track_notes = NEW_ARRAY(struct track_note, json->tracks->row_count);
     json_lanes_start(json);
@@ -43,7 +43,21 @@ static bool write_document(void *context, struct error *error)
         PUT(json->out, "\"");
     }
     PUT(json->out, "}\n");
-    return true;
+}
+
+static void release(void *context)
+{
+    struct json_export *json = context;
+    for (uint32_t track = 0; json->track_notes && track < json->tracks->row_count; track++)
+        vector_free(&json->track_notes[track].open);
+    free(json->track_notes);
+    free(json->slice_notes);
+    free(json->carried_counters);
+    map_free(&json->counter_names);
+    vector_free(&json->cpus);
+    vector_free(&json->last_cpus);
+    json_lanes_free(&json->lanes);
+    arg_reader_free(&json->args);
 }
 
 void export_json(struct store *store, const struct cut *cut, struct output *output)
@@ -59,18 +73,5 @@ void export_json(struct store *store, const struct cut *cut, struct output *outp
         .jobs = store_table(store, TABLE_GPU_JOB),
         .args = {.store = store},
     };
-    struct error error;
-    bool written = error_guard(write_document, &json, &error);
-    for (uint32_t track = 0; json.track_notes && track < json.tracks->row_count; track++)
-        vector_free(&json.track_notes[track].open);
-    free(json.track_notes);
-    free(json.slice_notes);
-    free(json.carried_counters);
-    map_free(&json.counter_names);
-    vector_free(&json.cpus);
-    vector_free(&json.last_cpus);
-    json_lanes_free(&json.lanes);
-    arg_reader_free(&json.args);
-    if (!written)
-        error_raise("%s", error.message);
+    with_cleanup(write_document, release, &json);
 }

@@ -1,5 +1,6 @@
 #include "export/perfetto/perfetto.h"
 
+#include "base/cleanup.h"
 #include "base/output.h"
 #include "export/perfetto/frame.h"
 #include "export/perfetto/gpu.h"
@@ -20,28 +21,28 @@ void perfetto_end_packet(struct perfetto_export *export)
 struct part_call {
     struct perfetto_export *export;
     void (*write)(struct perfetto_export *export, void *state);
+    void (*release)(void *state);
     void *state;
 };
 
-static bool call_part(void *context, struct error *error)
+static void call_part(void *context)
 {
-    (void)error;
     const struct part_call *call = context;
     call->write(call->export, call->state);
-    return true;
+}
+
+static void release_part(void *context)
+{
+    const struct part_call *call = context;
+    if (call->release)
+        call->release(call->state);
+    free(call->state);
 }
 
 void perfetto_run_part(struct perfetto_export *export, size_t size,
                        void (*write)(struct perfetto_export *export, void *state), void (*release)(void *state))
 {
-    struct part_call call = {export, write, memory_zeroed(1, size)};
-    struct error error;
-    bool written = error_guard(call_part, &call, &error);
-    if (release)
-        release(call.state);
-    free(call.state);
-    if (!written)
-        error_raise("%s", error.message);
+    with_cleanup(call_part, release_part, &(struct part_call){export, write, release, memory_zeroed(1, size)});
 }
 
 struct own_row perfetto_begin_row(struct perfetto_export *export, uint32_t machine, const struct exported_table *table)
@@ -73,9 +74,8 @@ void perfetto_end_row(struct perfetto_export *export, struct own_row row)
     perfetto_end_packet(export);
 }
 
-static bool write_parts(void *context, struct error *error)
+static void write_parts(void *context)
 {
-    (void)error;
     struct perfetto_export *export = context;
     uint32_t machine_count = store_table(export->store, TABLE_MACHINE)->row_count;
     export->frame_sequences = NEW_ARRAY(uint32_t, machine_count);
@@ -89,19 +89,20 @@ static bool write_parts(void *context, struct error *error)
     perfetto_write_kernel_events(export);
     perfetto_write_gpus_and_tracks(export);
     flush(export);
-    return true;
+}
+
+static void release_export(void *context)
+{
+    struct perfetto_export *export = context;
+    vector_free(&export->writer);
+    free(export->processes);
+    free(export->threads);
+    free(export->frame_sequences);
 }
 
 void export_perfetto(struct store *store, const struct cut *cut, struct output *output)
 {
     /* The tracing service keeps sequence 1 for itself. */
     struct perfetto_export export = {store, cut, output, .sequence_count = 1};
-    struct error error;
-    bool written = error_guard(write_parts, &export, &error);
-    vector_free(&export.writer);
-    free(export.processes);
-    free(export.threads);
-    free(export.frame_sequences);
-    if (!written)
-        error_raise("%s", error.message);
+    with_cleanup(write_parts, release_export, &export);
 }

@@ -1,3 +1,4 @@
+#include "base/cleanup.h"
 #include "export/perfetto/track_writer.h"
 
 static void find_engines(struct track_writer *self)
@@ -22,9 +23,8 @@ static void list_groups(struct track_writer *self)
     }
 }
 
-static bool write_all(void *context, struct error *error)
+static void write_all(void *context)
 {
-    (void)error;
     struct track_writer *self = context;
     uint32_t count = self->store->tables[TABLE_TRACK].row_count;
     self->texts.pool = string_pool_new();
@@ -39,11 +39,11 @@ static bool write_all(void *context, struct error *error)
     write_slices_and_flows(self);
     write_states(self);
     write_counters(self);
-    return true;
 }
 
-static void release(struct track_writer *self)
+static void release(void *context)
 {
+    struct track_writer *self = context;
     slice_writer_free(self->slices);
     counter_writer_free(self->counters);
     vector_each(sequence, &self->sequences)
@@ -67,11 +67,7 @@ void perfetto_write_tracks(struct perfetto_export *export, const struct slice_ad
     self->export = export;
     self->store = self->args.store = export->store;
     self->additions = additions;
-    struct error error;
-    bool is_written = error_guard(write_all, self, &error);
-    release(self);
-    if (!is_written)
-        error_raise("%s", error.message);
+    with_cleanup(write_all, release, self);
 }
 
 bool perfetto_keeps_slice(const struct perfetto_export *export, uint32_t slice)

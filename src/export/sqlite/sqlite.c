@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "analysis/scan.h"
+#include "base/cleanup.h"
 #include "base/input.h"
 #include "base/sort.h"
 #include "export/sqlite/fd_vfs.h"
@@ -177,15 +178,16 @@ static void send_spill(const struct database *database)
     }
 }
 
-static bool write_database(void *context, struct error *error)
+static void write_database(void *context)
 {
     struct database *database = context;
     if (!database->output->target)
         database->spill = input_new_spill();
     if (!fd_vfs_register(&database->vfs, database->spill ? input_fd(database->spill) : database->output->fd))
-        return error_set(error, "SQLite could not start");
-    if (!sql_session_open(&database->session, database->store, error))
-        return false;
+        error_raise("SQLite could not start");
+    struct error error;
+    if (!sql_session_open(&database->session, database->store, &error))
+        error_raise("%s", error.message);
     kept_rows_find(&database->kept, database->cut);
     check(database,
           sqlite3_create_function(database->session.db, "_kept", 2, SQLITE_UTF8, database, kept_or_null, NULL, NULL));
@@ -209,21 +211,22 @@ static bool write_database(void *context, struct error *error)
         (long long)database->cut->from, (long long)time_after(database->cut->to, 1));
     if (database->spill)
         send_spill(database);
-    return true;
+}
+
+static void release(void *context)
+{
+    struct database *database = context;
+    sqlite3_finalize(database->statement);
+    sql_session_close(&database->session);
+    sqlite3_vfs_unregister(&database->vfs.base);
+    input_free(database->spill);
+    kept_rows_free(&database->kept);
+    vector_free(&database->arg_sets);
+    free(database->arg_set_order);
 }
 
 void export_sqlite(struct store *store, const struct cut *cut, struct output *output)
 {
     struct database database = {store, cut, output};
-    struct error error;
-    bool written = error_guard(write_database, &database, &error);
-    sqlite3_finalize(database.statement);
-    sql_session_close(&database.session);
-    sqlite3_vfs_unregister(&database.vfs.base);
-    input_free(database.spill);
-    kept_rows_free(&database.kept);
-    vector_free(&database.arg_sets);
-    free(database.arg_set_order);
-    if (!written)
-        error_raise("%s", error.message);
+    with_cleanup(write_database, release, &database);
 }
