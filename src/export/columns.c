@@ -1,9 +1,7 @@
 #include "export/columns.h"
 
-#include "base/escape.h"
+#include "export/value.h"
 #include "sql/direct_scan.h"
-
-enum { REPLACEMENT_CHARACTER = 0xFFFD };
 
 struct reading {
     struct fenceline_columns *result;
@@ -69,18 +67,14 @@ static struct str as_utf8(struct reading *reading, struct result_column *column,
 {
     if (is_ascii(text))
         return text;
-    const struct str replacement = STR("\xEF\xBF\xBD");
-    vector_reserve(&reading->repaired, text.size * replacement.size);
+    enum { REPLACEMENT_BYTES = 3 };
+    vector_reserve(&reading->repaired, text.size * REPLACEMENT_BYTES);
     char *end = reading->repaired.items;
     while (text.size) {
-        struct str character = text;
-        bool is_replacement = utf8_take(&text) == REPLACEMENT_CHARACTER;
-        character.size -= text.size;
-        if (is_replacement && !str_equal(character, replacement)) {
-            column->has_replacements = true;
-            character = replacement;
-        }
-        end = mempcpy(end, character.data, character.size);
+        const char *start = text.data;
+        struct str piece = value_take_utf8(&text);
+        column->has_replacements |= piece.data != start;
+        end = mempcpy(end, piece.data, piece.size);
     }
     return str_between(reading->repaired.items, end);
 }
@@ -88,15 +82,6 @@ static struct str as_utf8(struct reading *reading, struct result_column *column,
 static int64_t bits_of_real(double real)
 {
     return (int64_t)load_u64(&real);
-}
-
-static struct str bytes_of(sqlite3_value *value)
-{
-    const char *bytes = sqlite3_value_blob(value);
-    size_t size = (size_t)sqlite3_value_bytes(value);
-    if (!bytes && size)
-        error_raise("out of memory");
-    return (struct str){bytes ? bytes : "", size};
 }
 
 static ALWAYS_INLINE void append(struct result_column *column, enum fenceline_type type, int64_t cell)
@@ -125,10 +110,10 @@ static void take_value(struct reading *reading, struct result_column *column, sq
         append(column, FENCELINE_REAL, bits_of_real(sqlite3_value_double(value)));
         break;
     case SQLITE_TEXT:
-        append(column, FENCELINE_TEXT, intern_text(reading, column, bytes_of(value)));
+        append(column, FENCELINE_TEXT, intern_text(reading, column, value_bytes(value)));
         break;
     case SQLITE_BLOB:
-        append(column, FENCELINE_BLOB, dictionary_intern(&column->blobs, bytes_of(value)));
+        append(column, FENCELINE_BLOB, dictionary_intern(&column->blobs, value_bytes(value)));
         break;
     default:
         append(column, FENCELINE_NULL, 0);
@@ -191,10 +176,8 @@ static void start_columns(struct reading *reading)
     result->column_count = count;
     for (size_t i = 0; i < count; i++) {
         struct result_column *column = &result->columns[i];
-        const char *name = sqlite3_column_name(reading->rows->statement, (int)i);
-        if (!name)
-            error_raise("out of memory");
-        column->name = memory_copy_text(as_utf8(reading, column, str_from(name)));
+        struct str name = value_of_name(reading->rows->statement, (int)i).text;
+        column->name = memory_copy_text(as_utf8(reading, column, name));
         vector_reserve(&column->cells, 1);
         vector_reserve(&column->types, 1);
         dictionary_start(&column->texts);

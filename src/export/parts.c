@@ -1,6 +1,8 @@
 /* Each row is bound to "SELECT ?, ?, ...", so that the writers of a statement's rows serve here unchanged. */
 #include "export/parts.h"
 
+#include "export/value.h"
+
 static void append(struct fenceline_part *part, const void *bytes, size_t size)
 {
     vector_reserve(&part->cells, size);
@@ -39,12 +41,8 @@ bool part_read(struct fenceline_part *part, const char *label, struct rows *rows
 {
     part->label = memory_copy_text(str_from(label));
     int stepped = rows_next(rows, error), count = sqlite3_column_count(rows->statement);
-    for (int i = 0; i < count; i++) {
-        const char *name = sqlite3_column_name(rows->statement, i);
-        if (!name)
-            error_raise("out of memory");
-        vector_push(&part->names, memory_copy_text(str_from(name)));
-    }
+    for (int i = 0; i < count; i++)
+        vector_push(&part->names, memory_copy_text(value_of_name(rows->statement, i).text));
     for (; stepped > 0; stepped = rows_next(rows, error)) {
         for (int i = 0; i < count; i++)
             append_cell(part, rows->statement, i);

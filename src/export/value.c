@@ -2,22 +2,9 @@
 
 #include <math.h>
 
+#include "base/digits.h"
 #include "base/error.h"
-
-/* Writes backwards from `end`, with a point before the last `decimals` digits. */
-static struct str format_decimal(char *end, int64_t scaled, int decimals)
-{
-    char *at = end;
-    uint64_t left = scaled < 0 ? 0 - (uint64_t)scaled : (uint64_t)scaled;
-    for (int place = 0; left || place <= decimals; place++, left /= 10) {
-        if (place == decimals && decimals)
-            *--at = '.';
-        *--at = (char)('0' + left % 10);
-    }
-    if (scaled < 0)
-        *--at = '-';
-    return str_between(at, end);
-}
+#include "base/escape.h"
 
 static struct str format_with_printf(char *text, size_t size, double real)
 {
@@ -33,8 +20,9 @@ static struct str format_with_printf(char *text, size_t size, double real)
     return str_from(text);
 }
 
-static struct str format_real(char *text, size_t size, double real)
+struct str value_of_real(double real, struct value_buffer *buffer)
 {
+    char *text = buffer->number;
     /* No format here has a word for infinity, but every reader rounds this to it. */
     if (isinf(real))
         return real > 0 ? STR("9e999") : STR("-9e999");
@@ -43,10 +31,10 @@ static struct str format_real(char *text, size_t size, double real)
     for (int decimals = 1; decimals <= 9 && fabs(real) >= 1e-4 && fabs(real) * scale < 1e15; decimals++) {
         double scaled = rint(real * scale);
         if (scaled / scale == real)
-            return format_decimal(text + size, (int64_t)scaled, decimals);
+            return str_between(text, digits_put_fixed(text, (int64_t)scaled, decimals));
         scale *= 10;
     }
-    return real == 0 && !signbit(real) ? STR("0.0") : format_with_printf(text, size, real);
+    return real == 0 && !signbit(real) ? STR("0.0") : format_with_printf(text, sizeof(buffer->number), real);
 }
 
 static struct str format_blob(struct value_buffer *buffer, const unsigned char *bytes, size_t size)
@@ -57,9 +45,34 @@ static struct str format_blob(struct value_buffer *buffer, const unsigned char *
     return (struct str){buffer->hex.items, size * 2};
 }
 
-struct str value_of_real(double real, struct value_buffer *buffer)
+struct str value_bytes(sqlite3_value *value)
 {
-    return format_real(buffer->number, sizeof(buffer->number), real);
+    /* Asking for text would copy it, to end it with a NUL. */
+    size_t size = (size_t)sqlite3_value_bytes(value);
+    const char *bytes = size ? sqlite3_value_blob(value) : "";
+    if (!bytes)
+        error_raise("out of memory");
+    return (struct str){bytes, size};
+}
+
+struct str value_take_utf8(struct str *text)
+{
+    const struct str replacement = STR("\xef\xbf\xbd");
+    const char *start = text->data;
+    while (text->size) {
+        struct str rest = str_skip(*text, 1);
+        if ((unsigned char)text->data[0] >= 0x80) {
+            rest = *text;
+            if (utf8_take(&rest) == 0xfffd && !str_starts_with(*text, replacement)) {
+                if (text->data > start)
+                    break;
+                *text = rest;
+                return replacement;
+            }
+        }
+        *text = rest;
+    }
+    return str_between(start, text->data);
 }
 
 struct value value_read(sqlite3_stmt *statement, int column, struct value_buffer *buffer)
@@ -70,17 +83,14 @@ struct value value_read(sqlite3_stmt *statement, int column, struct value_buffer
     if (type == SQLITE_NULL)
         return (struct value){type, STR("")};
     if (type == SQLITE_INTEGER)
-        return (struct value){type,
-                              format_decimal(buffer->number + sizeof(buffer->number), sqlite3_value_int64(value), 0)};
+        return (struct value){
+            type, str_between(buffer->number, digits_put_integer(buffer->number, sqlite3_value_int64(value)))};
     if (type == SQLITE_FLOAT)
-        return (struct value){type, format_real(buffer->number, sizeof(buffer->number), sqlite3_value_double(value))};
+        return (struct value){type, value_of_real(sqlite3_value_double(value), buffer)};
 
-    /* Asking for text would copy it, to end it with a NUL. */
-    size_t size = (size_t)sqlite3_value_bytes(value);
-    const void *bytes = size ? sqlite3_value_blob(value) : "";
-    if (!bytes)
-        error_raise("out of memory");
-    return (struct value){type, type == SQLITE_TEXT ? (struct str){bytes, size} : format_blob(buffer, bytes, size)};
+    struct str bytes = value_bytes(value);
+    return (struct value){
+        type, type == SQLITE_TEXT ? bytes : format_blob(buffer, (const unsigned char *)bytes.data, bytes.size)};
 }
 
 struct value value_of_name(sqlite3_stmt *statement, int column)

@@ -23,6 +23,13 @@ struct value value_read(sqlite3_stmt *statement, int column, struct value_buffer
 /* The same for a real that is not NaN. The buffer need not be cleared. */
 struct str value_of_real(double real, struct value_buffer *buffer);
 
+/* Those of a text or a blob. May raise. */
+struct str value_bytes(sqlite3_value *value);
+
+/* Takes the UTF-8 at the front of `text`, which is not empty. If none is there, takes a bad sequence and gives U+FFFD.
+ */
+struct str value_take_utf8(struct str *text);
+
 /* A column's name, as a text value. May raise. */
 struct value value_of_name(sqlite3_stmt *statement, int column);
 

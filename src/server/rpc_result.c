@@ -1,6 +1,6 @@
 #include "server/rpc_result.h"
 
-#include "base/escape.h"
+#include "export/value.h"
 
 enum { RESULT_COLUMN_NAME = WIRE_LEN(1), RESULT_ERROR = WIRE_LEN(2), RESULT_BATCH = WIRE_LEN(3) };
 enum {
@@ -18,18 +18,8 @@ enum { BATCH_BYTES = 128 << 10 };
 
 static void put_utf8(struct proto_writer *writer, struct str text)
 {
-    const char *unwritten = text.data;
-    while (text.size) {
-        const char *at = text.data;
-        if ((unsigned char)*at < 0x80) {
-            text = str_skip(text, 1);
-        } else if (utf8_take(&text) == 0xfffd) {
-            proto_put_raw(writer, (struct str){unwritten, (size_t)(at - unwritten)});
-            proto_put_raw(writer, STR("\xef\xbf\xbd"));
-            unwritten = text.data;
-        }
-    }
-    proto_put_raw(writer, (struct str){unwritten, (size_t)(text.data - unwritten)});
+    while (text.size)
+        proto_put_raw(writer, value_take_utf8(&text));
 }
 
 void rpc_put_text(struct proto_writer *writer, uint32_t tag, const char *text)
@@ -37,13 +27,6 @@ void rpc_put_text(struct proto_writer *writer, uint32_t tag, const char *text)
     size_t begin = proto_begin(writer, tag);
     put_utf8(writer, str_from(text));
     proto_end(writer, begin);
-}
-
-static const char *text_or_raise(const void *text)
-{
-    if (!text)
-        error_raise("out of memory");
-    return text;
 }
 
 static enum cell_type put_value(struct rpc_result *result, sqlite3_value *value)
@@ -57,17 +40,16 @@ static enum cell_type put_value(struct rpc_result *result, sqlite3_value *value)
         proto_put_raw(&result->reals, (struct str){(const char *)&real, sizeof(real)});
         return TYPE_REAL;
     }
-    case SQLITE_TEXT:
+    case SQLITE_TEXT: {
         /* NULs part the texts, so one ends at its first. */
-        put_utf8(&result->texts, str_from(text_or_raise(sqlite3_value_text(value))));
+        struct str text = value_bytes(value);
+        put_utf8(&result->texts, str_split(&text, '\0'));
         proto_put_varint(&result->texts, 0);
         return TYPE_TEXT;
-    case SQLITE_BLOB: {
-        size_t size = (size_t)sqlite3_value_bytes(value);
-        proto_put_bytes(&result->blobs, BATCH_BLOB,
-                        (struct str){size ? text_or_raise(sqlite3_value_blob(value)) : "", size});
-        return TYPE_BLOB;
     }
+    case SQLITE_BLOB:
+        proto_put_bytes(&result->blobs, BATCH_BLOB, value_bytes(value));
+        return TYPE_BLOB;
     default:
         return TYPE_NULL;
     }
@@ -103,7 +85,7 @@ bool rpc_result_send_rows(void *context, struct rows *rows, struct error *error)
     /* The first step may prepare the statement again, with other columns. */
     int stepped = rows_next(rows, error), column_count = sqlite3_column_count(rows->statement);
     for (int column = 0; column < column_count; column++)
-        rpc_put_text(&result->message, RESULT_COLUMN_NAME, text_or_raise(sqlite3_column_name(rows->statement, column)));
+        rpc_put_text(&result->message, RESULT_COLUMN_NAME, value_of_name(rows->statement, column).text.data);
     for (; stepped > 0; stepped = rows_next(rows, error)) {
         for (int column = 0; column < column_count; column++)
             proto_put_varint(&result->types, put_value(result, sqlite3_column_value(rows->statement, column)));

@@ -1,52 +1,22 @@
 #include "export/json/tokens.h"
 
+#include "base/digits.h"
 #include "base/escape.h"
 #include "export/value.h"
 
-enum { MAX_DIGITS = 24 };
-
-static void put_digits(struct output *output, uint64_t number, size_t least_count)
-{
-    static const char pairs[] = "00010203040506070809101112131415161718192021222324252627282930313233343536373839"
-                                "40414243444546474849505152535455565758596061626364656667686970717273747576777879"
-                                "8081828384858687888990919293949596979899";
-    char digits[2 * MAX_DIGITS], *end = digits + MAX_DIGITS, *at = end;
-    memset(digits, '0', sizeof(digits));
-    for (; number; number /= 100) {
-        at -= 2;
-        memcpy(at, pairs + number % 100 * 2, 2);
-    }
-    size_t count = max_u64((size_t)(end - at) - (at < end && *at == '0'), least_count);
-    memcpy(output_reserve(output, MAX_DIGITS), end - count, MAX_DIGITS);
-    output->next += count;
-}
-
-static uint64_t put_sign(struct output *output, int64_t number)
-{
-    if (number >= 0)
-        return (uint64_t)number;
-    PUT(output, "-");
-    return 0 - (uint64_t)number;
-}
-
 void put_unsigned(struct output *output, uint64_t number)
 {
-    put_digits(output, number, 1);
+    output->next = digits_put_unsigned(output_reserve(output, DIGITS_ROOM), number);
 }
 
 void put_integer(struct output *output, int64_t number)
 {
-    put_digits(output, put_sign(output, number), 1);
+    output->next = digits_put_integer(output_reserve(output, DIGITS_ROOM), number);
 }
 
 void put_fixed(struct output *output, int64_t number, int decimals)
 {
-    uint64_t magnitude = put_sign(output, number), unit = 1;
-    for (int i = 0; i < decimals; i++)
-        unit *= 10;
-    put_digits(output, magnitude / unit, 1);
-    PUT(output, ".");
-    put_digits(output, magnitude % unit, (size_t)decimals);
+    output->next = digits_put_fixed(output_reserve(output, DIGITS_ROOM), number, decimals);
 }
 
 void put_real(struct output *output, double real)
