@@ -2,6 +2,7 @@
 
 #include "analysis/scan.h"
 #include "analysis/window.h"
+#include "base/sort.h"
 
 static bool choose_range(struct cut *cut, const char *from, const char *to, struct error *error)
 {
@@ -143,11 +144,6 @@ static bool has_file_ended(const struct cut *cut, uint32_t track)
     return end != CELL_NULL && end < cut->from;
 }
 
-static int compare_rows(const void *a, const void *b)
-{
-    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 uint32_t *cut_carried_counters(const struct cut *cut, size_t *count)
 {
     uint32_t track_count = store_table(cut->store, TABLE_TRACK)->row_count;
@@ -162,7 +158,7 @@ uint32_t *cut_carried_counters(const struct cut *cut, size_t *count)
         if (rows[track] && cut_keeps_track(cut, track) && !has_file_ended(cut, track))
             rows[(*count)++] = rows[track] - 1;
     }
-    qsort(rows, *count, sizeof(*rows), compare_rows);
+    qsort(rows, *count, sizeof(*rows), compare_u32);
     return rows;
 }
 

@@ -86,7 +86,7 @@ static void write_bundle(struct bundles *bundles, const struct bundle_draft *dra
     const struct table *cpus = &export->store->tables[TABLE_CPU];
     uint32_t machine = (uint32_t)table_get(cpus, CPU_MACHINE_ID, draft->ucpu);
     size_t switches = draft->compact[SECTION_SWITCHES].count, wakings = draft->compact[SECTION_WAKINGS].count;
-    perfetto_begin_packet(export, machine, perfetto_plain_sequence(export, machine), CELL_NULL);
+    perfetto_begin_plain_packet(export, machine, CELL_NULL);
     size_t bundle = proto_begin(&export->writer, PACKET_FTRACE_EVENTS);
     proto_put_int(&export->writer, BUNDLE_CPU, table_get(cpus, CPU_CPU, draft->ucpu));
     if (draft->follows_loss)

@@ -6,6 +6,11 @@
 
 #define NO_THREAD UINT32_MAX
 
+static inline int64_t thread_cell(const struct perfetto_export *export, unsigned column, int64_t utid)
+{
+    return table_get(&export->store->tables[TABLE_THREAD], column, (uint32_t)utid);
+}
+
 /* Fills the export's `processes` and `threads`. */
 void perfetto_number_tasks(struct perfetto_export *export);
 

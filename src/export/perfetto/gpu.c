@@ -71,9 +71,11 @@ static bool prepare_row(const struct gpu_part *part, enum record_kind kind, uint
         return part->kept_jobs[row];
     case RECORD_RUN:
         return part->runs[cells[RUN_JOB_ID]] != RUNS_WHOLE;
-    case RECORD_STAGE:
-        cells[SAVED_STAGE_JOB] = cell_from_id(map_get(&part->job_of_stage, (uint64_t)cells[STAGE_SLICE_ID], 0));
+    case RECORD_STAGE: {
+        uint32_t job = map_get(&part->job_of_stage, (uint64_t)cells[STAGE_SLICE_ID], 0);
+        cells[SAVED_STAGE_JOB] = job == MAP_MISSING ? CELL_NULL : job;
         return true;
+    }
     case RECORD_INCIDENT:
         return cut_keeps_instant(part->cut, cells[INCIDENT_TS]) &&
                (cells[INCIDENT_UPID] == CELL_NULL || cut_keeps_process(part->cut, cells[INCIDENT_UPID]));

@@ -1,9 +1,9 @@
 /* The GPUs' part of the export. It writes the tracks too, since a job's slice carries its life and its arrows. */
 #pragma once
 
+#include "base/map.h"
 #include "export/perfetto/parts.h"
 #include "import/perfetto/gpu_records.h"
-#include "model/threads.h"
 
 void perfetto_write_gpus_and_tracks(struct perfetto_export *export);
 

@@ -1,7 +1,6 @@
 /* Encodes GPU records. A text is written once for each machine, just before the first record that has it. */
 #include "export/cut.h"
 #include "export/perfetto/gpu.h"
-#include "export/perfetto/tracks.h"
 
 enum { BATCH_BYTES = 32 << 10 };
 
@@ -25,7 +24,7 @@ static bool has_value(const struct gpu_batches *batches, enum record_value type,
     case AS_PROCESS:
         return cut_keeps_process(export->cut, cell);
     case AS_SLICE:
-        return perfetto_keeps_slice(export, (uint32_t)cell);
+        return cut_keeps_slice(export->cut, (uint32_t)cell);
     default:
         return true;
     }
@@ -77,7 +76,7 @@ static void flush(struct gpu_batches *batches, uint32_t machine)
     struct gpu_batch *batch = &batches->by_machine.items[machine];
     if (batch->writer.count == 0)
         return;
-    perfetto_begin_packet(export, machine, perfetto_plain_sequence(export, machine), CELL_NULL);
+    perfetto_begin_plain_packet(export, machine, CELL_NULL);
     size_t message = proto_begin(&export->writer, WIRE_LEN(FIELD_OWN_GPU));
     if (batch->has_base)
         proto_put_int(&export->writer, WIRE_INT(BATCH_BASE_TS), batch->base_ts);

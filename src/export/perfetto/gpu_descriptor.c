@@ -90,7 +90,7 @@ static void put_gpu_file(struct proto_writer *to)
 
 void perfetto_describe_gpu_records(struct perfetto_export *export)
 {
-    perfetto_begin_packet(export, 0, perfetto_plain_sequence(export, 0), CELL_NULL);
+    perfetto_begin_plain_packet(export, 0, CELL_NULL);
     size_t descriptor = proto_begin(&export->writer, PACKET_EXTENSION_DESCRIPTOR);
     size_t set = proto_begin(&export->writer, EXTENSION_SET);
     put_gpu_file(&export->writer);

@@ -23,7 +23,7 @@ static int64_t job_cell(const struct job_slices *self, unsigned column, int64_t 
 static int64_t written_slice(const struct job_slices *self, unsigned column, int64_t job)
 {
     int64_t slice = self->kept_jobs[job] ? job_cell(self, column, job) : CELL_NULL;
-    return slice != CELL_NULL && perfetto_keeps_slice(self->export, (uint32_t)slice) ? slice : CELL_NULL;
+    return slice != CELL_NULL && cut_keeps_slice(self->export->cut, (uint32_t)slice) ? slice : CELL_NULL;
 }
 
 /* A job with no `ts` has no slice, and is shown at the nearest time that is known. */
@@ -64,6 +64,28 @@ static void plan_arrow(struct job_slices *self, int64_t from, int64_t to)
     plan(self, to, arrow);
 }
 
+/* An empty FIELD_OWN_TRACKS, first in the packet, makes Fenceline pass over the rest. */
+static size_t begin_shown_packet(struct perfetto_export *export, uint32_t machine, int64_t ts, uint32_t tag)
+{
+    perfetto_begin_plain_packet(export, machine, ts);
+    proto_put_bytes(&export->writer, WIRE_LEN(FIELD_OWN_TRACKS), STR(""));
+    return proto_begin(&export->writer, tag);
+}
+
+/* An instant on the thread's own track, from which an arrow can start. */
+static void write_submission(struct perfetto_export *export, uint32_t utid, int64_t ts, uint64_t flow_id)
+{
+    uint64_t uuid = perfetto_thread_uuid(export, utid);
+    uint32_t machine = (uint32_t)table_get(&export->store->tables[TABLE_THREAD], THREAD_MACHINE_ID, utid);
+    size_t event = begin_shown_packet(export, machine, ts, WIRE_LEN(FIELD_TRACK_EVENT));
+    proto_put_uint(&export->writer, EVENT_TYPE, EVENT_TYPE_INSTANT);
+    proto_put_uint(&export->writer, EVENT_TRACK_UUID, uuid);
+    proto_put_bytes(&export->writer, EVENT_NAME, STR("Queue GPU job"));
+    proto_put_fixed64(&export->writer, WIRE_TAG(EVENT_FLOWS, WIRE_FIXED64), flow_id);
+    proto_end(&export->writer, event);
+    perfetto_end_packet(export);
+}
+
 static void mark_submitter(struct job_slices *self, uint32_t job, int64_t slice)
 {
     int64_t utid = job_cell(self, JOB_UTID, job), queued_ts = job_cell(self, JOB_QUEUED_TS, job);
@@ -72,7 +94,7 @@ static void mark_submitter(struct job_slices *self, uint32_t job, int64_t slice)
         ts < 0 || !cut_keeps_instant(self->export->cut, ts))
         return;
     struct job_addition arrow = {self->flow_count++, true};
-    perfetto_write_flow_instant(self->export, (uint32_t)utid, ts, STR("Queue GPU job"), FIRST_FREE_FLOW_ID + arrow.id);
+    write_submission(self->export, (uint32_t)utid, ts, FIRST_FREE_FLOW_ID + arrow.id);
     if (slice != CELL_NULL)
         plan(self, slice, arrow);
 }
@@ -100,35 +122,32 @@ static void plan_jobs(struct job_slices *self)
     map_free(&self->drawn);
 }
 
-static void note_int(struct job_event event, const char *name, int64_t cell)
+static void note(struct job_event event, const struct arg *arg)
 {
-    struct proto_writer *to = &event.self->export->writer;
-    if (cell == CELL_NULL)
-        return;
     if (event.slice) {
-        slice_event_note_int(event.slice, name, cell);
+        slice_event_note(event.slice, arg);
         return;
     }
+    struct proto_writer *to = &event.self->export->writer;
     size_t annotation = proto_begin(to, EVENT_ANNOTATION);
-    proto_put_bytes(to, ANNOTATION_NAME, str_from(name));
-    proto_put_int(to, ANNOTATION_INT, cell);
+    proto_put_bytes(to, ANNOTATION_NAME, arg->key);
+    if (arg->type == ARG_STRING)
+        proto_put_bytes(to, ANNOTATION_TEXT, arg->text);
+    else
+        proto_put_int(to, ANNOTATION_INT, arg->integer);
     proto_end(to, annotation);
+}
+
+static void note_int(struct job_event event, const char *name, int64_t cell)
+{
+    if (cell != CELL_NULL)
+        note(event, &(struct arg){str_from(name), ARG_INT, {cell}});
 }
 
 static void note_text(struct job_event event, const char *name, int64_t cell)
 {
-    struct proto_writer *to = &event.self->export->writer;
-    struct str text = store_text(event.self->export->store, cell);
-    if (cell_string(cell) == STRING_NONE)
-        return;
-    if (event.slice) {
-        slice_event_note_text(event.slice, name, text);
-        return;
-    }
-    size_t annotation = proto_begin(to, EVENT_ANNOTATION);
-    proto_put_bytes(to, ANNOTATION_NAME, str_from(name));
-    proto_put_bytes(to, ANNOTATION_TEXT, text);
-    proto_end(to, annotation);
+    if (cell_string(cell) != STRING_NONE)
+        note(event, &(struct arg){str_from(name), ARG_STRING, .text = store_text(event.self->export->store, cell)});
 }
 
 /* The prefix keeps them apart from the slice's own arguments, among which PyTorch has a `context` and a `queued`. */
@@ -178,14 +197,6 @@ static void add_planned(struct job_event event, int64_t slice)
 static void add_to_slice(void *context, uint32_t slice, struct slice_event *event)
 {
     add_planned((struct job_event){context, event}, slice);
-}
-
-/* An empty FIELD_OWN_TRACKS, first in the packet, makes Fenceline pass over the rest. */
-static size_t begin_shown_packet(struct perfetto_export *export, uint32_t machine, int64_t ts, uint32_t tag)
-{
-    perfetto_begin_packet(export, machine, perfetto_plain_sequence(export, machine), ts);
-    proto_put_bytes(&export->writer, WIRE_LEN(FIELD_OWN_TRACKS), STR(""));
-    return proto_begin(&export->writer, tag);
 }
 
 static uint64_t untimed_track(struct job_slices *self, uint32_t machine, uint32_t engine)

@@ -6,53 +6,15 @@
 #include <stdio.h>
 
 #include "event/kernel_event.h"
-#include "event/task_state.h"
 #include "export/cut.h"
+#include "export/perfetto/cursor.h"
 #include "export/perfetto/schedule.h"
-#include "model/thread_state.h"
 #include "store/args.h"
+#include "store/tables/state_change.h"
 
-enum { CURSOR_COLUMNS = 8 };
 _Static_assert((int)SCHED_COLUMN_COUNT <= CURSOR_COLUMNS && (int)STATE_CHANGE_COLUMN_COUNT <= CURSOR_COLUMNS &&
                    (int)FTRACE_EVENT_COLUMN_COUNT <= CURSOR_COLUMNS,
-               "");
-
-/* The rows of a table that lie in the cut, read a block at a time. */
-struct cursor {
-    const struct table *table;
-    uint32_t row, end;
-    int64_t cells[CURSOR_COLUMNS][BLOCK_ROWS];
-};
-
-static void cursor_load(struct cursor *cursor)
-{
-    for (unsigned column = 0; column < cursor->table->column_count; column++)
-        table_read(cursor->table, column, cursor->row / BLOCK_ROWS * BLOCK_ROWS, BLOCK_ROWS, cursor->cells[column]);
-}
-
-static void cursor_init(struct cursor *cursor, const struct table *table, unsigned ts_column, int64_t from, int64_t to)
-{
-    cursor->table = table;
-    cursor->row = table_lower_bound(table, ts_column, from);
-    cursor->end = table_lower_bound(table, ts_column, time_after(to, 1));
-    cursor_load(cursor);
-}
-
-static ALWAYS_INLINE bool cursor_has_row(const struct cursor *cursor)
-{
-    return cursor->row < cursor->end;
-}
-
-static ALWAYS_INLINE int64_t cell(const struct cursor *cursor, unsigned column)
-{
-    return cursor->cells[column][cursor->row % BLOCK_ROWS];
-}
-
-static ALWAYS_INLINE void cursor_advance(struct cursor *cursor)
-{
-    if (unlikely(++cursor->row % BLOCK_ROWS == 0))
-        cursor_load(cursor);
-}
+               "a cursor holds every column");
 
 enum raw_kind { RAW_SWITCH, RAW_WAKING, RAW_BLOCKED, RAW_WAKEUP, RAW_WAKEUP_NEW, RAW_NEW_TASK, RAW_OTHER };
 
@@ -64,8 +26,6 @@ struct walk {
     struct cursor raw, runs, changes;
     struct leaver leaver; /* at the next run's switch */
     string_id names[RAW_OTHER], counter_names[3];
-    uint32_t *first_cpus; /* by machine */
-    uint32_t *last_rows;  /* by CPU or by thread, while the state at the cut's start is found */
 };
 
 /* What the raw event behind a change adds to it. */
@@ -75,16 +35,11 @@ struct origin {
     unsigned found;
 };
 
-static int64_t thread_cell(const struct walk *walk, unsigned column, int64_t utid)
-{
-    return table_get(&walk->export->store->tables[TABLE_THREAD], column, (uint32_t)utid);
-}
-
 /* For a change that no raw event is behind. */
 static struct origin no_origin(const struct walk *walk, int64_t utid)
 {
-    uint32_t machine = (uint32_t)thread_cell(walk, THREAD_MACHINE_ID, utid);
-    return (struct origin){walk->first_cpus[machine], machine, CELL_NULL, .priority = 120};
+    uint32_t machine = (uint32_t)thread_cell(walk->export, THREAD_MACHINE_ID, utid);
+    return (struct origin){walk->schedule.first_cpus[machine], machine, CELL_NULL, .priority = DEFAULT_PRIORITY};
 }
 
 static ALWAYS_INLINE bool change_is_next(const struct walk *walk)
@@ -126,8 +81,8 @@ static void take_change(struct walk *walk, const struct origin *origin)
     } else if (kind == CHANGE_BLOCKED_REASON) {
         schedule_add_blocked_reason(&walk->schedule, ts, origin->ucpu, origin->utid, utid, cell_string(value), flag);
     } else if (!change_is_next(walk) && cursor_has_row(&walk->runs) && cell(&walk->runs, SCHED_TS) == ts &&
-               thread_cell(walk, THREAD_MACHINE_ID, cell(&walk->runs, SCHED_UTID)) ==
-                   thread_cell(walk, THREAD_MACHINE_ID, utid)) {
+               thread_cell(walk->export, THREAD_MACHINE_ID, cell(&walk->runs, SCHED_UTID)) ==
+                   thread_cell(walk->export, THREAD_MACHINE_ID, utid)) {
         walk->leaver = (struct leaver){utid, cell_string(value)};
     } else {
         schedule_add_state(&walk->schedule, ts, origin->ucpu, (struct leaver){utid, cell_string(value)});
@@ -204,14 +159,15 @@ static void match_change(struct walk *walk, enum state_change kind)
         return;
     int64_t utid = cell(changes, CHANGE_UTID);
     struct origin origin = no_origin(walk, utid);
-    if (thread_cell(walk, THREAD_MACHINE_ID, cell(raw, FTRACE_UTID)) != origin.utid)
+    if (thread_cell(walk->export, THREAD_MACHINE_ID, cell(raw, FTRACE_UTID)) != origin.utid)
         return;
     origin.ucpu = (uint32_t)cell(raw, FTRACE_UCPU);
     origin.utid = (uint32_t)cell(raw, FTRACE_UTID);
     origin.flags = cell(raw, FTRACE_COMMON_FLAGS);
     args_visit(&walk->args, cell(raw, FTRACE_ARG_SET_ID), (struct arg_visitor){note_origin, &origin});
     /* The second is for a trace that is itself an export. */
-    if (origin.pid == thread_cell(walk, THREAD_TID, utid) || origin.pid == perfetto_tid(walk->export, (uint32_t)utid))
+    if (origin.pid == thread_cell(walk->export, THREAD_TID, utid) ||
+        origin.pid == perfetto_tid(walk->export, (uint32_t)utid))
         take_change(walk, &origin);
 }
 
@@ -274,93 +230,11 @@ static void take_raw_event(struct walk *walk)
         add_generic(walk);
 }
 
-/* Sets last_rows, for each of `count` values of a column, to 1 + the last row before `end` that has it, or 0. */
-static void find_last_rows(struct walk *walk, const struct table *table, unsigned column, uint32_t count, uint32_t end)
-{
-    walk->last_rows = memory_resize(walk->last_rows, max_u64(count, 1), sizeof(uint32_t));
-    memset(walk->last_rows, 0, count * sizeof(uint32_t));
-    int64_t cells[BLOCK_ROWS];
-    for (uint32_t first = 0; first < end; first += BLOCK_ROWS) {
-        size_t read = table_read(table, column, first, min_u64(BLOCK_ROWS, end - first), cells);
-        for (uint32_t i = 0; i < read; i++)
-            walk->last_rows[cells[i]] = first + i + 1;
-    }
-}
-
-/* Whether a row of `sched` or of thread_state that began before the cut lasts into it. */
-static bool reaches_cut(const struct walk *walk, int64_t ts, int64_t dur, int64_t machine)
-{
-    const struct cut *cut = walk->export->cut;
-    if (dur >= 0)
-        return cut_keeps_span(cut, ts, dur);
-    const struct table *files = store_table(walk->export->store, TABLE_TRACE_FILE);
-    for (uint32_t file = 0; file < files->row_count; file++) {
-        if (table_get(files, FILE_MACHINE_ID, file) == machine && table_get(files, FILE_START_TS, file) < cut->from &&
-            table_get(files, FILE_END_TS, file) >= cut->from)
-            return true;
-    }
-    return false;
-}
-
-static int compare_rows(const void *a, const void *b)
-{
-    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
-/* Those that are under way at the cut's start are kept whole. */
-static void carry_runs(struct walk *walk, int64_t from)
-{
-    const struct table *sched = walk->runs.table;
-    uint32_t cpu_count = store_table(walk->export->store, TABLE_CPU)->row_count;
-    find_last_rows(walk, sched, SCHED_UCPU, cpu_count, walk->runs.row);
-    qsort(walk->last_rows, cpu_count, sizeof(uint32_t), compare_rows);
-    for (uint32_t i = 0; i < cpu_count; i++) {
-        if (!walk->last_rows[i])
-            continue;
-        uint32_t row = walk->last_rows[i] - 1;
-        struct run run = {table_get(sched, SCHED_TS, row),
-                          table_get(sched, SCHED_DUR, row),
-                          (uint32_t)table_get(sched, SCHED_UCPU, row),
-                          (uint32_t)table_get(sched, SCHED_UTID, row),
-                          cell_string(table_get(sched, SCHED_END_STATE, row)),
-                          (int32_t)table_get(sched, SCHED_PRIORITY, row)};
-        /* One that ends just then is left out, but its thread's state still has to begin. */
-        if (run.dur >= 0 && run.ts + run.dur == from)
-            schedule_add_state(&walk->schedule, from, run.ucpu, (struct leaver){run.utid, run.end_state});
-        else if (run.ts >= 0 && reaches_cut(walk, run.ts, run.dur, thread_cell(walk, THREAD_MACHINE_ID, run.utid)))
-            schedule_add_run(&walk->schedule, &run, walk->leaver);
-    }
-}
-
-/* Most threads sleep for long, so their states begin with the cut, lest it open in a viewer as wide as the trace. */
-static void carry_states(struct walk *walk, int64_t from)
-{
-    struct store *store = walk->export->store;
-    const struct table *states = store_table(store, TABLE_THREAD_STATE);
-    uint32_t thread_count = store->tables[TABLE_THREAD].row_count;
-    find_last_rows(walk, states, STATE_UTID, thread_count, table_lower_bound(states, STATE_TS, from));
-    for (uint32_t utid = 0; utid < thread_count; utid++) {
-        if (!walk->last_rows[utid])
-            continue;
-        uint32_t row = walk->last_rows[utid] - 1;
-        struct origin origin = no_origin(walk, utid);
-        string_id state = cell_string(table_get(states, STATE_STATE, row));
-        if (table_get(states, STATE_CPU, row) != CELL_NULL ||
-            task_state_from_letters(store_text(store, state)) & (TASK_EXIT_DEAD | TASK_ZOMBIE | TASK_DEAD) ||
-            !reaches_cut(walk, table_get(states, STATE_TS, row), table_get(states, STATE_DUR, row), origin.utid))
-            continue;
-        schedule_add_state(&walk->schedule, from, origin.ucpu, (struct leaver){utid, state});
-        if (table_get(states, STATE_IO_WAIT, row) != CELL_NULL)
-            schedule_add_blocked_reason(&walk->schedule, from, origin.ucpu, origin.utid, utid,
-                                        cell_string(table_get(states, STATE_BLOCKED_FUNCTION, row)),
-                                        table_get(states, STATE_IO_WAIT, row));
-    }
-}
-
 static void start_walk(struct walk *walk, struct perfetto_export *export, int64_t from)
 {
-    static const char *const names[RAW_OTHER] = {"sched_switch", "sched_waking",     "sched_blocked_reason",
-                                                 "sched_wakeup", "sched_wakeup_new", "task_newtask"};
+    static const char *const names[RAW_OTHER] = {
+        [RAW_SWITCH] = "sched_switch", [RAW_WAKING] = "sched_waking",         [RAW_BLOCKED] = "sched_blocked_reason",
+        [RAW_WAKEUP] = "sched_wakeup", [RAW_WAKEUP_NEW] = "sched_wakeup_new", [RAW_NEW_TASK] = "task_newtask"};
     struct store *store = export->store;
     walk->export = export;
     walk->args.store = store;
@@ -372,10 +246,6 @@ static void start_walk(struct walk *walk, struct perfetto_export *export, int64_
     static const char *const counter_names[] = {"cpu_frequency", "cpu_idle", "gpu_frequency"};
     for (size_t i = 0; i < COUNT_OF(counter_names); i++)
         walk->counter_names[i] = store_intern(store, counter_names[i]);
-    const struct table *cpus = store_table(store, TABLE_CPU);
-    walk->first_cpus = NEW_ARRAY(uint32_t, store->tables[TABLE_MACHINE].row_count);
-    for (uint32_t ucpu = cpus->row_count; ucpu-- > 0;)
-        walk->first_cpus[table_get(cpus, CPU_MACHINE_ID, ucpu)] = ucpu;
     cursor_init(&walk->raw, store_table(store, TABLE_FTRACE_EVENT), FTRACE_TS, from, export->cut->to);
     cursor_init(&walk->runs, store_table(store, TABLE_SCHED), SCHED_TS, from, export->cut->to);
     cursor_init(&walk->changes, store_table(store, TABLE_STATE_CHANGE), CHANGE_TS, from, export->cut->to);
@@ -387,10 +257,8 @@ static void write_events(struct perfetto_export *export, void *state)
     struct walk *walk = state;
     int64_t from = max_i64(export->cut->from, 0);
     start_walk(walk, export, from);
-    if (walk->runs.row > 0 || walk->changes.row > 0) {
-        carry_runs(walk, from);
-        carry_states(walk, from);
-    }
+    if (walk->runs.row > 0 || walk->changes.row > 0)
+        schedule_carry_in(&walk->schedule, from);
     for (; cursor_has_row(&walk->raw); cursor_advance(&walk->raw))
         take_raw_event(walk);
     take_rows_before(walk, INT64_MAX);
@@ -405,8 +273,6 @@ static void release(void *state)
     bundles_free(&walk->bundles);
     schedule_free(&walk->schedule);
     arg_reader_free(&walk->args);
-    free(walk->first_cpus);
-    free(walk->last_rows);
 }
 
 void perfetto_write_kernel_events(struct perfetto_export *export)

@@ -37,11 +37,6 @@ int64_t perfetto_kernel_version(const struct store *store, uint32_t machine)
     return KERNEL_VERSION(major, min_i64(minor, 999));
 }
 
-static void begin_plain_packet(struct perfetto_export *export, uint32_t machine)
-{
-    perfetto_begin_packet(export, machine, perfetto_plain_sequence(export, machine), CELL_NULL);
-}
-
 /* What a machine's times are on, as one of its files that was not moved says. */
 struct machine_clock {
     string_id name;
@@ -92,7 +87,7 @@ static void put_identity(struct perfetto_export *export, uint32_t machine, const
 static void write_version(struct perfetto_export *export, uint32_t machine, const struct machine_clock *clock)
 {
     struct proto_writer *writer = &export->writer;
-    begin_plain_packet(export, machine);
+    perfetto_begin_plain_packet(export, machine, CELL_NULL);
     proto_put_uint(writer, PACKET_SEQUENCE_FLAGS, SEQUENCE_FLAG_STATE_CLEARED);
     size_t frame = proto_begin(writer, WIRE_LEN(FIELD_OWN_FRAME));
     proto_put_uint(writer, WIRE_INT(FRAME_VERSION), EXPORT_VERSION);
@@ -117,7 +112,7 @@ static void put_reading(struct proto_writer *writer, int64_t clock, int64_t ns)
 static void write_snapshot(struct perfetto_export *export, int64_t ts, uint32_t first, uint32_t end)
 {
     const struct table *readings = store_table(export->store, TABLE_CLOCK_SNAPSHOT);
-    begin_plain_packet(export, 0);
+    perfetto_begin_plain_packet(export, 0, CELL_NULL);
     size_t snapshot = proto_begin(&export->writer, PACKET_CLOCK_SNAPSHOT);
     proto_put_uint(&export->writer, SNAPSHOT_PRIMARY_CLOCK, CLOCK_NUMBER_BOOT);
     put_reading(&export->writer, CLOCK_NUMBER_BOOT, ts);
@@ -154,7 +149,7 @@ static void write_clocks(struct perfetto_export *export)
 static void write_system_info(struct perfetto_export *export, uint32_t machine)
 {
     const struct store *store = export->store;
-    begin_plain_packet(export, machine);
+    perfetto_begin_plain_packet(export, machine, CELL_NULL);
     size_t info = proto_begin(&export->writer, PACKET_SYSTEM_INFO);
     size_t utsname = proto_begin(&export->writer, SYSTEM_UTSNAME);
     if (system_name(store, machine).size)
@@ -188,7 +183,7 @@ static void write_cpu_info(struct perfetto_export *export, uint32_t first)
     const struct table *cpus = store_table(export->store, TABLE_CPU);
     const struct table *frequencies = store_table(export->store, TABLE_CPU_FREQ);
     int64_t machine = table_get(cpus, CPU_MACHINE_ID, first);
-    begin_plain_packet(export, (uint32_t)machine);
+    perfetto_begin_plain_packet(export, (uint32_t)machine, CELL_NULL);
     size_t info = proto_begin(&export->writer, PACKET_CPU_INFO);
     for (uint32_t ucpu = first; ucpu < cpus->row_count && table_get(cpus, CPU_MACHINE_ID, ucpu) == machine &&
                                 table_get(cpus, CPU_CLUSTER_ID, ucpu) != CELL_NULL;

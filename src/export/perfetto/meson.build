@@ -9,6 +9,7 @@ library_sources += files(
   'perfetto.c',
   'recording.c',
   'schedule.c',
+  'schedule_carry.c',
   'task_numbers.c',
   'tasks.c',
   'track_counters.c',

@@ -23,7 +23,7 @@ struct perfetto_export {
     uint32_t sequence_count;
     uint64_t uuid_count;
     struct written_task *processes, *threads; /* by upid and utid */
-    uint32_t *frame_sequences;                /* by machine */
+    uint32_t *plain_sequences;                /* by machine */
 };
 
 /*
@@ -39,12 +39,6 @@ static inline uint32_t perfetto_new_sequence(struct perfetto_export *export)
     return ++export->sequence_count;
 }
 
-/* For packets that need no state of a sequence. */
-static inline uint32_t perfetto_plain_sequence(const struct perfetto_export *export, uint32_t machine)
-{
-    return export->frame_sequences[machine];
-}
-
 /* `machine` is a row of `machine`. `ts` is on the trace's clock and not negative, or CELL_NULL for no time. */
 static inline void perfetto_begin_packet(struct perfetto_export *export, uint32_t machine, uint32_t sequence,
                                          int64_t ts)
@@ -55,6 +49,12 @@ static inline void perfetto_begin_packet(struct perfetto_export *export, uint32_
     proto_put_uint(&export->writer, PACKET_SEQUENCE_ID, sequence);
     if (machine)
         proto_put_uint(&export->writer, PACKET_MACHINE_ID, machine);
+}
+
+/* For a packet that needs no state of a sequence. */
+static inline void perfetto_begin_plain_packet(struct perfetto_export *export, uint32_t machine, int64_t ts)
+{
+    perfetto_begin_packet(export, machine, export->plain_sequences[machine], ts);
 }
 
 void perfetto_end_packet(struct perfetto_export *export);

@@ -47,7 +47,7 @@ void perfetto_run_part(struct perfetto_export *export, size_t size,
 
 struct own_row perfetto_begin_row(struct perfetto_export *export, uint32_t machine, const struct exported_table *table)
 {
-    perfetto_begin_packet(export, machine, perfetto_plain_sequence(export, machine), CELL_NULL);
+    perfetto_begin_plain_packet(export, machine, CELL_NULL);
     size_t frame = proto_begin(&export->writer, WIRE_LEN(FIELD_OWN_FRAME));
     return (struct own_row){frame, proto_begin(&export->writer, WIRE_LEN(table->field))};
 }
@@ -78,9 +78,9 @@ static void write_parts(void *context)
 {
     struct perfetto_export *export = context;
     uint32_t machine_count = store_table(export->store, TABLE_MACHINE)->row_count;
-    export->frame_sequences = NEW_ARRAY(uint32_t, machine_count);
+    export->plain_sequences = NEW_ARRAY(uint32_t, machine_count);
     for (uint32_t machine = 0; machine < machine_count; machine++)
-        export->frame_sequences[machine] = perfetto_new_sequence(export);
+        export->plain_sequences[machine] = perfetto_new_sequence(export);
     perfetto_number_tasks(export);
 
     perfetto_write_machines(export);
@@ -97,7 +97,7 @@ static void release_export(void *context)
     vector_free(&export->writer);
     free(export->processes);
     free(export->threads);
-    free(export->frame_sequences);
+    free(export->plain_sequences);
 }
 
 void export_perfetto(struct store *store, const struct cut *cut, struct output *output)

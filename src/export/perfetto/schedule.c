@@ -6,7 +6,6 @@
 
 enum { FTRACE_BLOCKED_REASON = 18, BLOCKED_PID = WIRE_INT(1), BLOCKED_CALLER = WIRE_INT(2), BLOCKED_IO = WIRE_INT(3) };
 enum { PACKET_TASK_STATE = WIRE_LEN(117), TASK_COMM = WIRE_LEN(2), TASK_TID = WIRE_INT(3), TASK_STATE = WIRE_INT(4) };
-enum { DEFAULT_PRIORITY = 120 };
 
 /* What a reader of the events so far believes of a CPU. */
 struct scheduled_cpu {
@@ -21,13 +20,17 @@ void schedule_init(struct schedule *schedule, struct bundles *bundles)
     schedule->export = bundles->export;
     schedule->bundles = bundles;
     schedule->cpus = NEW_ARRAY(struct scheduled_cpu, cpus->row_count);
-    for (uint32_t ucpu = 0; ucpu < cpus->row_count; ucpu++)
+    schedule->first_cpus = NEW_ARRAY(uint32_t, bundles->export->store->tables[TABLE_MACHINE].row_count);
+    for (uint32_t ucpu = cpus->row_count; ucpu-- > 0;) {
         schedule->cpus[ucpu].machine = (uint32_t)table_get(cpus, CPU_MACHINE_ID, ucpu);
+        schedule->first_cpus[schedule->cpus[ucpu].machine] = ucpu;
+    }
 }
 
 void schedule_free(struct schedule *schedule)
 {
     free(schedule->cpus);
+    free(schedule->first_cpus);
     map_free(&schedule->state_numbers);
     map_free(&schedule->symbols);
 }
@@ -62,8 +65,7 @@ static uint32_t state_number(struct schedule *schedule, uint32_t machine, string
 
 static struct str thread_name(const struct schedule *schedule, uint32_t utid)
 {
-    const struct store *store = schedule->export->store;
-    return store_text(store, table_get(&store->tables[TABLE_THREAD], THREAD_NAME, utid));
+    return store_text(schedule->export->store, thread_cell(schedule->export, THREAD_NAME, utid));
 }
 
 /* In these events a thread is three fields in a row: its name, id and priority. */
@@ -186,7 +188,7 @@ static uint32_t intern_symbol(struct schedule *schedule, uint32_t machine, strin
     map_put(&schedule->symbols, machine, name, id);
 
     struct perfetto_export *export = schedule->export;
-    perfetto_begin_packet(export, machine, perfetto_plain_sequence(export, machine), CELL_NULL);
+    perfetto_begin_plain_packet(export, machine, CELL_NULL);
     size_t interned = proto_begin(&export->writer, PACKET_INTERNED_DATA);
     size_t symbol = proto_begin(&export->writer, INTERNED_KERNEL_SYMBOL);
     proto_put_uint(&export->writer, INTERNED_STRING_ID, id);
@@ -228,7 +230,7 @@ static unsigned generic_state(unsigned state)
 static void write_state_for_perfetto(struct schedule *schedule, int64_t ts, uint32_t machine, struct leaver thread)
 {
     struct perfetto_export *export = schedule->export;
-    perfetto_begin_packet(export, machine, perfetto_plain_sequence(export, machine), max_i64(ts - 1, 0));
+    perfetto_begin_plain_packet(export, machine, max_i64(ts - 1, 0));
     size_t event = proto_begin(&export->writer, PACKET_TASK_STATE);
     proto_put_bytes(&export->writer, TASK_COMM, thread_name(schedule, thread.utid));
     proto_put_int(&export->writer, TASK_TID, perfetto_tid(export, thread.utid));

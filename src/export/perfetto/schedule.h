@@ -5,11 +5,14 @@
 #include "export/perfetto/bundles.h"
 #include "export/perfetto/frame.h"
 
+enum { DEFAULT_PRIORITY = 120 };
+
 /* Start with schedule_init() on all zeros. Give it everything in the order of time. */
 struct schedule {
     struct perfetto_export *export;
     struct bundles *bundles;
     struct scheduled_cpu *cpus;
+    uint32_t *first_cpus;     /* by machine: the CPU for events that have none */
     struct map state_numbers; /* by machine and string */
     struct map symbols;       /* by machine and string */
 };
@@ -37,6 +40,9 @@ struct waking {
 
 void schedule_init(struct schedule *schedule, struct bundles *bundles);
 void schedule_free(struct schedule *schedule);
+
+/* schedule_carry.c. Adds the runs and states that began before `from` and last into it. Call it first. */
+void schedule_carry_in(struct schedule *schedule, int64_t from);
 
 /* These leave out the threads that the cut does. */
 void schedule_add_run(struct schedule *schedule, const struct run *run, struct leaver leaver);

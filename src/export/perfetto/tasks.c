@@ -11,15 +11,10 @@ static int64_t process_cell(const struct perfetto_export *export, unsigned colum
     return table_get(&export->store->tables[TABLE_PROCESS], column, upid);
 }
 
-static int64_t thread_cell(const struct perfetto_export *export, unsigned column, uint32_t utid)
-{
-    return table_get(&export->store->tables[TABLE_THREAD], column, utid);
-}
-
 /* Returns what end_descriptor() needs. */
 static size_t begin_descriptor(struct perfetto_export *export, int64_t machine, uint64_t uuid)
 {
-    perfetto_begin_packet(export, (uint32_t)machine, perfetto_plain_sequence(export, (uint32_t)machine), CELL_NULL);
+    perfetto_begin_plain_packet(export, (uint32_t)machine, CELL_NULL);
     size_t descriptor = proto_begin(&export->writer, PACKET_TRACK_DESCRIPTOR);
     proto_put_uint(&export->writer, TRACK_DESC_UUID, uuid);
     return descriptor;
@@ -124,7 +119,7 @@ static void make_room(struct perfetto_export *export, struct tree *tree, int64_t
     if (tree->count++ > 0)
         return;
     tree->machine = (uint32_t)machine;
-    perfetto_begin_packet(export, tree->machine, perfetto_plain_sequence(export, tree->machine), CELL_NULL);
+    perfetto_begin_plain_packet(export, tree->machine, CELL_NULL);
     tree->begin = proto_begin(&export->writer, PACKET_PROCESS_TREE);
 }
 

@@ -48,15 +48,9 @@ struct slice_event {
     struct track_writer *writer;
 };
 
-void slice_event_note_int(struct slice_event *event, const char *name, int64_t value)
+void slice_event_note(struct slice_event *event, const struct arg *arg)
 {
-    put_annotation(event->writer, EVENT_ANNOTATION, CLASS_NOTE, &(struct arg){str_from(name), ARG_INT, {value}});
-}
-
-void slice_event_note_text(struct slice_event *event, const char *name, struct str text)
-{
-    put_annotation(event->writer, EVENT_ANNOTATION, CLASS_NOTE,
-                   &(struct arg){str_from(name), ARG_STRING, .text = text});
+    put_annotation(event->writer, EVENT_ANNOTATION, CLASS_NOTE, arg);
 }
 
 void slice_event_add_flow(struct slice_event *event, uint64_t flow_id)
@@ -197,8 +191,7 @@ static void write_slice(struct track_writer *self, uint32_t id)
     put_args(self, EVENT_ANNOTATION, table_get(table, SLICE_ARG_SET_ID, id));
     put_thread_time(self, table_get(table, SLICE_THREAD_TS, id), 0);
     put_flow_ends(self, id);
-    if (self->additions)
-        self->additions->add(self->additions->context, id, &(struct slice_event){self});
+    self->additions->add(self->additions->context, id, &(struct slice_event){self});
 
     struct proto_writer *out = &self->export->writer;
     size_t opened = track_packet_open(self, ts);

@@ -69,25 +69,3 @@ void perfetto_write_tracks(struct perfetto_export *export, const struct slice_ad
     self->additions = additions;
     with_cleanup(write_all, release, self);
 }
-
-bool perfetto_keeps_slice(const struct perfetto_export *export, uint32_t slice)
-{
-    return cut_keeps_slice(export->cut, slice);
-}
-
-void perfetto_write_flow_instant(struct perfetto_export *export, uint32_t utid, int64_t ts, struct str name,
-                                 uint64_t flow_id)
-{
-    uint64_t uuid = perfetto_thread_uuid(export, utid);
-    uint32_t machine = (uint32_t)table_get(&export->store->tables[TABLE_THREAD], THREAD_MACHINE_ID, utid);
-    struct proto_writer *out = &export->writer;
-    perfetto_begin_packet(export, machine, perfetto_plain_sequence(export, machine), max_i64(ts, 0));
-    proto_put_bytes(out, WIRE_LEN(FIELD_OWN_TRACKS), STR(""));
-    size_t event = proto_begin(out, WIRE_LEN(FIELD_TRACK_EVENT));
-    proto_put_uint(out, EVENT_TYPE, EVENT_TYPE_INSTANT);
-    proto_put_uint(out, EVENT_TRACK_UUID, uuid);
-    proto_put_bytes(out, EVENT_NAME, name);
-    proto_put_fixed64(out, WIRE_TAG(EVENT_FLOWS, WIRE_FIXED64), flow_id);
-    proto_end(out, event);
-    perfetto_end_packet(export);
-}

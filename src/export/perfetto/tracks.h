@@ -7,8 +7,7 @@
 struct slice_event;
 
 /* What these add is for Perfetto's UI alone: it comes back as no argument and no flow. */
-void slice_event_note_int(struct slice_event *event, const char *name, int64_t value);
-void slice_event_note_text(struct slice_event *event, const char *name, struct str text);
+void slice_event_note(struct slice_event *event, const struct arg *arg);
 
 /* Perfetto draws an arrow between two events that have one flow id, from the earlier to the later. */
 void slice_event_add_flow(struct slice_event *event, uint64_t flow_id);
@@ -22,13 +21,5 @@ struct slice_additions {
     void *context;
 };
 
-/* `additions` may be NULL. Loading finds each GPU by its `gpu` number, so describe the GPUs first. */
+/* Loading finds each GPU by its `gpu` number, so describe the GPUs first. */
 void perfetto_write_tracks(struct perfetto_export *export, const struct slice_additions *additions);
-
-/* Whether the cut keeps a row of `slice`. A later packet may name such a slice by its id: see exported_tracks.h. */
-bool perfetto_keeps_slice(const struct perfetto_export *export, uint32_t slice);
-
-/* An instant on a thread's own track with one end of a flow. It does not come back as a slice. Call outside a packet.
- */
-void perfetto_write_flow_instant(struct perfetto_export *export, uint32_t utid, int64_t ts, struct str name,
-                                 uint64_t flow_id);
