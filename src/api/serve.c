@@ -50,11 +50,6 @@ struct starting {
     struct fenceline_server *server;
 };
 
-static uint64_t bytes_or_default(uint64_t bytes, uint64_t default_mb)
-{
-    return bytes ? min_u64(bytes, INT64_MAX) : default_mb * 1000000;
-}
-
 static bool start_server(void *context, struct error *error)
 {
     struct starting *starting = context;
@@ -66,8 +61,8 @@ static bool start_server(void *context, struct error *error)
         server->packages[i] = (struct sql_package){chosen->packages[i].folder, chosen->packages[i].name};
     struct rpc_options options = {
         .port = chosen->port,
-        .max_upload_bytes = bytes_or_default(chosen->max_upload_bytes, FENCELINE_UPLOAD_MB),
-        .console = {bytes_or_default(chosen->query_memory_bytes, FENCELINE_QUERY_MEMORY_MB),
+        .max_upload_bytes = api_bytes_or_default(chosen->max_upload_bytes, FENCELINE_UPLOAD_MB),
+        .console = {api_bytes_or_default(chosen->query_memory_bytes, FENCELINE_QUERY_MEMORY_MB),
                     .packages = server->packages, .package_count = chosen->package_count},
         .load = load,
         .context = server,

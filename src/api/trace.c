@@ -3,6 +3,7 @@
 
 #include "analysis/frames/frames.h"
 #include "analysis/units.h"
+#include "analysis/warnings.h"
 #include "base/escape.h"
 #include "load/loader.h"
 
@@ -35,14 +36,11 @@ void api_copy_options(void *ours, size_t size, const void *theirs)
 
 static void collect_warnings(struct fenceline_trace *trace)
 {
-    const struct table *stats = store_table(trace->store, TABLE_STATS);
-    for (uint32_t row = 0; row < stats->row_count; row++) {
-        struct str message = store_text(trace->store, table_get(stats, STATS_MESSAGE, row));
-        struct str advice = store_text(trace->store, table_get(stats, STATS_ADVICE, row));
-        if (message.size == 0 || table_get(stats, STATS_SEVERITY, row) == store_intern(trace->store, "info"))
-            continue;
+    for (uint32_t row = 0; row < store_table(trace->store, TABLE_STATS)->row_count; row++) {
         vector_reserve(&trace->warnings, 1);
-        vector_push(&trace->warnings, memory_format("%s.%s%s", message.data, advice.size ? " " : "", advice.data));
+        char *warning = warning_of_stat(trace->store, row);
+        if (warning)
+            vector_push(&trace->warnings, warning);
     }
 }
 

@@ -29,10 +29,9 @@ struct starting {
 static bool start_view(void *context, struct error *error)
 {
     struct starting *starting = context;
-    uint64_t memory = starting->options.query_memory_bytes;
+    uint64_t memory = api_bytes_or_default(starting->options.query_memory_bytes, FENCELINE_QUERY_MEMORY_MB);
     starting->view = NEW(struct fenceline_view);
-    return viewer_start(&starting->view->viewer, starting->store, starting->options.port,
-                        memory ? min_u64(memory, INT64_MAX) : FENCELINE_QUERY_MEMORY_MB * UINT64_C(1000000), error);
+    return viewer_start(&starting->view->viewer, starting->store, starting->options.port, memory, error);
 }
 
 struct fenceline_view *fenceline_view_start(struct fenceline_trace *trace, const struct fenceline_view_options *options,
@@ -80,7 +79,7 @@ bool fenceline_check_html(const char *const *paths, size_t path_count, const cha
 static bool write_html(void *context, struct error *error)
 {
     struct html_call *call = context;
-    uint64_t max_bytes = call->options.max_bytes ? call->options.max_bytes : FENCELINE_HTML_MB * UINT64_C(1000000);
+    uint64_t max_bytes = api_bytes_or_default(call->options.max_bytes, FENCELINE_HTML_MB);
     if (!page_check(error) || !output_open(&call->output, &call->request, error) ||
         !standalone_write(call->store, &call->output, max_bytes, &call->left_out, error))
         return false;

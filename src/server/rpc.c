@@ -213,7 +213,12 @@ bool rpc_start(struct rpc *rpc, const struct rpc_options *options, struct error 
     }
     if (!rpc->options.store || !open_console(rpc, error))
         return false;
-    struct http_options http = {options->port, NULL, RPC_MAX_BODY_BYTES, "default-src 'none'", handle, rpc, true};
+    struct http_options http = {.port = options->port,
+                                .max_body_bytes = RPC_MAX_BODY_BYTES,
+                                .security_policy = "default-src 'none'",
+                                .handle = handle,
+                                .context = rpc,
+                                .is_for_programs = true};
     rpc->server = http_start(&http, error);
     return rpc->server;
 }

@@ -18,20 +18,8 @@ enum { CLOSING_BYTES = 2048 };
 enum { JOB_TILES_UNTIL = 35, JOB_DETAILS_UNTIL = 55, TILES_UNTIL = 90 };
 
 /* In the order of their worth. */
-static const struct {
-    const char *name;
-    enum item_table items;
-    enum table_id table;
-} detailed[] = {
-    {"gpu_job", ITEM_JOB, TABLE_GPU_JOB},
-    {"frame", ITEM_FRAME, TABLE_FRAME},
-    {"vblank", ITEM_VBLANK, TABLE_VBLANK},
-    {"slice", ITEM_SLICE, TABLE_SLICE},
-    {"sched", ITEM_SCHED, TABLE_SCHED},
-    {"thread_state", ITEM_THREAD_STATE, TABLE_THREAD_STATE},
-    {"state", ITEM_TRACK_STATE, TABLE_TRACK_STATE},
-    {"counter", ITEM_COUNTER, TABLE_COUNTER},
-};
+static const enum item_table detailed[] = {ITEM_JOB,   ITEM_FRAME,        ITEM_VBLANK,      ITEM_SLICE,
+                                           ITEM_SCHED, ITEM_THREAD_STATE, ITEM_TRACK_STATE, ITEM_COUNTER};
 
 struct tile_place {
     int64_t row, index;
@@ -137,7 +125,7 @@ static void write_tiles(struct writing *writing, struct pyramid *pyramid)
 
 static int64_t item_count(const struct writing *writing, size_t kind)
 {
-    return store_table(writing->store, detailed[kind].table)->row_count;
+    return store_table(writing->store, item_table_id(detailed[kind]))->row_count;
 }
 
 /* Goes on from where it last stopped. Returns whether all of the table's items are written. */
@@ -146,8 +134,8 @@ static bool write_details(struct writing *writing, size_t kind)
     int64_t count = item_count(writing, kind);
     for (int64_t id = writing->details_done[kind]; id < count; id++) {
         struct error not_drawn;
-        FILE *out = parcels_add(&writing->parcels, detailed[kind].name, 0, id);
-        if (!timeline_write_details(writing->timeline, (struct item_ref){detailed[kind].items, id}, out, &not_drawn))
+        FILE *out = parcels_add(&writing->parcels, item_table_name(detailed[kind]), 0, id);
+        if (!timeline_write_details(writing->timeline, (struct item_ref){detailed[kind], id}, out, &not_drawn))
             fputs("null", out);
         if (id + 1 < count && !parcels_is_full(&writing->parcels))
             continue;
@@ -244,7 +232,6 @@ bool standalone_write(struct store *store, struct output *output, uint64_t max_b
     vector_free(&writing.uris);
     pyramid_free(&writing.jobs);
     pyramid_free(&writing.others);
-    if (writing.timeline)
-        timeline_free(writing.timeline);
+    timeline_free(writing.timeline);
     return written;
 }

@@ -235,6 +235,5 @@ void viewer_stop(struct viewer *viewer)
     if (viewer->has_warmer)
         pthread_join(viewer->warmer, NULL);
     console_free(viewer->console);
-    if (viewer->timeline)
-        timeline_free(viewer->timeline);
+    timeline_free(viewer->timeline);
 }

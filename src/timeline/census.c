@@ -2,7 +2,7 @@
 
 #include "analysis/figure.h"
 #include "analysis/scan.h"
-#include "model/thread_state.h"
+#include "store/tables/state_change.h"
 
 static uint32_t rows_in(const struct store *store, enum table_id table)
 {

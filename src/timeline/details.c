@@ -3,8 +3,8 @@
 
 #include "analysis/scan.h"
 #include "base/cleanup.h"
+#include "timeline/query_tracks.h"
 #include "timeline/sheet.h"
-#include "timeline/summaries.h"
 
 static void add_track_owner(struct sheet *sheet, uint32_t track)
 {
@@ -130,6 +130,34 @@ static void describe_vblank(struct sheet *sheet, uint32_t id)
     }
 }
 
+static void describe_frame(struct sheet *sheet, uint32_t id)
+{
+    struct store *store = sheet->store;
+    const struct table *frames = store_table(store, TABLE_FRAME), *jobs = store_table(store, TABLE_FRAME_JOB);
+    int64_t missed = table_get(frames, FRAME_MISSED, id);
+    sheet_explain(sheet, (struct subject){SUBJECT_FRAME, id});
+    sheet_begin(sheet, "Frame");
+    sheet_integer(sheet, "Id", id);
+    sheet_process(sheet, table_get(frames, FRAME_UPID, id));
+    sheet_thread(sheet, "Thread", table_get(frames, FRAME_UTID, id));
+    sheet_thread(sheet, "Rendered by", table_get(frames, FRAME_RENDER_UTID, id));
+    sheet_text(sheet, "Source", store_cell_text(store, TABLE_FRAME, FRAME_SOURCE, id));
+    sheet_text(sheet, "Deadline", missed == CELL_NULL ? "None is known" : missed ? "Missed" : "Met");
+    sheet_text(sheet, "Jank type", store_cell_text(store, TABLE_FRAME, FRAME_JANK_TYPE, id));
+    sheet_section(sheet, "Times");
+    if (table_get(frames, FRAME_EXPECTED_TS, id) != CELL_NULL)
+        sheet_time(sheet, "Due to start", table_get(frames, FRAME_EXPECTED_TS, id));
+    sheet_time(sheet, "Start", sheet->place.ts);
+    sheet_duration(sheet, "Duration", table_get(frames, FRAME_DUR, id));
+    if (table_get(frames, FRAME_DEADLINE_TS, id) != CELL_NULL)
+        sheet_time(sheet, "Due to end", table_get(frames, FRAME_DEADLINE_TS, id));
+    sheet_section(sheet, "Links");
+    sheet_link_to(sheet, "Slice", ITEM_SLICE, table_get(frames, FRAME_SLICE_ID, id));
+    for (uint32_t row = table_lower_bound(jobs, FRAME_JOB_FRAME_ID, id);
+         row < jobs->row_count && table_get(jobs, FRAME_JOB_FRAME_ID, row) == id; row++)
+        sheet_link_to(sheet, "Job", ITEM_JOB, table_get(jobs, FRAME_JOB_JOB_ID, row));
+}
+
 static void describe_query_item(struct sheet *sheet, int64_t id)
 {
     struct query_item item = {0};
@@ -170,7 +198,7 @@ static void describe(void *context)
         describe_vblank(sheet, (uint32_t)item.id);
         break;
     case ITEM_FRAME:
-        sheet_describe_frame(sheet, (uint32_t)item.id);
+        describe_frame(sheet, (uint32_t)item.id);
         break;
     default:
         describe_query_item(sheet, item.id);

@@ -14,15 +14,6 @@ static int64_t job_cell(const struct sheet *sheet, unsigned column, uint32_t job
     return store_cell(sheet->store, TABLE_GPU_JOB, column, job);
 }
 
-static const char *in_words(const char *word, const char *const (*words)[2], size_t count)
-{
-    for (size_t i = 0; word && i < count; i++) {
-        if (strcmp(word, words[i][0]) == 0)
-            return words[i][1];
-    }
-    return word;
-}
-
 static const char *timing_in_words(const char *timing)
 {
     static const char *const words[][2] = {

@@ -1,4 +1,4 @@
-/* The details of a frame, and why a job or a frame took so long: the sentences, the causes, and the chain to draw. */
+/* Why a job or a frame took so long: the sentences, the causes, and the chain to draw. */
 #include "analysis/answer/words.h"
 #include "timeline/sheet.h"
 
@@ -110,32 +110,4 @@ void sheet_write_why(struct sheet *sheet)
     json_end(json);
     write_chain(sheet);
     json_end(json);
-}
-
-void sheet_describe_frame(struct sheet *sheet, uint32_t id)
-{
-    struct store *store = sheet->store;
-    const struct table *frames = store_table(store, TABLE_FRAME), *jobs = store_table(store, TABLE_FRAME_JOB);
-    int64_t missed = table_get(frames, FRAME_MISSED, id);
-    sheet_explain(sheet, (struct subject){SUBJECT_FRAME, id});
-    sheet_begin(sheet, "Frame");
-    sheet_integer(sheet, "Id", id);
-    sheet_process(sheet, table_get(frames, FRAME_UPID, id));
-    sheet_thread(sheet, "Thread", table_get(frames, FRAME_UTID, id));
-    sheet_thread(sheet, "Rendered by", table_get(frames, FRAME_RENDER_UTID, id));
-    sheet_text(sheet, "Source", store_cell_text(store, TABLE_FRAME, FRAME_SOURCE, id));
-    sheet_text(sheet, "Deadline", missed == CELL_NULL ? "None is known" : missed ? "Missed" : "Met");
-    sheet_text(sheet, "Jank type", store_cell_text(store, TABLE_FRAME, FRAME_JANK_TYPE, id));
-    sheet_section(sheet, "Times");
-    if (table_get(frames, FRAME_EXPECTED_TS, id) != CELL_NULL)
-        sheet_time(sheet, "Due to start", table_get(frames, FRAME_EXPECTED_TS, id));
-    sheet_time(sheet, "Start", sheet->place.ts);
-    sheet_duration(sheet, "Duration", table_get(frames, FRAME_DUR, id));
-    if (table_get(frames, FRAME_DEADLINE_TS, id) != CELL_NULL)
-        sheet_time(sheet, "Due to end", table_get(frames, FRAME_DEADLINE_TS, id));
-    sheet_section(sheet, "Links");
-    sheet_link_to(sheet, "Slice", ITEM_SLICE, table_get(frames, FRAME_SLICE_ID, id));
-    for (uint32_t row = table_lower_bound(jobs, FRAME_JOB_FRAME_ID, id);
-         row < jobs->row_count && table_get(jobs, FRAME_JOB_FRAME_ID, row) == id; row++)
-        sheet_link_to(sheet, "Job", ITEM_JOB, table_get(jobs, FRAME_JOB_JOB_ID, row));
 }

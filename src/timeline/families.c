@@ -52,17 +52,10 @@ static int64_t track_end(const struct builder *builder, int64_t track)
     return file_end(builder, table_get(&builder->store->tables[TABLE_TRACK], TRACK_TRACE_FILE_ID, (uint32_t)track));
 }
 
-/* Where the machine's schedule next breaks off. Files may lie hours apart. */
+/* `ts` is on the trace's clock, and the result on the lanes'. */
 static int64_t schedule_end(const struct builder *builder, int64_t machine, int64_t ts)
 {
-    const struct table *files = &builder->store->tables[TABLE_TRACE_FILE];
-    int64_t soonest = min_i64(builder->duration, LANE_TIME_LIMIT);
-    for (uint32_t file = 0; file < files->row_count; file++) {
-        int64_t end = lane_time(table_get(files, FILE_SCHED_END_TS, file), builder->origin);
-        if (end >= ts && table_get(files, FILE_MACHINE_ID, file) == machine)
-            soonest = min_i64(soonest, end);
-    }
-    return max_i64(soonest, ts);
+    return lane_time(max_i64(timeline_schedule_end(builder->timeline, machine, ts), ts), builder->origin);
 }
 
 static void build_jobs(struct builder *builder)
@@ -196,8 +189,9 @@ static void build_sched(struct builder *builder)
                 lane_cut(lane, ts);
                 continue;
             }
-            int64_t end = dur >= 0 ? lane_end(ts, dur)
-                                   : schedule_end(builder, table_get(cpus, CPU_MACHINE_ID, (uint32_t)cpu), ts);
+            int64_t end =
+                dur >= 0 ? lane_end(ts, dur)
+                         : schedule_end(builder, table_get(cpus, CPU_MACHINE_ID, (uint32_t)cpu), scan->cells[0][i]);
             lane_add_span(lane, ts, end, scan->first + i, dur < 0);
         }
     }
@@ -228,7 +222,8 @@ static void build_thread_states(struct builder *builder)
                 continue;
             }
             int64_t end = dur >= 0 ? lane_end(ts, dur)
-                                   : schedule_end(builder, table_get(threads, THREAD_MACHINE_ID, (uint32_t)utid), ts);
+                                   : schedule_end(builder, table_get(threads, THREAD_MACHINE_ID, (uint32_t)utid),
+                                                  scan->cells[0][i]);
             lane_add_span(lane, ts, end, scan->first + i, dur < 0);
         }
     }

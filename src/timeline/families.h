@@ -20,6 +20,3 @@ void family_free(struct family *family);
 
 /* Makes it first if need be. */
 const struct family *summaries_family(struct summaries *summaries, enum row_source source);
-
-/* NULL if no track has that URI. */
-const struct row_lanes *query_tracks_lanes(struct query_tracks *tracks, struct str uri, bool *of_values);

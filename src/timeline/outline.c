@@ -112,6 +112,12 @@ static const char *track_text(const struct outline *outline, unsigned column, ui
     return store_cell_text(outline->store, TABLE_TRACK, column, track);
 }
 
+/* Every track has one. */
+static const char *track_uri(const struct outline *outline, uint32_t track)
+{
+    return store_text(outline->store, store_cell(outline->store, TABLE_TRACK, TRACK_URI, track)).data;
+}
+
 /* Slices of one name that overlap are put on several tracks, which have the same key. */
 static uint64_t lane_key(const struct outline *outline, uint32_t track, const struct outline_entry *entry)
 {
@@ -155,7 +161,7 @@ uint32_t outline_add_track(struct outline *outline, uint32_t track, struct outli
     entry.file_plus_1 = (uint32_t)table_get(tracks, TRACK_TRACE_FILE_ID, track) + 1;
 
     struct timeline_row row = {
-        .uri = track_text(outline, TRACK_URI, track),
+        .uri = track_uri(outline, track),
         .source = table_get(tracks, TRACK_IS_COUNTER, track) == 1 ? ROW_COUNTER
                   : census->depth                                 ? ROW_SLICES
                                                                   : ROW_TRACK_STATES,
@@ -171,7 +177,7 @@ uint32_t outline_add_track(struct outline *outline, uint32_t track, struct outli
 void outline_fold_track(struct outline *outline, uint32_t track, uint32_t row)
 {
     outline->track_rows[track] = row;
-    add_uri(outline, track_text(outline, TRACK_URI, track), row);
+    add_uri(outline, track_uri(outline, track), row);
 }
 
 static void add_overview_row(struct outline *outline, enum row_source source, const char *uri, const char *name)
@@ -241,24 +247,19 @@ void outline_free(struct outline *outline)
     free(outline);
 }
 
-static const struct timeline_row *row_or_null(const struct timeline *timeline, uint32_t row)
-{
-    return row == NO_ROW ? NULL : &timeline->rows.items[row];
-}
-
 const struct timeline_row *timeline_row_by_uri(const struct timeline *timeline, struct str uri)
 {
     uint64_t probe = 0;
-    return row_or_null(timeline, find_uri(timeline->outline, uri, &probe));
+    return timeline_row_at(timeline, find_uri(timeline->outline, uri, &probe));
 }
 
 const struct timeline_row *timeline_row_of(const struct timeline *timeline, enum row_source source, uint32_t subject)
 {
-    return row_or_null(timeline, map_get(&timeline->outline->row_by_subject, source, subject));
+    return timeline_row_at(timeline, map_get(&timeline->outline->row_by_subject, source, subject));
 }
 
 const struct timeline_row *outline_vblank_row(const struct outline *outline, uint32_t machine, uint32_t crtc)
 {
     uint64_t key = subject_key(ROW_VBLANKS, crtc, machine);
-    return row_or_null(outline->timeline, map_get(&outline->row_by_subject, ROW_VBLANKS, key));
+    return timeline_row_at(outline->timeline, map_get(&outline->row_by_subject, ROW_VBLANKS, key));
 }

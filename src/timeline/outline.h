@@ -81,6 +81,12 @@ struct outline {
 void outline_build(struct timeline *timeline);
 void outline_free(struct outline *outline);
 
+/* NULL for NO_ROW. */
+static inline const struct timeline_row *timeline_row_at(const struct timeline *timeline, uint32_t row)
+{
+    return row == NO_ROW ? NULL : &timeline->rows.items[row];
+}
+
 const struct timeline_row *outline_vblank_row(const struct outline *outline, uint32_t machine, uint32_t crtc);
 
 static inline struct outline_group *outline_child(const struct outline *outline, const struct outline_group *group,

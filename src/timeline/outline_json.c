@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/units.h"
+#include "analysis/warnings.h"
 #include "analysis/window.h"
 #include "base/cleanup.h"
 #include "timeline/outline.h"
@@ -62,7 +63,7 @@ static void write_row(struct writer *writer, uint32_t id)
 }
 
 /* Groups nest four deep at most, whatever the trace. */
-static void write_children(struct writer *writer, const struct outline_group *parent) // NOLINT(misc-no-recursion)
+static void write_children(struct writer *writer, const struct outline_group *parent)
 {
     struct json_writer *json = &writer->json;
     const struct outline *outline = writer->outline;
@@ -103,16 +104,11 @@ static void write_files(struct writer *writer)
 static void write_warnings(struct writer *writer)
 {
     struct store *store = writer->timeline->store;
-    const struct table *stats = store_table(store, TABLE_STATS);
     json_array(&writer->json, "warnings");
-    for (uint32_t row = 0; row < stats->row_count; row++) {
-        struct str message = store_text(store, table_get(stats, STATS_MESSAGE, row));
-        struct str advice = store_text(store, table_get(stats, STATS_ADVICE, row));
-        if (message.size == 0 || table_get(stats, STATS_SEVERITY, row) == store_intern(store, "info"))
-            continue;
-        char *text = memory_format("%s.%s%s", message.data, advice.size ? " " : "", advice.data);
-        json_text(&writer->json, NULL, text);
-        free(text);
+    for (uint32_t row = 0; row < store_table(store, TABLE_STATS)->row_count; row++) {
+        char *warning = warning_of_stat(store, row);
+        write_optional(&writer->json, NULL, warning);
+        free(warning);
     }
     json_end(&writer->json);
 }

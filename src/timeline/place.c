@@ -1,6 +1,7 @@
 #include "timeline/place.h"
 
 #include "timeline/outline.h"
+#include "timeline/query_tracks.h"
 #include "timeline/summaries.h"
 
 static const struct {
@@ -29,9 +30,23 @@ bool item_table_from_name(struct str name, enum item_table *table)
     return false;
 }
 
+const char *item_table_name(enum item_table table)
+{
+    return item_tables[table].name;
+}
+
 enum table_id item_table_id(enum item_table table)
 {
     return item_tables[table].id;
+}
+
+const char *in_words(const char *word, const char *const (*words)[2], size_t count)
+{
+    for (size_t i = 0; word && i < count; i++) {
+        if (strcmp(word, words[i][0]) == 0)
+            return words[i][1];
+    }
+    return word;
 }
 
 const char *state_in_words(const char *state)
@@ -51,11 +66,7 @@ const char *state_in_words(const char *state)
         {"I", "Idle"},
         {"W", "Waking"},
     };
-    for (size_t i = 0; state && i < COUNT_OF(words); i++) {
-        if (strcmp(state, words[i][0]) == 0)
-            return words[i][1];
-    }
-    return state;
+    return in_words(state, words, COUNT_OF(words));
 }
 
 static const char *uri_of(const struct timeline_row *row)
@@ -63,15 +74,10 @@ static const char *uri_of(const struct timeline_row *row)
     return row ? row->uri : NULL;
 }
 
-static const struct timeline_row *row_at(const struct timeline *timeline, uint32_t row)
-{
-    return row == NO_ROW ? NULL : &timeline->rows.items[row];
-}
-
 struct place place_on_thread(const struct timeline *timeline, int64_t utid, int64_t ts)
 {
     uint32_t row = utid == CELL_NULL ? NO_ROW : timeline->outline->thread_rows[utid];
-    return (struct place){.uri = uri_of(row_at(timeline, row)), .ts = ts};
+    return (struct place){.uri = uri_of(timeline_row_at(timeline, row)), .ts = ts};
 }
 
 int64_t job_shown_ts(const struct timeline *timeline, uint32_t job)
@@ -131,20 +137,6 @@ static int64_t track_end(struct store *store, int64_t track)
     return store_cell(store, TABLE_TRACE_FILE, FILE_END_TS, (uint32_t)file);
 }
 
-/* Where the schedule of the thread's machine next breaks off. */
-static int64_t schedule_end(const struct timeline *timeline, int64_t utid, int64_t ts)
-{
-    const struct table *files = store_table(timeline->store, TABLE_TRACE_FILE);
-    int64_t machine = store_cell(timeline->store, TABLE_THREAD, THREAD_MACHINE_ID, (uint32_t)utid);
-    int64_t soonest = time_after(timeline->origin, timeline->duration);
-    for (uint32_t file = 0; file < files->row_count; file++) {
-        int64_t end = table_get(files, FILE_SCHED_END_TS, file);
-        if (end >= ts && table_get(files, FILE_MACHINE_ID, file) == machine)
-            soonest = min_i64(soonest, end);
-    }
-    return soonest;
-}
-
 /* For the tables whose items last from a `ts` for a `dur`. One without an end lasts as far as its record goes. */
 static struct place place_of_span(const struct timeline *timeline, enum item_table kind, uint32_t id)
 {
@@ -165,7 +157,9 @@ static struct place place_of_span(const struct timeline *timeline, enum item_tab
     int64_t row = table_get(table, columns->row, id), end;
     if (kind == ITEM_SCHED || kind == ITEM_THREAD_STATE) {
         uint32_t next = next_row_with(table, columns->row, row, id + 1);
-        end = schedule_end(timeline, table_get(table, columns->utid, id), place.ts);
+        uint32_t utid = (uint32_t)table_get(table, columns->utid, id);
+        end = timeline_schedule_end(timeline, store_cell(timeline->store, TABLE_THREAD, THREAD_MACHINE_ID, utid),
+                                    place.ts);
         end = next < table->row_count ? min_i64(end, table_get(table, columns->ts, next)) : end;
     } else {
         end = track_end(timeline->store, row);
@@ -178,7 +172,7 @@ static struct place place_of_slice(struct timeline *timeline, uint32_t slice)
 {
     struct store *store = timeline->store;
     int64_t track = store_cell(store, TABLE_SLICE, SLICE_TRACK_ID, slice);
-    const struct timeline_row *row = row_at(timeline, timeline->outline->track_rows[track]);
+    const struct timeline_row *row = timeline_row_at(timeline, timeline->outline->track_rows[track]);
     uint32_t job = timeline_job_of_slice(timeline, slice);
     if (job != NO_JOB && (row->source == ROW_JOBS || row->without_jobs))
         return place_of_job(timeline, job);
@@ -211,7 +205,7 @@ static struct place place_of_track_state(const struct timeline *timeline, uint32
 {
     struct place place = place_of_span(timeline, ITEM_TRACK_STATE, id);
     int64_t track = store_cell(timeline->store, TABLE_TRACK_STATE, TRACK_STATE_TRACK_ID, id);
-    place.uri = uri_of(row_at(timeline, timeline->outline->track_rows[track]));
+    place.uri = uri_of(timeline_row_at(timeline, timeline->outline->track_rows[track]));
     place.name = store_cell_text(timeline->store, TABLE_TRACK_STATE, TRACK_STATE_VALUE, id);
     return place;
 }

@@ -26,9 +26,6 @@ static inline int64_t timeline_length(const struct timeline *timeline, int64_t t
     return dur >= 0 ? dur : max_i64(time_between(timeline_time(timeline, ts), timeline->duration), 0);
 }
 
-/* The table that holds such items. Not for ITEM_QUERY. */
-enum table_id item_table_id(enum item_table table);
-
 /* The item must exist. A slice that only its engine's row shows has the place of its job. */
 struct place place_of(struct timeline *timeline, enum item_table table, int64_t id);
 
@@ -41,6 +38,9 @@ int64_t job_shown_ts(const struct timeline *timeline, uint32_t job);
 /* The job's next row in gpu_job_run after `previous`, or its first if that is NO_RUN. */
 #define NO_RUN UINT32_MAX
 uint32_t job_next_run(struct store *store, uint32_t job, uint32_t previous);
+
+/* What a list of pairs gives for `word`, or else `word`, which may be NULL. */
+const char *in_words(const char *word, const char *const (*words)[2], size_t count);
 
 /* As in "Sleeping", for "S". */
 const char *state_in_words(const char *state);

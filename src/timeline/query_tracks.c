@@ -1,10 +1,9 @@
-/* Tracks made of a query's rows. One never changes once it is listed, and lasts as long as the timeline. */
+#include "timeline/query_tracks.h"
+
 #include <inttypes.h>
 
 #include "base/escape.h"
 #include "base/sort.h"
-#include "timeline/families.h"
-#include "timeline/summaries.h"
 
 /* An item's id is its place among the rows of all the tracks. */
 struct query_track {

@@ -47,6 +47,9 @@ struct timeline {
 const struct timeline_row *timeline_row_by_uri(const struct timeline *timeline, struct str uri);
 const struct timeline_row *timeline_row_of(const struct timeline *timeline, enum row_source source, uint32_t subject);
 
+/* Where the machine's schedule next breaks off, from `ts` on. Files may lie hours apart. */
+int64_t timeline_schedule_end(const struct timeline *timeline, int64_t machine, int64_t ts);
+
 #define NO_JOB UINT32_MAX
 
 /* The job that a slice shows, or NO_JOB. */

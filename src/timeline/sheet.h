@@ -90,7 +90,6 @@ static inline int64_t place_end(const struct place *place)
 void sheet_explain(struct sheet *sheet, struct subject subject);
 void sheet_write_why(struct sheet *sheet);
 
-void sheet_describe_frame(struct sheet *sheet, uint32_t id);
 void sheet_describe_job(struct sheet *sheet, uint32_t job);
 void sheet_describe_sched(struct sheet *sheet, uint32_t id);
 void sheet_describe_thread_state(struct sheet *sheet, uint32_t id);

@@ -2,6 +2,7 @@
 #include "timeline/tile.h"
 
 #include "base/cleanup.h"
+#include "timeline/query_tracks.h"
 
 /* Lanes hold no time beyond such a tile, and its edges cannot overflow. */
 enum { MAX_LEVEL = 52 };

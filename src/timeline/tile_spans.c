@@ -1,6 +1,6 @@
 /* Tiles of spans: which to merge, and what each is called and coloured by. */
 #include "analysis/scan.h"
-#include "timeline/summaries.h"
+#include "timeline/query_tracks.h"
 #include "timeline/tile.h"
 
 enum { FLAG_INFERRED = 1, FLAG_UNFINISHED = 2 };

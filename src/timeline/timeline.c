@@ -2,6 +2,7 @@
 
 #include "analysis/figure.h"
 #include "timeline/outline.h"
+#include "timeline/query_tracks.h"
 #include "timeline/search.h"
 #include "timeline/summaries.h"
 
@@ -47,4 +48,16 @@ void timeline_free(struct timeline *timeline)
     vector_free(&timeline->rows);
     free(timeline->slice_jobs);
     free(timeline);
+}
+
+int64_t timeline_schedule_end(const struct timeline *timeline, int64_t machine, int64_t ts)
+{
+    const struct table *files = store_table(timeline->store, TABLE_TRACE_FILE);
+    int64_t soonest = time_after(timeline->origin, timeline->duration);
+    for (uint32_t file = 0; file < files->row_count; file++) {
+        int64_t end = table_get(files, FILE_SCHED_END_TS, file);
+        if (end >= ts && table_get(files, FILE_MACHINE_ID, file) == machine)
+            soonest = min_i64(soonest, end);
+    }
+    return soonest;
 }

@@ -48,6 +48,12 @@ struct item_ref {
     int64_t id;
 };
 
+/* As the page calls it. */
+const char *item_table_name(enum item_table table);
+
+/* The table that holds such items. Not for ITEM_QUERY. */
+enum table_id item_table_id(enum item_table table);
+
 /* False if no table has that name. */
 bool item_table_from_name(struct str name, enum item_table *table);
 
