@@ -1,5 +1,4 @@
-/* Fills the tables that describe the files and their machines: trace_file, machine, cpu, metadata, trace_bounds, stats.
- */
+/* Fills the tables about files and their machines: trace_file, machine, cpu, metadata, trace_bounds and stats. */
 #pragma once
 
 #include "load/machine_plan.h"
@@ -11,5 +10,5 @@ void file_tables_begin(struct store *store, const source_list *sources);
 /* After the last, and before the models finish. */
 void file_tables_end(const struct models *models, const machine_plan *plan, const source_list *sources);
 
-/* After the models finish. */
+/* In stats_table.c. After the models finish. */
 void file_tables_write_stats(const struct models *models, const source_list *sources);

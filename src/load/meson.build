@@ -15,6 +15,7 @@ library_sources += files(
   'merge.c',
   'models.c',
   'source.c',
+  'stats_table.c',
   'unpack_archive.c',
   'unwrap.c',
   'zip_directory.c',
