@@ -278,3 +278,11 @@ def test_shifted_files_merge_in_order_on_any_number_of_threads(save):
         rows = query(machines[0], "SELECT ts FROM ftrace_event WHERE name = 'tick' ORDER BY id", *machines[1:],
                      "--threads", threads)
         assert [ts for ts, in rows] == expected
+
+
+@pytest.mark.parametrize("offset, place", [("-500ms", "0.750000"), ("-1500ms", "-0.250000"), ("-3s", "-1.750000")])
+def test_a_problem_before_time_zero_keeps_its_sign(tmp_path, offset, place):
+    path = tmp_path / "trace.txt"
+    path.write_text(ftrace.trace(ftrace.marker(1_250_000, "E|100")))
+    sql = "SELECT message FROM stats WHERE name = 'misplaced_end_event'"
+    assert f", at {place} s" in run("query", "--offset", offset, path, "--format", "csv", "-Q", sql).stdout

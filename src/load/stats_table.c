@@ -7,7 +7,7 @@
 static void describe_place(char *text, size_t size, enum place_kind kind, int64_t place, const struct source *source)
 {
     if (kind == PLACE_TIME)
-        snprintf(text, size, "%" PRId64 ".%06" PRId64 " s", place / NS_PER_SECOND,
+        snprintf(text, size, "%s%" PRId64 ".%06" PRId64 " s", place < 0 ? "-" : "", imaxabs(place / NS_PER_SECOND),
                  imaxabs(place % NS_PER_SECOND) / 1000);
     else if (source && source->format->line_at)
         snprintf(text, size, "line %" PRIu64, source->format->line_at(source->reader, (uint64_t)place));
