@@ -1,10 +1,10 @@
 /* The engine of a file that `fenceline view --html` wrote: src/server/standalone.c says what it holds. */
 import type { Engine } from './engine';
-import { makeTile, tileRange, type Pyramid } from './file_tiles';
+import { makeTile, type Pyramid } from './file_tiles';
 import { Parcels } from './parcels';
-import { ownerName } from './protocol';
+import { ownerName, tileRange, tracksOf } from './protocol';
 import type {
-  Details, Field, Group, ItemRef, ItemTable, Match, Outline, Place, Range, Tile, TileKey, Time, Track,
+  Details, Field, ItemRef, ItemTable, Match, Outline, Place, Range, Tile, TileKey, Time, Track,
 } from './protocol';
 
 interface Head extends Pyramid {
@@ -37,8 +37,6 @@ const KIND_NAMES: Record<ItemTable, string> = {
   vblank: 'Vblank',
   query: 'Row',
 };
-
-const tracksOf = (groups: Group[]): Track[] => groups.flatMap((group) => [...group.tracks, ...tracksOf(group.groups)]);
 
 function needsTrace(what: string): Promise<never> {
   const message = `${what} needs the trace itself, which this file lacks. Open the trace with fenceline view.`;

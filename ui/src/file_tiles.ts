@@ -1,6 +1,6 @@
 /* An exported file has tiles only at some levels, as deep as it had room for. This makes any tile from them. */
 import type { Parcels } from './parcels';
-import { TILE_BUCKETS, type Range, type SpanTile, type Tile, type Time, type ValueTile } from './protocol';
+import { tileRange, type Range, type SpanTile, type Tile, type Time, type ValueTile } from './protocol';
 
 export interface Pyramid {
   rootLevel: number;
@@ -10,11 +10,6 @@ export interface Pyramid {
 /** A stored tile and the time that it covers. */
 interface Piece<T extends Tile = Tile> extends Range {
   tile: T;
-}
-
-export function tileRange(level: number, index: number): Range {
-  const length = TILE_BUCKETS * 2 ** level;
-  return { start: index * length, end: (index + 1) * length };
 }
 
 function joinSpans(pieces: Piece<SpanTile>[], { start, end }: Range, exact: boolean): SpanTile {

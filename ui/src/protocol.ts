@@ -39,6 +39,10 @@ export interface Group {
   groups: Group[];
 }
 
+export function tracksOf(groups: Group[]): Track[] {
+  return groups.flatMap((group) => [...group.tracks, ...tracksOf(group.groups)]);
+}
+
 /** Spans: jobs, slices, sched, states. Values: counter, and load (from 0 to 1). Marks: vblanks. */
 export type TrackKind = 'jobs' | 'slices' | 'sched' | 'states' | 'counter' | 'load' | 'marks';
 
@@ -74,6 +78,11 @@ export interface TileKey {
   uri: string;
   level: number;
   index: number;
+}
+
+export function tileRange(level: number, index: number): Range {
+  const length = TILE_BUCKETS * 2 ** level;
+  return { start: index * length, end: (index + 1) * length };
 }
 
 export const enum SpanFlag {

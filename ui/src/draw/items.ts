@@ -1,6 +1,6 @@
 /* Reads spans and steps out of pieces of tiles, each once, and finds them by position. */
-import type { Place, SpanTile, TileKey, Time, Track, ValueTile } from '../protocol';
-import { childrenOf, rangeOf, type Piece, type TileCache } from './tile_cache';
+import { tileRange, type Place, type SpanTile, type TileKey, type Time, type Track, type ValueTile } from '../protocol';
+import { childrenOf, type Piece, type TileCache } from './tile_cache';
 
 /** A span, several merged, or a counter's step. */
 export interface Item {
@@ -24,7 +24,7 @@ export interface Step extends Item {
   max: number;
 }
 
-export function spanAt(tile: SpanTile, origin: Time, at: number): Span {
+function spanAt(tile: SpanTile, origin: Time, at: number): Span {
   return {
     ts: origin + (tile.ts[at] ?? 0),
     dur: tile.dur[at] ?? 0,
@@ -109,7 +109,7 @@ export async function findNeighbour(
     direction * (a.ts - b.ts || a.depth - b.depth || a.id - b.id);
 
   async function search(key: TileKey, coarser: Item[]): Promise<Item | undefined> {
-    const { start, end } = rangeOf(key);
+    const { start, end } = tileRange(key.level, key.index);
     if (direction > 0 ? end <= mark.ts : start > mark.ts) return undefined;
     const [tile] = await cache.load([key]);
     let items = coarser;

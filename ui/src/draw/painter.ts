@@ -1,6 +1,6 @@
 /* All that the viewport needs of this folder. Positions are in the CSS pixels of the last Surface painted. */
 import type { Engine } from '../engine';
-import type { Place, Time, Track } from '../protocol';
+import { tracksOf, type Place, type Time, type Track } from '../protocol';
 import type { Store } from '../state';
 import { Bitmap } from './bitmap';
 import { findNeighbour, placeOf, spanNear, stepAt, type Span, type Step } from './items';
@@ -8,7 +8,7 @@ import { lossesAt, paintLosses, type Loss } from './lost';
 import { gpuTracks, paintMarkLines, paintMarks } from './marks';
 import { setPaletteTheme } from './palette';
 import { hasValues, Pen, readTheme, rowCount, rowHeight, TRACK_PADDING, type Theme } from './pen';
-import { rankBusiest, tracksOf } from './ranking';
+import { rankBusiest } from './ranking';
 import { itemBox, lifeBoxes, paintSelection } from './selection';
 import { INSTANT_RADIUS, SpanPainter } from './spans';
 import type { Band, Surface } from './surface';

@@ -1,14 +1,10 @@
 /* Finds the busiest processes, those on the GPUs first, so that they get the colours that stand apart best. */
-import type { Group, Track } from '../protocol';
+import type { Track } from '../protocol';
 import { eachSpan } from './items';
 import { rankProcesses } from './palette';
 import type { TileCache } from './tile_cache';
 
 const MOST_TRACKS = 64;
-
-export function tracksOf(groups: Group[]): Track[] {
-  return groups.flatMap((group) => [...group.tracks, ...tracksOf(group.groups)]);
-}
 
 /** It reads whole tracks, so a process has the same colour in every view and on every visit. */
 export async function rankBusiest(cache: TileCache, tracks: Track[], onRanked: () => void): Promise<void> {

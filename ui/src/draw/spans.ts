@@ -1,10 +1,10 @@
 /* Draws jobs, slices, scheduling and thread states. */
 import { ownerName, SpanFlag, type Track } from '../protocol';
+import { stateInWords } from '../words';
 import { css, isDark } from './colours';
 import { eachSpan, type Span } from './items';
 import { frameColour, nameColour, processColour, stateColour, thinNameColour } from './palette';
 import { rowCount, rowHeight, type Box, type Pen } from './pen';
-import { stateInWords } from './states';
 import { Strip } from './strip';
 import type { Band } from './surface';
 import type { Piece } from './tile_cache';

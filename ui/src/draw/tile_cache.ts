@@ -1,6 +1,7 @@
 /* Keeps tiles, asks for those that a frame lacked, and meanwhile offers the nearest that it has. */
 import type { Engine } from '../engine';
-import { TILE_BUCKETS, type Range, type Tile, type TileKey, type Time } from '../protocol';
+import { TILE_BUCKETS, tileRange, type Range, type Tile, type TileKey, type Time } from '../protocol';
+import { messageOf } from '../words';
 
 /** The stretch for which a tile is to be drawn. The tile's own times count from `origin`. */
 export interface Piece<T extends Tile = Tile> extends Range {
@@ -26,11 +27,6 @@ const parentOf = (key: TileKey): TileKey => ({ uri: key.uri, level: key.level + 
 
 export function childrenOf({ uri, level, index }: TileKey): TileKey[] {
   return [0, 1].map((half) => ({ uri, level: level - 1, index: index * 2 + half }));
-}
-
-export function rangeOf({ level, index }: TileKey): Range {
-  const length = TILE_BUCKETS * 2 ** level;
-  return { start: index * length, end: (index + 1) * length };
 }
 
 export class TileCache {
@@ -119,13 +115,14 @@ export class TileCache {
   private nearestAbove(key: TileKey): Piece | undefined {
     for (; key.level <= this.rootLevel; key = parentOf(key)) {
       const tile = this.use(key);
-      if (tile) return { tile, origin: rangeOf(key).start, ...rangeOf(key) };
+      const range = tileRange(key.level, key.index);
+      if (tile) return { tile, origin: range.start, ...range };
     }
     return undefined;
   }
 
   private addPieces(pieces: Piece[], key: TileKey, coarser: Piece | undefined, levelsLeft: number): void {
-    const { start, end } = rangeOf(key);
+    const { start, end } = tileRange(key.level, key.index);
     const own = this.use(key);
     if (!own && !coarser?.tile.exact && levelsLeft > 0 && key.level > 0) {
       for (const child of childrenOf(key)) this.addPieces(pieces, child, coarser, levelsLeft - 1);
@@ -164,7 +161,7 @@ export class TileCache {
       await this.load(keys);
       for (const { uri } of keys) this.failures.delete(uri);
     } catch (error) {
-      const failure = { at: performance.now(), message: error instanceof Error ? error.message : String(error) };
+      const failure = { at: performance.now(), message: messageOf(error) };
       for (const { uri } of keys) this.failures.set(uri, failure);
     }
     for (const key of keys) this.inFlight.delete(nameOf(key));

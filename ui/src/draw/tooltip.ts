@@ -2,10 +2,10 @@
 import { element } from '../dom';
 import { ownerName, SpanFlag, type Phase, type Track } from '../protocol';
 import { formatDuration, formatTime } from '../units';
+import { PHASE_MEANINGS, stateInWords } from '../words';
 import type { Span, Step } from './items';
 import type { Loss } from './lost';
 import { formatQuantity } from './quantity';
-import { stateInWords } from './states';
 import './tooltip.css';
 
 export interface Line {
@@ -16,14 +16,6 @@ export interface Line {
 const LONGEST_LINE = 300;
 const MOST_LOSSES = 3;
 const OFFSET = 14;
-
-const PHASE_MEANINGS = {
-  queued: 'Submitted, and not yet ready to run',
-  runnable: 'Ready, and waiting for the engine',
-  running: 'On the GPU',
-  preempted: 'Set aside for other work',
-  signalled: 'Done, until the CPU learned of it',
-};
 
 function lines(title: string, ...rest: (string | false)[]): Line[] {
   return [{ text: title, tone: 'title' }, ...rest.flatMap((text) => (text ? [{ text }] : []))];

@@ -43,6 +43,7 @@ export function visible(text: string): string {
   });
 }
 
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+/** A process's name without the folders of its program. */
+export function programOf(name: string | null): string | undefined {
+  return name?.replace(/^\/\S*\/(?=\S)/, '');
 }

@@ -3,7 +3,8 @@ import { button, element } from '../dom';
 import { css } from '../draw/colours';
 import { stateColour } from '../draw/palette';
 import type { Phase } from '../protocol';
-import { PHASE_MEANINGS, phaseSwatch } from './life';
+import { PHASE_MEANINGS } from '../words';
+import { phaseSwatch } from './life';
 import './help.css';
 
 /** The keys, parted by spaces, and what they do. */

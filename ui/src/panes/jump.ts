@@ -3,7 +3,7 @@ import type { Engine } from '../engine';
 import type { ItemTable, Place, Rows, Time } from '../protocol';
 import type { Store } from '../state';
 
-type Row = Rows['rows'][number];
+export type Row = Rows['rows'][number];
 
 /** Columns that name a row of a table. */
 const REFERENCES: [string, ItemTable][] = [

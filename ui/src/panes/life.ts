@@ -2,15 +2,8 @@
 import { element } from '../dom';
 import type { Phase } from '../protocol';
 import { formatDuration } from '../units';
+import { PHASE_MEANINGS } from '../words';
 import { count } from './figures';
-
-export const PHASE_MEANINGS: Record<Phase['kind'], string> = {
-  queued: 'Given to the kernel, and not yet ready',
-  runnable: 'Ready, and waiting for the engine',
-  running: 'On the GPU',
-  preempted: 'Taken off the GPU for other work',
-  signalled: 'Finished, until the CPU learned of it',
-};
 
 export function phaseSwatch(kind: Phase['kind'], inferred: boolean): HTMLElement {
   return element('span', { class: `swatch phase ${kind}${inferred ? ' inferred' : ''}` });

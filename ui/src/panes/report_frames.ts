@@ -1,5 +1,5 @@
 /* The report's sections on frames, and on the work's phase against vblank. */
-import { type Figure, UNKNOWN, count, duration, megahertz, plural, share, visible } from './figures';
+import { type Figure, UNKNOWN, count, duration, megahertz, plural, programOf, share, visible } from './figures';
 import type { FrameSeries, Marker } from './report_json';
 import { type Section, named, note, section, table } from './report_parts';
 
@@ -9,7 +9,7 @@ const DETAILED_SERIES = 2;
 const rate = (fps: Figure) => (fps == null ? UNKNOWN : fps.toFixed(fps < 100 ? 1 : 0));
 
 function who({ process, pid }: { process: string | null; pid: Figure }): string | null {
-  return process?.replace(/^\/\S*\/(?=\S)/, '') ?? (pid == null ? null : `pid ${pid}`);
+  return programOf(process) ?? (pid == null ? null : `pid ${pid}`);
 }
 
 function alarms(markers: Marker[], unit: string): HTMLElement[] {

@@ -1,7 +1,7 @@
 /* The report's sections on all but the GPUs. */
 import { element, processName } from '../dom';
 import { colourOf } from '../draw/palette';
-import { UNKNOWN, count, megahertz, plural, share, visible } from './figures';
+import { UNKNOWN, count, megahertz, plural, programOf, share, visible } from './figures';
 import type { Cpu, Process, Report } from './report_json';
 import { type Section, bar, named, section, table, workTable } from './report_parts';
 
@@ -10,7 +10,7 @@ function processLabel({ pid, name, is_thread }: Process): HTMLElement[] {
   const number = `${is_thread ? 'tid' : 'pid'} ${pid ?? 'unknown'}`;
   // As tiles call it.
   swatch.style.background = colourOf(name === null ? number : pid === null ? name : `${name} (${pid})`);
-  const program = name?.replace(/^\/\S*\/(?=\S)/, '');
+  const program = programOf(name);
   const label = name === null ? named(number) : named(name, is_thread ? number : String(pid ?? ''), program);
   if (program) label.firstElementChild?.replaceWith(processName(visible(program)));
   return [element('div', { class: 'line' }, swatch, label)];

@@ -3,7 +3,8 @@ import { button, element } from '../dom';
 import type { Engine } from '../engine';
 import type { ItemRef, Match } from '../protocol';
 import type { Store } from '../state';
-import { count, messageOf, plural } from './figures';
+import { messageOf } from '../words';
+import { count, plural } from './figures';
 import './search.css';
 
 type Step = 'next' | 'previous';

@@ -4,8 +4,9 @@ import type { Engine } from '../engine';
 import type { Rows } from '../protocol';
 import type { Store } from '../state';
 import { formatDuration } from '../units';
-import { count, messageOf, plural, visible } from './figures';
-import { canJump, jumpToRow } from './jump';
+import { messageOf } from '../words';
+import { count, plural, visible } from './figures';
+import { canJump, jumpToRow, type Row } from './jump';
 import { EXAMPLES } from './sql_examples';
 import { resultTable } from './sql_table';
 import './sql.css';
@@ -138,7 +139,7 @@ class SqlPane {
     });
   }
 
-  private async goToRow(result: Rows, row: Rows['rows'][number]): Promise<void> {
+  private async goToRow(result: Rows, row: Row): Promise<void> {
     this.jump.abort();
     this.jump = new AbortController();
     const source = { sql: this.shownSql, columns: result.columns };

@@ -2,9 +2,7 @@
 import { element } from '../dom';
 import type { Rows } from '../protocol';
 import { visible } from './figures';
-import { canJump } from './jump';
-
-type Row = Rows['rows'][number];
+import { canJump, type Row } from './jump';
 
 /** As in sql.css. */
 const ROW_HEIGHT = 22;

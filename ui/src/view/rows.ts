@@ -55,7 +55,7 @@ export class Tree {
   }
 }
 
-export function groupKey(group: Group): string {
+function groupKey(group: Group): string {
   return `group ${group.uri}`;
 }
 
