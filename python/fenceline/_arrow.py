@@ -1,6 +1,5 @@
-"""Reads the library's Arrow streams, and hands them to other libraries."""
+"""Reads the library's Arrow streams."""
 
-import ctypes
 import itertools
 from dataclasses import dataclass
 from typing import Any, Iterator
@@ -72,35 +71,3 @@ def read_batches(columns: Handle, **options: int) -> Iterator[list[Column]]:
     schema = fetch(stream.pointer.get_schema, "ArrowSchema")
     while (batch := fetch(stream.pointer.get_next, "ArrowArray")).pointer.release:
         yield Column(schema.pointer, batch.pointer, (schema, batch)).children()
-
-
-def _python_function(name: str, result: Any, *arguments: Any) -> Any:
-    return ctypes.PYFUNCTYPE(result, *arguments)((name, ctypes.pythonapi))
-
-
-def _forever(value: Any) -> Any:
-    """A capsule may outlive this module, as Python exits."""
-    _python_function("Py_IncRef", None, ctypes.py_object)(value)
-    return value
-
-
-_CAPSULE_NAME = _forever(b"arrow_array_stream")
-_new_capsule = _python_function("PyCapsule_New", ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)
-_in_capsules: dict[int, Handle] = {}
-
-
-def _address(pointer: Any) -> int:
-    return int(ffi.cast("uintptr_t", pointer))
-
-
-def _drop_capsule(capsule: Any, streams: dict[int, Handle] = _in_capsules, cast: Any = ffi.cast) -> None:
-    del streams[int(cast("uintptr_t", capsule))]
-
-
-_CAPSULE_DESTRUCTOR = _forever(ffi.callback("void(void *)", _drop_capsule))
-
-
-def capsule_of(stream: Handle) -> object:
-    capsule = _new_capsule(_address(stream.pointer), _CAPSULE_NAME, _address(_CAPSULE_DESTRUCTOR))
-    _in_capsules[id(capsule)] = stream
-    return capsule

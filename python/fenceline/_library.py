@@ -39,6 +39,10 @@ def version() -> str:
     return text(lib.fenceline_version())
 
 
+def address(pointer: Any) -> int:
+    return int(ffi.cast("uintptr_t", pointer))
+
+
 def text(pointer: Any) -> str:
     return str(ffi.string(pointer), "utf-8", "replace")
 

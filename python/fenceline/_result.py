@@ -6,8 +6,9 @@ import itertools
 import warnings
 from typing import Any, Iterator, overload
 
-from ._arrow import INDEXED, INTEGER, NULL, UNION, Column, capsule_of, open_stream, read_batches
-from ._library import Handle, ffi, lib, texts
+from ._arrow import INDEXED, INTEGER, NULL, UNION, Column, open_stream, read_batches
+from ._capsule import capsule_of
+from ._library import Handle, address, lib, texts
 
 Value = int | float | str | bytes | None
 
@@ -123,7 +124,7 @@ class Result:
         """A pyarrow.Table."""
         pyarrow = importlib.import_module("pyarrow")
         stream = open_stream(self._handle, dictionaries=dictionaries)
-        return pyarrow.RecordBatchReader._import_from_c(int(ffi.cast("uintptr_t", stream.pointer))).read_all()
+        return pyarrow.RecordBatchReader._import_from_c(address(stream.pointer)).read_all()
 
     def __repr__(self) -> str:
         shown = [f"\n  {row!r}" for row in itertools.islice(self, 10)]
