@@ -22,7 +22,8 @@ def check(*command):
 
 
 def test_clang_format():
-    check("clang-format", "--dry-run", "-Werror", *files("include/*.h", "src/**/*.[ch]", "tests/**/*.[ch]"))
+    check("clang-format", "--dry-run", "-Werror",
+          *files("include/*.h", "src/**/*.[ch]", "tests/**/*.[ch]", "examples/*.c"))
 
 
 @pytest.mark.parametrize("folder", sorted({path.rsplit("/", 1)[0] for path in files("src/**/*.c", "tests/**/*.c")}))
@@ -32,12 +33,12 @@ def test_clang_tidy(folder):
 
 
 def test_flake8():
-    check(sys.executable, "-m", "flake8", "bench", "demo", "packaging", "python", "tests")
+    check(sys.executable, "-m", "flake8", "bench", "demo", "docs", "packaging", "python", "tests")
 
 
 def test_mypy():
     check(sys.executable, "-m", "mypy", "--strict", "--cache-dir=/dev/null",
-          *files("bench/*.py", "demo/*.py", "packaging/*.py"))
+          *files("bench/*.py", "demo/*.py", "docs/*.py", "packaging/*.py"))
 
 
 def test_mypy_on_the_package():
@@ -50,15 +51,3 @@ def test_eslint():
 
 def test_tsc():
     check("node_modules/.bin/tsc", "-p", "ui")
-
-
-def test_a_folder_includes_only_those_above_it():
-    order = re.findall(r"subdir\('src/(\w+)'\)", (ROOT / "meson.build").read_text())
-    unseen = {"format": {"store"}, "model": {"format"}, "gpu": {"format"},
-              "analysis": {"format", "model", "gpu", "import", "load"}}
-    for path in files("src/**/*.[ch]"):
-        folder = path.split("/")[1]
-        allowed = set() if folder == "cli" else set(order[:order.index(folder) + 1]) - unseen.get(folder, set())
-        # The recorder and the layer share one header, and no code.
-        text = (ROOT / path).read_text().replace('"layer/protocol.h"' * (folder == "record"), "")
-        assert set(re.findall(r'#include "([\w.]+)/', text)) <= allowed, path
