@@ -1,6 +1,9 @@
 /* The containers, the workers and the handling of failures. */
+#include <inttypes.h>
 #include <unistd.h>
 
+#include "base/cleanup.h"
+#include "base/digits.h"
 #include "base/escape.h"
 #include "base/input.h"
 #include "base/map.h"
@@ -125,6 +128,71 @@ TEST(escaped_text_is_valid_and_has_no_controls)
                                  "abc\u2026");
 }
 
+static void check_digits(char *room, char *end, const char *expected)
+{
+    *end = '\0';
+    assert_string_equal(room, expected);
+}
+
+static void check_number(int64_t number, int decimals)
+{
+    char room[DIGITS_ROOM], expected[64];
+    snprintf(expected, sizeof(expected), "%" PRId64, number);
+    check_digits(room, digits_put_integer(room, number), expected);
+    snprintf(expected, sizeof(expected), "%" PRIu64, (uint64_t)number);
+    check_digits(room, digits_put_unsigned(room, (uint64_t)number), expected);
+    int64_t unit = 1;
+    for (int i = 0; i < decimals; i++)
+        unit *= 10;
+    snprintf(expected, sizeof(expected), "%s%jd.%0*jd", number < 0 ? "-" : "", imaxabs(number / unit), decimals,
+             imaxabs(number % unit));
+    check_digits(room, digits_put_fixed(room, number, decimals), expected);
+}
+
+TEST(digits_are_those_of_printf)
+{
+    uint64_t seed = 5;
+    for (int decimals = 1; decimals <= 9; decimals++) {
+        check_number(INT64_MIN, decimals);
+        check_number(INT64_MAX, decimals);
+        for (uint64_t power = 1; power <= INT64_MAX; power *= 10) {
+            check_number((int64_t)power, decimals);
+            check_number((int64_t)power - 1, decimals);
+            check_number(-(int64_t)power, decimals);
+        }
+        for (unsigned i = 0; i < 2000; i++)
+            check_number((int64_t)random_bits(&seed, i % 65), decimals);
+    }
+}
+
+static void raise_a_failure(void *context)
+{
+    (void)context;
+    error_raise("the work failed");
+}
+
+static void count_call(void *calls)
+{
+    ++*(int *)calls;
+}
+
+static bool work_twice(void *calls, struct error *error)
+{
+    (void)error;
+    with_cleanup(count_call, count_call, calls);
+    with_cleanup(raise_a_failure, count_call, calls);
+    return true;
+}
+
+TEST(a_cleanup_runs_once_whether_or_not_the_work_raises)
+{
+    int calls = 0;
+    struct error error;
+    assert_false(error_guard(work_twice, &calls, &error));
+    assert_string_equal(error.message, "the work failed");
+    assert_int_equal(calls, 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -133,6 +201,8 @@ int main(void)
         cmocka_unit_test(what_a_worker_raises_reaches_the_owners_guard),
         cmocka_unit_test(a_file_that_shrinks_is_an_error),
         cmocka_unit_test(escaped_text_is_valid_and_has_no_controls),
+        cmocka_unit_test(digits_are_those_of_printf),
+        cmocka_unit_test(a_cleanup_runs_once_whether_or_not_the_work_raises),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
