@@ -45,6 +45,7 @@ void gpus_add_stage_jobs(struct gpus *gpus)
     if (gpus->stages.rows.count == 0)
         return;
     uint32_t *engines = find_engines(gpus);
+    vector_reserve(&gpus->jobs, gpus->stages.rows.count); /* Growing in steps would leave copies behind. */
     vector_each(listed, &gpus->stages.rows) {
         uint32_t row = *listed;
         uint32_t engine = engines[table_get(stages, STAGE_QUEUE, row)];
