@@ -52,6 +52,11 @@ def test_every_use_of_a_trace_survives_a_failed_allocation(save, tmp_path, name,
     assert sum(starve("allocation", EVERY, save(samples()[name]), *words.get(step, [step]))) > 0
 
 
+@pytest.mark.parametrize("name", FORMATS)
+def test_arguments_are_right_after_memory_ran_out_in_reading_them(save, name):
+    assert starve("allocation", 1, save(samples()[name]), "query", "SELECT group_concat(key) FROM args")[1] > 0
+
+
 def test_opening_a_session_survives_a_failed_allocation(save):
     assert starve("allocation", EVERY, save(samples()["text"]), "session", SQL)[1] > 0
 
