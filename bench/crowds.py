@@ -349,9 +349,21 @@ def launching_threads(count: int) -> Events:
         yield from (call | {"tid": number}, kernel | {"name": "ncclKernel_AllReduce"})
 
 
+def on_device(kernel: dict[str, Any], number: int) -> dict[str, Any]:
+    return kernel | {"pid": number, "args": kernel["args"] | {"device": number}}
+
+
 @crowd(JSON, "gpu")
 def devices(count: int) -> Events:
-    """Each has its own thread, since `why` divides every GPU's idle time among all that its thread did."""
     for number, us in numbered(count):
         call, kernel = launch(us, number, 7, us + 3)
-        yield from (call | {"tid": number}, kernel | {"pid": number, "args": kernel["args"] | {"device": number}})
+        yield from (call, on_device(kernel, number))
+
+
+@crowd(JSON, "gpu")
+def devices_with_a_backlog(count: int) -> Events:
+    yield from launch(0, 0, 7, 3)
+    for number, us in numbered(count):
+        call, kernel = launch(us, number, 7, us + 10 * count)
+        yield from (call, on_device(kernel, number))
+        yield CHROME.whole("cudaEventSynchronize", us + 3, 5, cat="cuda_runtime")

@@ -304,3 +304,38 @@ def test_ends_are_not_compared_across_untied_clocks(save):
     assert (found["matched"], len(found["unmatched"])) == ([], 4)
     assert "Nothing ties the ranks' clocks" in sentences(*paths)
     assert len(why(paths[0], "--offset", "0", paths[1])["collectives"]["matched"]) == 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_totals_of_gpus_that_share_a_thread_are_the_sums_of_their_stretches(save, seed):
+    chance = random.Random(seed)
+    events = [event("user_annotation", f"phase {ts % 3}", ts, 900) for ts in range(0, 20_000, 1000)]
+    for ts in range(0, 20_000, 20):
+        name, dur = f"aten::op{chance.randrange(5)}", chance.choice([8, 12, 16, 20])
+        events.append(event("cpu_op", name, ts, dur))
+        if chance.random() < 0.03:
+            events += [call(ts + 2, ts, chance.choice(["cudaLaunchKernel", "cudaMemcpy"]), 4),
+                       kernel(ts + chance.choice([5, 300]), 10, ts, device=chance.randrange(6))]
+        elif chance.random() < 0.2:
+            events.append(call(ts + 2, ts, "cudaEventSynchronize", chance.choice([3, 5])))
+    path = save(profile(*events))
+    gpus = why(path)["idle"]
+    stretches = query(path, """SELECT ugpu, gap, w.ts, w.dur, cause, w.slice_id, name FROM why_idle w
+                               LEFT JOIN slice s ON s.id = w.slice_id ORDER BY w.dur DESC, w.ts""")
+    assert len(gpus) > 3
+    for gpu in gpus:
+        by_cause, by_name, hosts = Counter(), {}, []
+        for ugpu, gap, ts, dur, cause, slice_id, name in stretches:
+            if ugpu == gpu["ugpu"]:
+                by_cause[cause] += dur
+                if cause in ("nothing_submitted", "synchronising"):
+                    by_name.setdefault(name, []).append((dur, gap, slice_id))
+                    hosts.append((ts, slice_id))
+        assert causes(gpu) == by_cause
+        assert {row["name"]: (row["idle_ns"], row["gaps"], row["longest_slice_id"])
+                for row in gpu["host_operators"]} == {
+            name: (sum(row[0] for row in rows), len({row[1] for row in rows}), rows[0][2])
+            for name, rows in by_name.items()}
+        for gap in gpu["longest_gaps"]:
+            inside = (slice_id for ts, slice_id in hosts if 0 <= ts - gap["ts"] < gap["dur"] and slice_id is not None)
+            assert gap["slice_id"] == next(inside, None)

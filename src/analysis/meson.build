@@ -66,6 +66,7 @@ library_sources += files(
   'why/explain_thread.c',
   'why/explanation.c',
   'why/frame.c',
+  'why/host_summary.c',
   'why/hosts.c',
   'why/idle.c',
   'why/idle_json.c',

@@ -154,3 +154,12 @@ int64_t hosts_operator_at(const struct hosts *hosts, const struct host_thread *t
     const struct span *span = spans_at(&thread->operators, ts, until);
     return span ? span->id : annotation_at(hosts, &thread->annotations, ts, until);
 }
+
+struct host_activity hosts_activity_at(const struct hosts *hosts, const struct host_thread *thread, int64_t ts,
+                                       int64_t *until)
+{
+    const struct span *call = spans_at(&thread->syncs, ts, until), *wait = spans_at(&thread->waits, ts, until);
+    if (!call && !wait)
+        return (struct host_activity){false, hosts_operator_at(hosts, thread, ts, until), UNKNOWN};
+    return (struct host_activity){true, call ? call->id : UNKNOWN, wait ? wait->id : UNKNOWN};
+}

@@ -29,3 +29,19 @@ const struct host_thread *hosts_thread(const struct hosts *hosts, int64_t utid);
 
 /* The outermost operator at `ts`, or else the innermost annotation, or UNKNOWN. Lowers `*until` as spans_at() does. */
 int64_t hosts_operator_at(const struct hosts *hosts, const struct host_thread *thread, int64_t ts, int64_t *until);
+
+struct host_activity {
+    bool is_sync;  /* it waited for a GPU */
+    int64_t slice; /* the synchronising call, or else as hosts_operator_at(); or UNKNOWN */
+    int64_t job;   /* whose fence it waited for, or UNKNOWN */
+};
+
+/* Lowers `*until` likewise. */
+struct host_activity hosts_activity_at(const struct hosts *hosts, const struct host_thread *thread, int64_t ts,
+                                       int64_t *until);
+
+/* `slice` may be UNKNOWN. */
+static inline string_id hosts_slice_name(const struct hosts *hosts, int64_t slice)
+{
+    return slice == UNKNOWN ? STRING_NONE : cell_string(table_get(hosts->slices, SLICE_NAME, (uint32_t)slice));
+}

@@ -10,11 +10,15 @@ struct walk {
     const struct table *jobs;
     const struct backlog *backlog;
     struct idle_gpu *gpu;
+    VECTOR(struct idle_operator) operators;
     struct map operator_of_name;
     struct idle_gap gap;
     int64_t utid;  /* the thread that the gap waits for */
     bool is_shown; /* when the next job was submitted */
     const struct host_thread *thread;
+    const struct host_summary *summary; /* of the thread, or NULL */
+    struct span blocking_launch;        /* of the next job; it may be empty */
+    int64_t host_until;                 /* from the part last found up to here, only the thread's activity matters */
 };
 
 static int64_t cell_of(const struct walk *walk, unsigned column, int64_t job)
@@ -59,23 +63,12 @@ static bool find_in(const span_list *spans, enum cause cause, struct part *part)
     return span != NULL;
 }
 
-static bool find_sync(const struct walk *walk, struct part *part)
-{
-    const struct span *call = spans_at(&walk->thread->syncs, part->start, &part->end);
-    const struct span *wait = spans_at(&walk->thread->waits, part->start, &part->end);
-    if (!call && !wait)
-        return false;
-    part->cause = CAUSE_SYNCHRONISING;
-    part->slice = call ? call->id : UNKNOWN;
-    part->other_job = wait ? wait->id : UNKNOWN;
-    return true;
-}
-
-/* A blocking copy is queued when its call begins, and the wait for it is the call's. */
 static bool find_blocking_launch(const struct walk *walk, struct part *part)
 {
-    const struct span *call = spans_at(&walk->thread->syncs, part->start, &part->end);
-    return call && call->id == cell_of(walk, JOB_LAUNCH_SLICE_ID, walk->gap.next_job) && find_sync(walk, part);
+    struct span call = walk->blocking_launch;
+    if (part->start < call.end)
+        part->end = min_i64(part->end, part->start < call.start ? call.start : call.end);
+    return part->start >= call.start && part->start < call.end;
 }
 
 /* Streams show no ready times, so the job that does start next is better evidence than one that might have. */
@@ -122,74 +115,106 @@ static bool find_waiting_job(const struct walk *walk, struct part *part)
     return true;
 }
 
-static struct part part_at(const struct walk *walk, int64_t ts)
+static bool find_unseen(const struct walk *walk, struct part *part)
 {
-    struct part part = part_of(CAUSE_NOTHING_SUBMITTED, ts, walk->gap.end, 0);
+    if (!walk->is_shown)
+        part->detail = walk->backlog->has_streams ? "the calls that launched the jobs" : "the submissions of the jobs";
+    else if (part->job != UNKNOWN && part->start >= cell_of(walk, JOB_TS, part->job))
+        part->detail = "the work that preempted a job";
+    else
+        return false;
+    part->cause = CAUSE_UNKNOWN;
+    return true;
+}
+
+static enum cause host_cause(bool is_sync)
+{
+    return is_sync ? CAUSE_SYNCHRONISING : CAUSE_NOTHING_SUBMITTED;
+}
+
+static struct part part_at(struct walk *walk, int64_t ts)
+{
+    struct part part = part_of(CAUSE_ENGINE_BUSY, ts, walk->gap.end, 0);
     part.job = walk->gap.next_job;
     part.utid = walk->utid;
+    walk->host_until = ts;
     const struct span *other = spans_at(&walk->backlog->others, ts, &part.end);
     if (other) {
-        part.cause = CAUSE_ENGINE_BUSY;
         part.other_job = other->id;
-    } else if (find_blocking_launch(walk, &part) || find_next_launch(walk, &part) || find_waiting_job(walk, &part)) {
         return part;
-    } else if (!walk->is_shown) {
-        part.cause = CAUSE_UNKNOWN;
-        part.detail = walk->backlog->has_streams ? "the calls that launched the jobs" : "the submissions of the jobs";
-    } else if (part.job != UNKNOWN && ts >= cell_of(walk, JOB_TS, part.job)) {
-        part.cause = CAUSE_UNKNOWN;
-        part.detail = "the work that preempted a job";
-    } else if (!find_sync(walk, &part)) {
-        part.slice = hosts_operator_at(job_hosts(walk->index), walk->thread, ts, &part.end);
     }
+    if (!find_blocking_launch(walk, &part) &&
+        (find_next_launch(walk, &part) || find_waiting_job(walk, &part) || find_unseen(walk, &part)))
+        return part;
+    walk->host_until = part.end;
+    struct host_activity activity = hosts_activity_at(job_hosts(walk->index), walk->thread, ts, &part.end);
+    part.cause = host_cause(activity.is_sync);
+    part.slice = activity.slice;
+    part.other_job = activity.job;
     return part;
 }
 
-static void charge_operator(struct walk *walk, int64_t slice, int64_t ns)
+static void charge_cause(struct walk *walk, enum cause cause, int64_t ns)
 {
-    struct idle_gpu *gpu = walk->gpu;
-    int64_t name =
-        slice == UNKNOWN ? STRING_NONE : table_get(job_hosts(walk->index)->slices, SLICE_NAME, (uint32_t)slice);
-    uint32_t index = map_get(&walk->operator_of_name, (uint64_t)name, 0);
+    walk->gap.ns[cause] += ns;
+    walk->gpu->ns[cause] += ns;
+    walk->gpu->idle_ns += ns;
+}
+
+static void charge_operator(struct walk *walk, const struct host_share *share)
+{
+    string_id name = hosts_slice_name(job_hosts(walk->index), share->longest_slice);
+    uint32_t index = map_get(&walk->operator_of_name, name, 0);
     if (index == MAP_MISSING) {
-        index = (uint32_t)gpu->operators.count;
-        map_put(&walk->operator_of_name, (uint64_t)name, 0, index);
-        vector_push(&gpu->operators, {text_or_null(walk->idle->store, name), .last_gap = UNKNOWN});
+        index = (uint32_t)walk->operators.count;
+        map_put(&walk->operator_of_name, name, 0, index);
+        vector_push(&walk->operators, {text_or_null(walk->idle->store, name), .last_gap = UNKNOWN});
     }
-    struct idle_operator *total = &gpu->operators.items[index];
-    total->ns += ns;
-    total->gaps += total->last_gap != gpu->gap_count;
-    total->last_gap = gpu->gap_count;
-    if (ns > total->slice_ns) {
-        total->slice = slice;
-        total->slice_ns = ns;
+    struct idle_operator *total = &walk->operators.items[index];
+    total->ns += share->ns;
+    total->gaps += total->last_gap != walk->gpu->gap_count;
+    total->last_gap = walk->gpu->gap_count;
+    if (share->longest_ns > total->slice_ns) {
+        total->slice = share->longest_slice;
+        total->slice_ns = share->longest_ns;
     }
-    if (slice != UNKNOWN && ns > walk->gap.slice_ns) {
-        walk->gap.slice = slice;
-        walk->gap.slice_ns = ns;
+    if (share->longest_slice != UNKNOWN && share->longest_ns > walk->gap.slice_ns) {
+        walk->gap.slice = share->longest_slice;
+        walk->gap.slice_ns = share->longest_ns;
     }
 }
 
-static bool is_hosts(enum cause cause)
+static void charge_host(void *context, const struct host_share *share)
 {
-    return cause == CAUSE_NOTHING_SUBMITTED || cause == CAUSE_SYNCHRONISING;
+    struct walk *walk = context;
+    charge_cause(walk, host_cause(share->is_sync), share->ns);
+    if (walk->gpu->has_streams)
+        charge_operator(walk, share);
 }
 
 static void charge(struct walk *walk, struct part part)
 {
     struct idle_gpu *gpu = walk->gpu;
     int64_t ns = time_between(part.start, part.end);
-    walk->gap.ns[part.cause] += ns;
-    gpu->ns[part.cause] += ns;
-    gpu->idle_ns += ns;
+    if (part.cause == CAUSE_NOTHING_SUBMITTED || part.cause == CAUSE_SYNCHRONISING)
+        charge_host(walk, &(struct host_share){part.start, ns, part.slice, ns, part.cause == CAUSE_SYNCHRONISING});
+    else
+        charge_cause(walk, part.cause, ns);
     if (part.cause == CAUSE_UNKNOWN && ns > gpu->missing_ns) {
         gpu->missing_ns = ns;
         gpu->missing_events = part.detail;
     }
-    if (gpu->has_streams && is_hosts(part.cause))
-        charge_operator(walk, part.slice, ns);
     if (walk->idle->keeps_parts)
         vector_push(&walk->idle->parts, {gpu->ugpu, gpu->gap_count, part});
+}
+
+/* Charges the thread's whole activities at once, from the part last found on. Returns the part that follows. */
+static struct part charge_summed(struct walk *walk, struct part part)
+{
+    if (!walk->summary || walk->host_until <= part.end)
+        return part;
+    int64_t end = host_summary_visit(walk->summary, part.start, walk->host_until, charge_host, walk);
+    return end > part.start ? part_at(walk, end) : part;
 }
 
 static bool continues(const struct part *a, const struct part *b)
@@ -210,11 +235,42 @@ static void keep_if_long(struct idle_gpu *gpu, const struct idle_gap *gap)
         gpu->longest[at] = *gap;
 }
 
+/* A blocking copy is queued when its call begins, and the wait for it is the call's. */
+static struct span blocking_launch_of(const struct walk *walk, int64_t job)
+{
+    int64_t slice = cell_of(walk, JOB_LAUNCH_SLICE_ID, job), until = INT64_MAX;
+    const struct span *call = NULL;
+    if (slice != UNKNOWN && walk->thread->syncs.count) {
+        const struct table *slices = store_table(walk->idle->store, TABLE_SLICE);
+        int64_t end =
+            time_after(table_get(slices, SLICE_TS, (uint32_t)slice), table_get(slices, SLICE_DUR, (uint32_t)slice));
+        call = spans_at(&walk->thread->syncs, end - 1, &until);
+    }
+    return call && call->id == slice ? *call : (struct span){INT64_MIN, INT64_MIN};
+}
+
+/* A summary costs as much as one GPU's walk, so a thread gets one only when a second GPU waits for it. */
+static const struct host_summary *summary_of_thread(const struct walk *walk)
+{
+    if (walk->utid == UNKNOWN || walk->idle->keeps_parts)
+        return NULL;
+    struct idle_feeder *feeder = vector_at(&walk->idle->feeders, walk->utid);
+    if (feeder->first_gpu == 0)
+        feeder->first_gpu = walk->idle->gpus.count;
+    if (feeder->first_gpu == walk->idle->gpus.count)
+        return NULL;
+    if (feeder->summary.levels.count == 0)
+        host_summary_build(&feeder->summary, job_hosts(walk->index), walk->thread);
+    return &feeder->summary;
+}
+
 static void divide_gap(struct walk *walk, int64_t start, int64_t end, int64_t last_job, int64_t next_job)
 {
     walk->gap = (struct idle_gap){start, end, next_job, .slice = UNKNOWN};
     walk->utid = cell_of(walk, JOB_UTID, next_job == UNKNOWN ? last_job : next_job);
     walk->thread = hosts_thread(job_hosts(walk->index), walk->utid);
+    walk->summary = summary_of_thread(walk);
+    walk->blocking_launch = blocking_launch_of(walk, next_job);
     walk->is_shown =
         next_job == UNKNOWN ? walk->backlog->shows_queueing : cell_of(walk, JOB_QUEUED_TS, next_job) != CELL_NULL;
     if (next_job != UNKNOWN && walk->backlog->has_streams)
@@ -226,7 +282,7 @@ static void divide_gap(struct walk *walk, int64_t start, int64_t end, int64_t la
             part.end = next.end;
         } else {
             charge(walk, part);
-            part = next;
+            part = charge_summed(walk, next);
         }
     }
     charge(walk, part);
@@ -268,7 +324,10 @@ static void add_gpu(struct idle *idle, struct job_index *index, struct backlogs 
     struct idle_gpu *gpu = vector_last(&idle->gpus);
     struct walk walk = {idle, backlogs, index, index->jobs, backlog, gpu};
     walk_gaps(&walk, window);
-    vector_sort(&gpu->operators, compare_operators);
+    vector_sort(&walk.operators, compare_operators);
+    for (size_t i = 0; i < min_u64(walk.operators.count, IDLE_TOP_OPERATORS); i++)
+        vector_push(&gpu->operators, walk.operators.items[i]);
+    vector_free(&walk.operators);
     map_free(&walk.operator_of_name);
     if (!gpu->has_streams)
         return;
@@ -305,6 +364,9 @@ void idle_free(struct idle *idle)
         kernel_times_free(&gpu->kernels);
     }
     vector_free(&idle->gpus);
+    vector_each(feeder, &idle->feeders)
+        host_summary_free(&feeder->summary);
+    vector_free(&idle->feeders);
     vector_free(&idle->parts);
     collectives_free(&idle->collectives);
 }

@@ -6,9 +6,10 @@
 #include "analysis/page.h"
 #include "analysis/why/collectives.h"
 #include "analysis/why/explainer.h"
+#include "analysis/why/host_summary.h"
 #include "analysis/why/kernels.h"
 
-enum { IDLE_LONGEST_GAPS = 5 };
+enum { IDLE_LONGEST_GAPS = 5, IDLE_TOP_OPERATORS = 20 };
 
 struct idle_gap {
     int64_t start, end;
@@ -32,7 +33,7 @@ struct idle_gpu {
     const char *missing_events; /* what would explain the longest unknown stretch */
     int64_t missing_ns;
     struct idle_gap longest[IDLE_LONGEST_GAPS];
-    VECTOR(struct idle_operator) operators; /* by the idle time before a launch that they cover, most first */
+    VECTOR(struct idle_operator) operators; /* the top ones, by the idle time before a launch that they cover */
     struct kernel_times kernels;            /* only with streams */
 };
 
@@ -43,6 +44,12 @@ struct idle_part {
     struct part part;
 };
 
+/* A thread that GPUs wait for. */
+struct idle_feeder {
+    size_t first_gpu; /* 1 + its index in `gpus`, or 0 */
+    struct host_summary summary;
+};
+
 /* All zeros is empty. */
 struct idle {
     bool keeps_parts; /* set it first to have `parts` instead of `collectives` */
@@ -50,6 +57,7 @@ struct idle {
     VECTOR(struct idle_gpu) gpus; /* those whose jobs the trace can time */
     VECTOR(struct idle_part) parts;
     struct collectives collectives;
+    VECTOR(struct idle_feeder) feeders; /* by utid */
 };
 
 /* `all` is the window of all machines. With a selection of owners, the others' work counts as ENGINE_BUSY. */

@@ -1,7 +1,7 @@
 /* Idle GPUs as JSON. */
 #include "analysis/why/idle.h"
 
-enum { MAX_LISTED = 20 };
+enum { MAX_KERNELS = 20 };
 
 static void write_causes(struct json_writer *json, const int64_t ns[CAUSE_COUNT])
 {
@@ -38,8 +38,7 @@ static void write_gaps(struct json_writer *json, struct store *store, const stru
 static void write_operators(struct json_writer *json, const struct idle_gpu *gpu)
 {
     json_array(json, "host_operators");
-    for (size_t i = 0; i < min_u64(gpu->operators.count, MAX_LISTED); i++) {
-        const struct idle_operator *total = &gpu->operators.items[i];
+    vector_each(total, &gpu->operators) {
         json_record(json, NULL);
         json_text(json, "name", total->name);
         json_figure(json, "idle_ns", total->ns);
@@ -60,7 +59,7 @@ static void write_kernels(struct json_writer *json, const struct kernel_times *t
     json_figure(json, "communication_and_memory_ns", kernel_time(times, COMMUNICATING | COPYING, 0));
     json_figure(json, "all_three_ns", kernel_time(times, COMPUTING | COMMUNICATING | COPYING, 0));
     json_array(json, "top_kernels");
-    for (size_t i = 0; i < min_u64(times->totals.count, MAX_LISTED); i++) {
+    for (size_t i = 0; i < min_u64(times->totals.count, MAX_KERNELS); i++) {
         const struct kernel_total *total = &times->totals.items[i];
         json_record(json, NULL);
         json_text(json, "name", total->name);
