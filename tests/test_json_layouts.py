@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import random
+import re
 import zipfile
 
 import pytest
@@ -144,6 +145,33 @@ def test_spacing_order_and_digits_may_change_with_every_member(save):
     path = save("[" + ",".join(lines) + "]")
     sql = "SELECT s.name, ts, tid FROM slice s JOIN thread_track t ON t.id = track_id JOIN thread USING (utid)"
     assert sorted(query(path, sql)) == sorted(expected)
+
+
+@pytest.mark.parametrize("share", [0.2, 1])
+@pytest.mark.parametrize("is_object", [True, False])
+def test_any_character_of_any_string_may_be_an_escape(save, share, is_object):
+    rng = random.Random(share)
+
+    def escaped(string):
+        letters = (f"\\u{ord(letter):04X}" if rng.random() < share else letter for letter in string[0][1:-1])
+        return '"' + "".join(letters) + '"'
+    events = [
+        event("M", "thread_name", 0, args={"name": "main"}), event("C", "memory", 1, args={"used": 4}),
+        whole("cudaLaunchKernel", 2, 3, cat="cuda_runtime", tts=7, tdur=1, args={"correlation": 9, "a": {"b": "c"}}),
+        whole("gemm", 6, 2, cat="kernel", pid=0, tid=7, args={"correlation": 9, "stream": 7, "device": 0}),
+        event("s", "go", 3, id=1, cat="x"), event("f", "go", 7, id=1, cat="x", bp="e", pid=0, tid=7),
+        event("b", "wait", 1, id2={"local": "0x1"}), event("e", "wait", 4, id2={"local": "0x1"}),
+        event("i", "tick", 9, s="g")]
+    members = dict(metadata={"host_name": "box"}, deviceProperties=[{"id": 0, "name": "A100"}], schemaVersion=1)
+    plain = trace(*events, **members) if is_object else "\n".join(map(json.dumps, events))
+    paths = save(plain, "plain"), save(re.sub('"[^"]*"', escaped, plain), "escaped")
+    for sql in ("SELECT name, category, ts, dur, thread_ts, thread_dur, track_id FROM slice", "SELECT * FROM gpu_job",
+                "SELECT key, display_value FROM args", "SELECT slice_out, slice_in FROM flow", "SELECT * FROM gpu",
+                "SELECT name, type FROM track", "SELECT tid, name FROM thread", "SELECT ts, value FROM counter",
+                "SELECT extract_arg(arg_set_id, 'args.correlation'), extract_arg(arg_set_id, 'args.a.b') FROM slice",
+                "SELECT group_concat(name || str_value) FROM metadata WHERE name GLOB '*host*'"):
+        rows = query(paths[0], sql)
+        assert rows and query(paths[1], sql) == rows, sql
 
 
 def test_thousands_of_flows_in_any_order_each_join_their_own_slices(save):

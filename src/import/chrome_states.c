@@ -41,11 +41,11 @@ void chrome_take_state(struct chrome *chrome, const struct chrome_event *event, 
     bool is_running = str_equal(store_text(store, event->name), STR("Running"));
     int64_t cpu = -1, io_wait;
     for (struct json_walk walk = json_walk_using(event->args, chrome->reader->use_avx2); json_next(&walk);) {
-        if (str_equal(walk.key, STR("cpu")))
+        if (json_key_is(walk.key, STR("cpu")))
             json_to_integer(walk.value, &cpu);
-        else if (str_equal(walk.key, STR("io_wait")) && json_to_integer(walk.value, &io_wait))
+        else if (json_key_is(walk.key, STR("io_wait")) && json_to_integer(walk.value, &io_wait))
             row_set(row, STATE_IO_WAIT, io_wait);
-        else if (str_equal(walk.key, STR("blocked_function")) && walk.value.data[0] == '"')
+        else if (json_key_is(walk.key, STR("blocked_function")) && walk.value.data[0] == '"')
             row_set(row, STATE_BLOCKED_FUNCTION,
                     string_cache_intern(&chrome->strings, json_to_text(walk.value, &chrome->text)));
     }

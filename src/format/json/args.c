@@ -144,8 +144,9 @@ static bool visit_container(struct cursor *cursor, struct str container)
 static void visit_name_and_category(struct cursor *cursor, struct str event)
 {
     for (struct json_walk walk = json_walk_using(event, cursor->use_avx2); json_next(&walk);) {
-        bool shown = str_equal(walk.key, STR("name")) || str_equal(walk.key, STR("cat"));
-        if (shown && !arg_visit_text(cursor->visitor, walk.key, json_to_text(walk.value, &cursor->text)))
+        struct str key = json_key_is(walk.key, STR("name")) ? STR("name") : STR("cat");
+        if (json_key_is(walk.key, key) &&
+            !arg_visit_text(cursor->visitor, key, json_to_text(walk.value, &cursor->text)))
             return;
     }
 }

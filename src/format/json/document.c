@@ -167,12 +167,12 @@ static void step_in_object(struct json_document *document, const char *at)
     struct json_scan *scan = &document->decoder->scan;
     struct str key;
     const char *value = read_key(scan, at, &key);
-    if (value && document->may_be_event && str_equal(key, STR("ph"))) {
+    if (value && document->may_be_event && json_key_is(key, STR("ph"))) {
         reread_as_event(document);
         return;
     }
-    bool is_events = value && *value == '[' && str_equal(key, STR("traceEvents"));
-    if (is_events || (value && *value == '"' && str_equal(key, STR("systemTraceEvents")))) {
+    bool is_events = value && *value == '[' && json_key_is(key, STR("traceEvents"));
+    if (is_events || (value && *value == '"' && json_key_is(key, STR("systemTraceEvents")))) {
         document->is_trace = true;
         document->may_be_event = false;
         move_to(document, value + 1);

@@ -107,8 +107,8 @@ static const char *read_id2(struct json_decoder *decoder, const char *at, struct
     const char *after = json_skip_value(&decoder->scan, at);
     struct str value = after ? str_between(at, after) : STR("");
     for (struct json_walk walk = json_walk_using(value, decoder->scan.use_avx2); json_next(&walk);) {
-        bool local = str_equal(walk.key, STR("local"));
-        if (!(event->flags & CHROME_HAS_ID) && (local || str_equal(walk.key, STR("global"))))
+        bool local = json_key_is(walk.key, STR("local"));
+        if (!(event->flags & CHROME_HAS_ID) && (local || json_key_is(walk.key, STR("global"))))
             read_id(decoder, walk.value.data, &event->id, event, CHROME_HAS_ID | (local ? CHROME_ID_IS_LOCAL : 0));
     }
     return after;
@@ -129,6 +129,20 @@ static ALWAYS_INLINE const char *read_binding(struct json_decoder *decoder, cons
     return at;
 }
 
+static __attribute__((noinline)) void pick_escaped_args(struct json_decoder *decoder, struct chrome_event *event)
+{
+    decoder->scan.passed_escape = false;
+    if (!json_may_escape_letters(event->args))
+        return;
+    for (struct json_walk walk = json_walk_using(event->args, decoder->scan.use_avx2); json_next(&walk);) {
+#define X(id, name)                                                                                                    \
+    if (json_key_is(walk.key, STR(name)))                                                                              \
+        json_pick_integer(walk.value.data, &event->wanted[JSON_ARG_##id]);
+        JSON_WANTED_ARGS(X)
+#undef X
+    }
+}
+
 static ALWAYS_INLINE const char *read_args(struct json_decoder *decoder, const char *at, struct chrome_event *event)
 {
     if (unlikely(*at != '{'))
@@ -138,8 +152,11 @@ static ALWAYS_INLINE const char *read_args(struct json_decoder *decoder, const c
         return first + 1;
     decoder->scan.keys = &decoder->keys;
     const char *after = json_skip_container(&decoder->scan, at, event->wanted);
-    if (likely(after))
-        event->args = str_between(at, after);
+    if (unlikely(!after))
+        return NULL;
+    event->args = str_between(at, after);
+    if (unlikely(decoder->scan.passed_escape))
+        pick_escaped_args(decoder, event);
     return after;
 }
 

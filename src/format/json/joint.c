@@ -1,9 +1,11 @@
 #include "format/json/joint.h"
 
+#include "format/json/value.h"
+
 static enum json_key key_named(struct str name)
 {
 #define X(id, text)                                                                                                    \
-    if (str_equal(name, STR(text)))                                                                                    \
+    if (json_key_is(name, STR(text)))                                                                                  \
         return JSON_KEY_##id;
     JSON_EVENT_KEYS(X)
 #undef X

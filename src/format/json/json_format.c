@@ -50,8 +50,9 @@ static bool holds(struct str text, struct str part)
 /* Other JSON files lie beside traces in archives. Only a long one gets the benefit of the doubt. */
 static bool detect(struct str head)
 {
-    return find_start(head) && (head.size == FORMAT_HEAD_BYTES || holds(head, STR("\"ph\"")) ||
-                                holds(head, STR("\"traceEvents\"")) || holds(head, STR("\"systemTraceEvents\"")));
+    return find_start(head) &&
+           (head.size == FORMAT_HEAD_BYTES || holds(head, STR("\"ph\"")) || holds(head, STR("\"traceEvents\"")) ||
+            holds(head, STR("\"systemTraceEvents\"")) || json_may_escape_letters(head));
 }
 
 static bool open_reader(void *context, struct trace_file *file, struct error *error)

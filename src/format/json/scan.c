@@ -94,8 +94,7 @@ static ALWAYS_INLINE uint64_t between_quotes(uint64_t quotes)
     return quotes ^ quotes << 32;
 }
 
-/* A script that rewrote the trace may have made 7 into "7" or 7.0. */
-static void pick_odd_integer(const char *at, int64_t *wanted)
+void json_pick_integer(const char *at, int64_t *wanted)
 {
     bool is_quoted = *at == '"';
     int64_t value;
@@ -116,7 +115,7 @@ static ALWAYS_INLINE void pick_if_named(const char *quote, struct str name, int6
     if (after && json_ends_word(*after))
         *wanted = value;
     else if (*colon == ':')
-        pick_odd_integer(json_skip_space(colon + 1), wanted);
+        json_pick_integer(json_skip_space(colon + 1), wanted);
 }
 
 static ALWAYS_INLINE void pick_wanted(const char *quote, int64_t *wanted)
@@ -199,6 +198,7 @@ static ALWAYS_INLINE const char *skip_container(struct json_scan *scan, const ch
         if (unlikely(backslashes | escape_carry)) {
             quotes &= ~escaped_bytes(backslashes, &escape_carry);
             note_sought(scan, block + BLOCK_BYTES);
+            scan->passed_escape = true;
         }
         in_string = between_quotes(quotes) ^ -(in_string >> 63);
         if (wanted)

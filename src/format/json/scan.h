@@ -33,6 +33,7 @@ struct json_scan {
     const char *sought_until;
 
     struct json_seen_keys *keys; /* for json_skip_container() */
+    bool passed_escape;          /* set by json_skip_container(), perhaps for one just past the container's end */
 };
 
 /* Integer members of "args" that are picked out while it is skipped. A name has three letters or more. */
@@ -90,9 +91,14 @@ static ALWAYS_INLINE const char *json_skip_string(struct json_scan *scan, const 
 
 /*
  * `at` is the opening brace or bracket. Only quotes and nesting are checked. `wanted` is NULL, or has a place for each
- * enum json_wanted_arg, which is set if the object has that member; then its strings also go into `scan->keys`.
+ * enum json_wanted_arg, which is set if the object has that member, spelt without escapes; then its strings also go
+ * into `scan->keys`.
  */
 const char *json_skip_container(struct json_scan *scan, const char *at, int64_t *wanted);
+
+/* Sets `*wanted` if the value at `at` is an integer. A script that rewrote the trace may have made 7 into "7" or 7.0.
+ */
+void json_pick_integer(const char *at, int64_t *wanted);
 
 /* A bare word, such as NaN, counts as a value. */
 static inline const char *json_skip_value(struct json_scan *scan, const char *at)

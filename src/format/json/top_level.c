@@ -53,12 +53,12 @@ static void note_count(struct trace_file *file, struct str object, const char *n
 
 static void note_machine(struct trace_file *file, struct str key, struct str value)
 {
-    if (str_equal(key, STR("host_name"))) {
+    if (json_key_is(key, STR("host_name"))) {
         note_host(file, value);
-    } else if (str_equal(key, STR("distributedInfo"))) {
+    } else if (json_key_is(key, STR("distributedInfo"))) {
         note_count(file, value, "rank");
         note_count(file, value, "world_size");
-    } else if (str_equal(key, STR("metadata"))) {
+    } else if (json_key_is(key, STR("metadata"))) {
         note_host(file, json_member(value, "host_name"));
         note_host(file, json_member(value, "hostname"));
     }
@@ -79,10 +79,13 @@ void json_note_member(struct json_document *document, struct str key, struct str
     struct json_reader *reader = document->reader;
     if (!is_new(document))
         return;
-    vector_push(&reader->top_values, {string_pool_intern(reader->file->strings, key),
-                                      json_window_offset(&document->window, value.data), value.size});
+    document->text.count = 0;
+    json_unescape(key, &document->text);
+    string_id name =
+        string_pool_intern(reader->file->strings, (struct str){document->text.items, document->text.count});
+    vector_push(&reader->top_values, {name, json_window_offset(&document->window, value.data), value.size});
     note_machine(reader->file, key, value);
-    if (!str_equal(key, STR("metadata")))
+    if (!json_key_is(key, STR("metadata")))
         return;
     for (struct json_walk walk = json_walk(value); walk.is_object && json_next(&walk);)
         add_fact(document, walk.key, walk.value);

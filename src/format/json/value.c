@@ -56,7 +56,7 @@ bool json_next(struct json_walk *walk)
 struct str json_member(struct str object, const char *key)
 {
     for (struct json_walk walk = json_walk(object); json_next(&walk);) {
-        if (str_equal(walk.key, str_from(key)))
+        if (json_key_is(walk.key, str_from(key)))
             return walk.value;
     }
     return STR("");
@@ -146,6 +146,31 @@ static const char *undo_escape(const char *at, const char *end, char **out)
     }
     *out = put_utf8(*out, code);
     return at;
+}
+
+bool json_key_is(struct str key, struct str name)
+{
+    if (key.size <= name.size)
+        return str_equal(key, name);
+    const char *at = key.data, *end = at + key.size;
+    for (size_t i = 0; i < name.size; i++) {
+        int32_t unit = read_unit(at, end);
+        if (at == end || (unit < 0 ? *at : unit) != name.data[i])
+            return false;
+        at += unit < 0 ? 1 : ESCAPE_BYTES;
+    }
+    return at == end;
+}
+
+bool json_may_escape_letters(struct str text)
+{
+    const char *at = text.data, *end = at + text.size;
+    for (; (at = memchr(at, '\\', (size_t)(end - at))); at++) {
+        int32_t unit = read_unit(at, end);
+        if (unit >= 'a' && unit <= 'z')
+            return true;
+    }
+    return false;
 }
 
 size_t json_unescape_part(struct str content, bool more_follows, byte_buffer *buffer)

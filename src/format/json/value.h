@@ -22,6 +22,12 @@ struct json_walk json_walk(struct str value);
 struct json_walk json_walk_using(struct str value, bool use_avx2);
 bool json_next(struct json_walk *walk);
 
+/* Whether a key, as it is written between its quotes, means `name`. Any of its letters may be an escape. */
+bool json_key_is(struct str key, struct str name);
+
+/* False only if no string in `text` spells a small letter as an escape, which hardly any writer does. */
+bool json_may_escape_letters(struct str text);
+
 /* The first member with this key. Empty if there is none. */
 struct str json_member(struct str object, const char *key);
 
