@@ -48,6 +48,9 @@ LAYOUTS = {
     "instance": lambda c, t, p, us: f"second: {c:>16}-{t:<5} [{p:03}] {seconds(us)}: ",
     "perf": lambda c, t, p, us: f"{c:>16} {t:5} [{p:03}] {seconds(us)}:     sched:",
     "perf pid": lambda c, t, p, us: f"{c:>16} {t:5}/{t:<5} [{p:03}] {seconds(us)}000:          1 sched:",
+    "perf -L": lambda c, t, p, us: f"{c:>8.8} {t:5} {p:3} {seconds(us)}:     sched:",
+    "perf -L pid": lambda c, t, p, us: f"{c:>8.8} {t:7}/{t:<7} {p:3} {seconds(us)}:     sched:",
+    "perf misc tod": lambda c, t, p, us: f"{c:>16} {t:7} [{p:03}] K     2020-08-05 10:15:00.123456 {seconds(us)}: a:",
 }
 
 SWITCHES = {
@@ -76,7 +79,7 @@ def test_any_thread_name_leaves_the_columns_readable(save, layout):
     path = save("".join(LAYOUTS[layout](*row) + "tick: n=1\n" for row in rows))
     assert query(path, EVENTS) == [(us * 1000, "tick", cpu, tid) for _, tid, cpu, us in rows]
     names = dict(query(path, "SELECT tid, name FROM thread"))
-    longest = 8 if layout == "latency" or "report -l" in layout else 15
+    longest = 8 if layout == "latency" or "report -l" in layout or "perf -L" in layout else 15
     assert all(names[tid] == comm for comm, tid, _, _ in rows if len(comm) <= longest)
 
 

@@ -75,3 +75,61 @@ def test_an_exited_thread_without_a_name_is_not_thread_1(save, exited):
     path = save("  214 [003]    39.000001: sched:sched_switch: a:214 [120] S ==> b:215 [120]\n"
                 f"  {exited} [003]    39.000002: irq:softirq_raise: vec=7\n")
     assert query(path, EVENTS)[1] == (39_000_002_000, "softirq_raise", 3, 215)
+
+
+@pytest.mark.parametrize("name", ["app", "Thread 12", "python3", "1/2 x"])
+@pytest.mark.parametrize("more", ["", "U     ", "[-01] ", "2020-08-05 10:15:00.123456789 "])
+def test_a_perf_line_without_a_cpu_keeps_its_thread(save, name, more):
+    path = save(f"{name:>16}   214 {more}   39.993160: cycles: \n")
+    assert query(path, EVENTS) == [(39_993_160_000, "cycles", 0, 214)]
+    assert query(path, "SELECT name FROM thread WHERE tid = 214") == [(name,)]
+
+
+@pytest.mark.parametrize("label, name", [
+    ("cycles:Pu", "cycles"), ("cycles:R", "cycles"), ("cpu_core/cycles/:ppp", "cpu_core/cycles/"),
+    ("cpu_core/cycles:P/", "cpu_core/cycles:P/"), ("mem:0x4000:w", "mem:0x4000:w"), ("9p:9p_fid_ref", "9p_fid_ref")])
+def test_perfs_events_keep_their_names(save, label, name):
+    path = save(f"             app   214 [003]    39.993160:    1212775 {label}: \n")
+    assert query(path, "SELECT name FROM ftrace_event") == [(name,)]
+
+
+def test_perfs_source_lines_do_not_end_a_stack(save):
+    path = save("app   214 [003]    39.993160: cycles: \n"
+                "\tffffffffa4c7c5c6 write_msr ([kernel.kallsyms])\n  [kernel.kallsyms][ffffffffa4c7c5c6]\n"
+                "\t            55b6 step\n  step.h:7 (inlined)\n\t            55b6 main (/bin/app)\n  main.c:12\n\n")
+    assert arguments(path) == [{"caller[0]": "write_msr", "caller[1]": "step", "caller[2]": "main"}]
+    assert problems(path) == {}
+
+
+def test_a_marker_may_go_on_with_what_looks_like_a_source_line(save):
+    path = save(trace(marker(1, "B|100|failed at"), "  main.c:12\n", marker(2, "E|100")))
+    assert query(path, "SELECT name FROM slice") == [("failed at\n  main.c:12",)]
+
+
+HWLAT = dict(seqnum=3, duration=12, outer_duration=9, tv_sec=1581527483, tv_nsec=43040033)
+
+
+@pytest.mark.parametrize("text, name, expected", [
+    ("#3     inner/outer(us):   12/9     ts:1581527483.043040033", "hwlat", HWLAT),
+    ("#3     inner/outer(us):   12/9     ts:1581527483.043040033 count:6", "hwlat", HWLAT | {"count": 6}),
+    ("#3     inner/outer(us):   12/9     ts:1581527483.043040033 count:6 nmi-total:4 nmi-count:1", "hwlat",
+     HWLAT | dict(count=6, nmi_total_ts=4, nmi_count=1)),
+    ("#3     inner/outer(us):   12/9     ts:1581527483.043040033 nmi-count:1", "hwlat", HWLAT | {"nmi_count": 1}),
+    ("#1     context    irq timer_latency       932 ns", "timerlat", dict(seqnum=1, context=0, timer_latency=932)),
+    ("#123456 context user-ret timer_latency     11700 ns", "timerlat",
+     dict(seqnum=123456, context=2, timer_latency=11700)),
+    ("1000000        190  99.98100       9     18      0   1007     17      1", "osnoise",
+     dict(runtime=1000000, noise=190, max_sample=9, hw_count=18, nmi_count=0, irq_count=1007, softirq_count=17,
+          thread_count=1)),
+    ("       0:120:R   + [002]    5882: 94:R my task", "wakeup",
+     dict(prev_pid=0, prev_prio=120, prev_state="R", next_cpu=2, next_pid=5882, next_prio=94, next_state="R",
+          next_comm="my task")),
+    ("      15:  0:S ==> [010]       7:120:R app", "context_switch",
+     dict(prev_pid=15, prev_prio=0, prev_state="S", next_cpu=10, next_pid=7, next_prio=120, next_state="R",
+          next_comm="app")),
+    ("# 1f buf: 01 00 ff 00", "raw_data", dict(id=31, buf="01 00 ff 00"))])
+def test_what_a_tracer_prints_without_a_name_has_the_names_of_a_trace_dat(save, text, name, expected):
+    path = save(trace(HEAD + "15: n=1\n", HEAD + text + "\n"))
+    assert query(path, "SELECT name FROM ftrace_event") == [("15",), (name,)]
+    assert arguments(path)[1] == expected
+    assert problems(path) == {}

@@ -237,7 +237,10 @@ static void show_stack(struct text_decoder *decoder, struct arg_visitor visitor,
     struct line line;
     struct aside aside;
     for (; depth < MAX_STACK_FRAMES; depth++) {
-        if (!load_aside(decoder, &below, &line, &aside) || aside.kind != ASIDE_STACK_FRAME)
+        bool is_read = load_aside(decoder, &below, &line, &aside);
+        if (is_read && aside.may_be_source_line)
+            is_read = load_aside(decoder, &below, &line, &aside);
+        if (!is_read || aside.kind != ASIDE_STACK_FRAME)
             return;
         char key[32];
         int size = snprintf(key, sizeof(key), "caller[%d]", depth);

@@ -22,12 +22,19 @@ static bool is_marker_label(struct str label)
     return str_equal(label, STR("0")) || str_starts_with(label, STR("0x")) || find_text(label, STR("+0x"));
 }
 
-/* perf prints "system:name" for a tracepoint, and "name:modifiers" for a sample. */
+/*
+ * perf prints "system:name" for a tracepoint, and "name:modifiers" for a sample. A counter's terms, as in
+ * "cpu_core/cycles:P/", and a breakpoint, as in "mem:0x4000:w", are neither, and stay whole.
+ */
 static void split_perf_label(struct body *body)
 {
     struct str rest = body->label, first = str_split(&rest, ':');
+    if (memchr(first.data, '/', first.size) && memchr(rest.data, '/', rest.size))
+        return;
+    if (str_equal(first, STR("mem")) && str_starts_with(rest, STR("0x")))
+        return;
     size_t modifiers = 0;
-    while (modifiers < rest.size && is_one_of(rest.data[modifiers], "ukhpPGHSDIWeb"))
+    while (modifiers < rest.size && is_one_of(rest.data[modifiers], "ukhpPGHSDIWebRX"))
         modifiers++;
     body->name = first;
     if (modifiers < rest.size) {
@@ -79,6 +86,41 @@ static struct str skip_symbol_details(struct str text)
     uint64_t address;
     const char *end = str_starts_with(text, STR(" <")) ? scan_hex(text.data + 2, &address) : NULL;
     return end && end < text_end(text) && *end == '>' ? str_between(end + 1, text_end(text)) : text;
+}
+
+/* `text` follows the first thread's id, as in "120:R ==> [002] ...". */
+static struct str thread_entry_name(struct str text)
+{
+    enum { STATE_BYTES = 2 };
+    uint64_t priority;
+    text = trim_start(text);
+    if (!take_number(&text, &priority) || !str_starts_with(text, STR(":")))
+        return STR("");
+    text = str_skip(text, STATE_BYTES);
+    if (str_starts_with(text, STR(" ==> [")))
+        return STR("context_switch");
+    return str_starts_with(text, STR("   + [")) ? STR("wakeup") : STR("");
+}
+
+/* The kernel prints what these tracers log without a name. Empty for any other text. */
+static struct str tracer_entry_name(struct str text)
+{
+    enum { OSNOISE_MIN_BYTES = 64 };
+    struct str rest = text;
+    uint64_t number;
+    if (take_prefix(&rest, STR("# ")))
+        return find_text(rest, STR(" buf:")) ? STR("raw_data") : STR("");
+    bool is_numbered = take_prefix(&rest, STR("#"));
+    /* "0: " is the label of a marker in a kernel without symbols. */
+    if (!take_number(&rest, &number) || str_starts_with(text, STR("0: ")))
+        return STR("");
+    if (is_numbered && str_starts_with(trim_start(rest), STR("inner/outer(us): ")))
+        return STR("hwlat");
+    if (is_numbered)
+        return find_text(rest, STR(" timer_latency ")) ? STR("timerlat") : STR("");
+    if (take_prefix(&rest, STR(":")))
+        return thread_entry_name(rest);
+    return rest.size >= OSNOISE_MIN_BYTES && strspn(rest.data, "0123456789 .") >= rest.size ? STR("osnoise") : STR("");
 }
 
 static bool parse_unlabelled(struct str word, struct str text, struct body *body)
@@ -135,6 +177,9 @@ bool body_parse(struct str text, enum layout layout, struct body *body)
     struct str word = str_between(text.data, find_byte(text.data, find_byte(text.data, end, ' '), '('));
     if (word.size > EVENT_NAME_MAX_BYTES)
         return false;
+    struct str tracer = layout == LAYOUT_PERF ? STR("") : tracer_entry_name(text);
+    if (tracer.size)
+        return set_form(body, BODY_EVENT, tracer, text);
     if (ends_with(word, STR(":")) && *text_end(word) != '(')
         return parse_labelled((struct str){word.data, word.size - 1}, str_skip(text, word.size - 1), layout, body);
     return layout != LAYOUT_PERF && parse_unlabelled(word, text, body);
@@ -235,6 +280,18 @@ static bool parse_stack_frame(struct str line, struct aside *aside)
     return true;
 }
 
+/* perf's `srcline` field: two spaces, then "file:line" or "object[address]". */
+static bool is_source_line(struct str line)
+{
+    if (!take_prefix(&line, STR("  ")))
+        return false;
+    struct str place = str_split(&line, ' ');
+    const char *colon = memrchr(place.data, ':', place.size);
+    uint64_t number;
+    return (line.size == 0 || str_equal(line, STR("(inlined)"))) &&
+           (ends_with(place, STR("]")) || (colon && scan_decimal(colon + 1, &number) == text_end(place)));
+}
+
 static bool is_tool_remark(struct str line)
 {
     uint64_t number;
@@ -267,5 +324,6 @@ struct aside aside_parse(struct str line)
 {
     struct aside aside = {0};
     aside.kind = classify(line, &aside);
+    aside.may_be_source_line = aside.kind == ASIDE_PROSE && is_source_line(line);
     return aside;
 }

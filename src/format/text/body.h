@@ -54,8 +54,9 @@ enum aside_kind {
 struct aside {
     enum aside_kind kind;
     uint16_t cpu;
-    uint64_t count;   /* of lost events; 0 if the line does not say */
-    struct str frame; /* the function */
+    uint64_t count;          /* of lost events; 0 if the line does not say */
+    struct str frame;        /* the function */
+    bool may_be_source_line; /* prose that looks like what perf prints below an address */
 };
 
 /* For a line that line_head_parse() refused. */

@@ -182,6 +182,55 @@ static bool drop_bare_cpu(struct str *text, struct columns *columns)
     return true;
 }
 
+/* Drops the last word if it has none but these bytes. */
+static bool drop_word_of(struct str *text, const char *bytes)
+{
+    struct str before = *text, word = drop_word(&before);
+    bool found = word.size && strspn(word.data, bytes) >= word.size;
+    if (found)
+        *text = before;
+    return found;
+}
+
+/* With -L, perf pads the CPU to three bytes. Padding alone tells it from a thread's id, which has five or more. */
+static void drop_perf_latency_cpu(struct str *text, struct columns *columns)
+{
+    enum { CPU_WIDTH = 3, ID_WIDTH = 5 };
+    struct str with_ids = *text;
+    uint64_t cpu;
+    size_t digits = drop_number(&with_ids, &cpu);
+    if (digits == 0 || digits > CPU_WIDTH)
+        return;
+    with_ids = trim_end(with_ids);
+    struct str name = with_ids;
+    if (!drop_word_of(&name, "0123456789/-"))
+        return;
+    /* After a pid, the tid is padded on its right. */
+    bool has_pid = memchr(text_end(name), '/', with_ids.size - name.size);
+    if (has_pid ||
+        (text->size - with_ids.size == 1 + CPU_WIDTH && (!name.size || with_ids.size - name.size > ID_WIDTH))) {
+        columns->cpu = (uint16_t)cpu;
+        *text = with_ids;
+    }
+}
+
+/* Any of perf's lines that does not end its columns with a CPU in brackets. */
+static bool parse_other_perf_columns(struct str text, struct columns *columns)
+{
+    /* The fields `tod`, as in "2020-08-05 10:15:00.123456", and `misc`. */
+    struct str dated = text;
+    if (drop_word_of(&dated, "0123456789:.") && memchr(text_end(dated), ':', text.size - dated.size) &&
+        drop_word_of(&dated, "0123456789-"))
+        text = dated;
+    drop_word_of(&text, "KUHGgMESp");
+    /* A record that names no CPU has -1. */
+    if (ends_with(text, STR(" [-01]")))
+        drop_word(&text);
+    else if (!drop_cpu(&text, columns))
+        drop_perf_latency_cpu(&text, columns);
+    return parse_perf_thread(text, columns);
+}
+
 bool columns_parse(struct str text, struct columns *columns)
 {
     *columns = (struct columns){.comm = {text.data, 0}, .flags = FLAGS_UNKNOWN};
@@ -204,7 +253,7 @@ bool columns_parse(struct str text, struct columns *columns)
         columns->flags = parse_flags(word);
         return parse_ftrace_thread(before, columns);
     }
-    return parse_perf_thread(text, columns);
+    return parse_other_perf_columns(text, columns);
 }
 
 static int64_t scale_time(uint64_t count, uint64_t unit_ns, uint64_t more_ns)

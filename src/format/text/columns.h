@@ -4,7 +4,7 @@
  *     comm-tid (tgid) [cpu] flags 12.345678:    the kernel and trace-cmd; tgid and flags are optional
  *     comm-tid cpuflags 345678us+:              latency format
  *     comm-tid [cpu]-0xflags 12.345678:         trace-cmd's raw format; with -l, the CPU has no brackets
- *     comm pid/tid [cpu] 12.345678:             perf; comm, pid and cpu are optional
+ *     comm pid/tid [cpu] 12.345678:             perf; comm, pid and cpu are optional. With -L, cpu has no brackets
  *
  * Latency format with the `verbose` option has columns of its own; see parse_verbose().
  *

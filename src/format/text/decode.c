@@ -184,6 +184,8 @@ static void read_aside(struct run *run, const struct line *line)
         return;
     }
     run->marker_is_open = false;
+    if (aside.may_be_source_line)
+        return;
     if (aside.kind == ASIDE_LOST) {
         struct waiting_notice *notice = wait_for_cpu(run, aside.cpu);
         notice->lost = true;

@@ -98,7 +98,9 @@ static ALWAYS_INLINE bool parse_body(struct text_decoder *decoder, const struct 
         return false;
     *label = learn_label(decoder, &body);
     *text = body.text;
-    if (memo && body.label.data == word.data && body.label.size == word.size - 1) {
+    /* After a number, the rest of the line may show it to be a thread's id. */
+    bool tells_all = !is_digit(*begin) || label->form == BODY_MARKER || parsed->columns.layout == LAYOUT_PERF;
+    if (memo && tells_all && body.label.data == word.data && body.label.size == word.size - 1) {
         memo->known = *label;
         memcpy(memo->key, key, sizeof(key));
     }
