@@ -153,6 +153,33 @@ def test_work_in_a_soft_interrupt_is_the_cpus_and_does_not_end_the_workers(save)
     assert problems(path) == {}
 
 
+def test_without_flags_the_soft_interrupts_own_events_tell_its_work(save):
+    def perf(us, name, text, tid=100):
+        return f"{'kworker/0:1':>16} {tid:5} [000]     0.{us:06}: {name}: {text}\n"
+
+    def item(us, edge, address, name, **thread):
+        return perf(us, f"workqueue:workqueue_execute_{edge}", f"work struct {address:#x}: function {name}", **thread)
+
+    # PREEMPT_RT lets another worker in before the soft interrupt is over.
+    path = save(item(1, "start", 16, "commit_work") + perf(2, "irq:softirq_entry", "vec=6 [action=TASKLET]") +
+                item(3, "start", 32, "usb_bh") + item(4, "start", 48, "flush", tid=101) +
+                item(5, "end", 48, "flush", tid=101) + item(6, "end", 32, "usb_bh") +
+                perf(7, "irq:softirq_exit", "vec=6 [action=TASKLET]") + item(9, "end", 16, "commit_work"))
+    assert query(path, ON_TRACKS) == [(None, "commit_work", 1, 8, 0), ("SoftIrq Cpu 0", "TASKLET", 2, 5, 0),
+                                      ("SoftIrq Cpu 0", "usb_bh", 3, 3, 1), (None, "flush", 4, 1, 0)]
+    assert problems(path) == {}
+
+
+@pytest.mark.parametrize("gap, slices", [("", [(1, 7, 0), (2, 1, 1), (4, 2, 1)]),
+                                         (LOST, [(1, -1, 0), (2, 1, 0), (4, -1, 0)])])
+def test_the_work_left_on_a_cpu_that_went_offline_nests_in_the_item_that_drains_it(save, gap, slices):
+    idle, drain = {"comm": "<idle>", "tid": 0}, "work struct 0000000000000008: function drain_dead_softirq_workfn"
+    path = save(trace(line(1, "workqueue_execute_start", drain, **idle), bottom_half(2, "start", 16, **idle),
+                      bottom_half(3, "end", 16, **idle), bottom_half(4, "start", 32, **idle), gap,
+                      bottom_half(6, "end", 32, **idle), line(8, "workqueue_execute_end", drain, **idle)))
+    assert [row[2:] for row in query(path, ON_TRACKS)] == slices
+
+
 def test_work_on_two_idle_cpus_stays_apart_and_a_gap_ends_only_its_own(save):
     first, second = ({"comm": "<idle>", "tid": 0, "cpu": cpu} for cpu in (0, 1))
     path = save(trace(bottom_half(1, "start", 16, **first), bottom_half(2, "start", 32, **second), LOST,

@@ -61,6 +61,7 @@ struct machine {
     struct string_cache *names;
     struct table *event_threads;
     struct thread_slices *thread_slices; /* set when its model starts */
+    struct interrupts *interrupts;       /* likewise */
     VECTOR(struct cpu_record) cpus;
     VECTOR(struct cpu_description) cpu_descriptions;
     struct map left_at;      /* by file and CPU: an index in `left_ts` */

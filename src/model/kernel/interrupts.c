@@ -17,6 +17,7 @@ enum { VECTOR_COUNT = COUNT_OF(vector_names) };
 
 struct running {
     bool is_open;
+    uint32_t utid;
     int64_t number;
     slice_handle slice;
 };
@@ -59,6 +60,17 @@ static uint32_t track_of(struct interrupts *interrupts, enum level level, uint32
     return cached->track;
 }
 
+bool interrupts_in_tasklets(struct machine *machine, const struct kernel_event *event)
+{
+    enum { VECTOR_HI = 0, VECTOR_TASKLET = 6 };
+    const struct cached_track *cached = &vector_at(&machine->interrupts->cpus, event->cpu)->of[SOFT];
+    if (cached->file_plus_1 != machine->file + 1)
+        return false;
+    const struct running *running = &machine->interrupts->running.items[track_slot(machine, cached->track)];
+    return running->is_open && running->utid == event->utid &&
+           (running->number == VECTOR_HI || running->number == VECTOR_TASKLET);
+}
+
 static void abandon(struct interrupts *interrupts, uint32_t track)
 {
     struct running *running = &interrupts->running.items[track_slot(interrupts->machine, track)];
@@ -75,7 +87,7 @@ static void enter(struct interrupts *interrupts, enum level level, const struct 
     abandon(interrupts, track);
     struct slice_mark mark = {event->ts, track, name, interrupts->category};
     interrupts->running.items[track_slot(interrupts->machine, track)] =
-        (struct running){true, event_int(event, NUMBER), slices_begin(interrupts->machine->slices, &mark)};
+        (struct running){true, event->utid, event_int(event, NUMBER), slices_begin(interrupts->machine->slices, &mark)};
 }
 
 static void leave(struct interrupts *interrupts, enum level level, const struct kernel_event *event, int64_t args)
@@ -170,6 +182,7 @@ static void start(void *model, struct machine *machine)
     };
     struct interrupts *interrupts = model;
     interrupts->machine = machine;
+    machine->interrupts = interrupts;
     interrupts->category = store_intern(machine->store, "irq");
     for (size_t vector = 0; vector < VECTOR_COUNT; vector++)
         interrupts->vectors[vector] = store_intern(machine->store, vector_names[vector]);

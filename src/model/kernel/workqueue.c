@@ -16,8 +16,10 @@ struct work {
 struct workqueue {
     struct machine *machine;
     string_id category, unnamed;
-    VECTOR(struct work) running;             /* by track_slot() */
-    VECTOR(int64_t) cpu_args;                /* each made at its first use, and shared */
+    string_id drain;             /* the one function that runs other items: those left on a CPU that went offline */
+    VECTOR(struct work) drains;  /* by track_slot(), while such an item runs */
+    VECTOR(struct work) running; /* by track_slot() */
+    VECTOR(int64_t) cpu_args;    /* each made at its first use, and shared */
     VECTOR(struct cached_track) soft_tracks; /* by CPU */
 };
 
@@ -38,16 +40,17 @@ static int64_t cpu_args(struct workqueue *queue, uint16_t cpu)
     return *set;
 }
 
-/* The idle thread is no worker, which tells even where the format has no flags. */
-static bool is_in_softirq(const struct kernel_event *event)
+/* The idle thread is no worker. Perfetto's protobuf and perf's text have no flags. */
+static bool is_in_softirq(struct workqueue *queue, const struct kernel_event *event)
 {
-    return event->tid == 0 || (event->flags != FLAGS_UNKNOWN && event->flags & FLAG_SOFTIRQ);
+    return event->tid == 0 || (event->flags == FLAGS_UNKNOWN ? interrupts_in_tasklets(queue->machine, event)
+                                                             : event->flags & FLAG_SOFTIRQ);
 }
 
-static uint32_t track_of(struct workqueue *queue, const struct kernel_event *event)
+static uint32_t track_of(struct workqueue *queue, const struct kernel_event *event, bool in_softirq)
 {
     struct machine *machine = queue->machine;
-    if (likely(!is_in_softirq(event)))
+    if (likely(!in_softirq))
         return thread_slices_track(machine->thread_slices, event->utid);
     struct cached_track *cached = vector_at(&queue->soft_tracks, event->cpu);
     if (cached->file_plus_1 != machine->file + 1)
@@ -72,23 +75,35 @@ static void abandon(struct workqueue *queue, uint32_t track, bool in_softirq)
     work->name = STRING_NONE;
 }
 
+static void resume_drain(struct workqueue *queue, uint32_t track)
+{
+    struct work *drain = vector_at(&queue->drains, track_slot(queue->machine, track));
+    *work_on(queue, track) = *drain;
+    drain->name = STRING_NONE;
+}
+
 static void on_start(void *model, const struct kernel_event *event)
 {
     struct workqueue *queue = model;
     struct machine *machine = queue->machine;
-    uint32_t track = track_of(queue, event);
-    abandon(queue, track, is_in_softirq(event));
+    bool in_softirq = is_in_softirq(queue, event);
+    uint32_t track = track_of(queue, event, in_softirq);
+    if (unlikely(work_on(queue, track)->name == queue->drain) && in_softirq)
+        *vector_at(&queue->drains, track_slot(machine, track)) = *work_on(queue, track);
+    else
+        abandon(queue, track, in_softirq);
     string_id name = event_has(event, FUNCTION) ? event_name(event, FUNCTION) : queue->unnamed;
     struct slice_mark mark = {event->ts, track, name, queue->category, cpu_args(queue, event->cpu)};
-    slice_handle slice = is_in_softirq(event) ? slices_begin(machine->slices, &mark)
-                                              : thread_slices_begin(machine->thread_slices, &mark);
+    slice_handle slice =
+        in_softirq ? slices_begin(machine->slices, &mark) : thread_slices_begin(machine->thread_slices, &mark);
     *work_on(queue, track) = (struct work){event_u64(event, WORK), slice, name};
 }
 
 static void on_end(void *model, const struct kernel_event *event)
 {
     struct workqueue *queue = model;
-    uint32_t track = track_of(queue, event);
+    bool in_softirq = is_in_softirq(queue, event);
+    uint32_t track = track_of(queue, event, in_softirq);
     struct work *work = work_on(queue, track);
     struct slice_mark mark = {event->ts, track, work->name};
 
@@ -97,12 +112,14 @@ static void on_end(void *model, const struct kernel_event *event)
     if (work->name == STRING_NONE)
         problems_add(queue->machine->problems, PROBLEM_END_WITHOUT_BEGIN, 1, event->ts);
     else if (is_another)
-        abandon(queue, track, is_in_softirq(event));
-    else if (is_in_softirq(event))
+        abandon(queue, track, in_softirq);
+    else if (in_softirq)
         slices_end(queue->machine->slices, &mark);
     else
         thread_slices_end(queue->machine->thread_slices, &mark);
     work->name = STRING_NONE;
+    if (in_softirq)
+        resume_drain(queue, track);
 }
 
 /* As for the soft interrupt around it, an end after the gap would most likely be that of a later run. */
@@ -110,8 +127,11 @@ static void on_lost(void *model, const struct kernel_event *event)
 {
     struct workqueue *queue = model;
     const struct cached_track *cached = vector_at(&queue->soft_tracks, event->cpu);
-    if (cached->file_plus_1 == queue->machine->file + 1)
-        abandon(queue, cached->track, true);
+    if (cached->file_plus_1 != queue->machine->file + 1)
+        return;
+    abandon(queue, cached->track, true);
+    resume_drain(queue, cached->track);
+    abandon(queue, cached->track, true);
 }
 
 static void start(void *model, struct machine *machine)
@@ -120,6 +140,7 @@ static void start(void *model, struct machine *machine)
         {&execute_start, on_start}, {&execute_end, on_end}, {&notice_lost, on_lost}};
     struct workqueue *queue = model;
     queue->machine = machine;
+    queue->drain = store_intern(machine->store, "drain_dead_softirq_workfn");
     queue->category = store_intern(machine->store, "workqueue");
     queue->unnamed = store_intern(machine->store, "[unknown function]");
     machine_subscribe(machine, subscriptions, COUNT_OF(subscriptions), model);
@@ -128,6 +149,7 @@ static void start(void *model, struct machine *machine)
 static void release(void *model)
 {
     vector_free(&((struct workqueue *)model)->running);
+    vector_free(&((struct workqueue *)model)->drains);
     vector_free(&((struct workqueue *)model)->cpu_args);
     vector_free(&((struct workqueue *)model)->soft_tracks);
 }
