@@ -57,6 +57,11 @@ def test_arguments_are_right_after_memory_ran_out_in_reading_them(save, name):
     assert starve("allocation", 1, save(samples()[name]), "query", "SELECT group_concat(key) FROM args")[1] > 0
 
 
+def test_an_explanation_is_right_after_memory_ran_out_in_indexing_for_it(save):
+    sql = "SELECT group_concat(description) FROM gpu_job j, why_job(j.id)"
+    assert starve("allocation", 1, save(samples()["text"]), "query", sql)[1] > 0
+
+
 def test_opening_a_session_survives_a_failed_allocation(save):
     assert starve("allocation", EVERY, save(samples()["text"]), "session", SQL)[1] > 0
 

@@ -64,6 +64,7 @@ library_sources += files(
   'why/engine_turns.c',
   'why/explain_job.c',
   'why/explain_thread.c',
+  'why/explainer.c',
   'why/explanation.c',
   'why/frame.c',
   'why/host_summary.c',

@@ -24,10 +24,6 @@ void sheet_explain(struct sheet *sheet, struct subject subject)
     struct error error;
     pthread_mutex_lock(&timeline->explainer_lock);
     bool found = error_guard(find_answer, &(struct question){sheet, subject}, &error);
-    if (!found) {
-        explainer_free(&timeline->explainer); /* An index may be half made. */
-        timeline->explainer = (struct explainer){.store = timeline->store};
-    }
     pthread_mutex_unlock(&timeline->explainer_lock);
     if (!found)
         error_raise("%s", error.message);

@@ -33,10 +33,12 @@ void answer_explain(struct answer *answer, struct explainer *explainer, struct s
     answer->subject = subject;
     answer->first_share = NO_SHARE;
     owners_init(&answer->owners, answer->store);
+    explainer_begin(explainer);
     if (subject.kind == SUBJECT_JOB)
         explain_job(explainer, subject.id, explanation);
     else
         explain_frame(explainer, subject.id, explanation);
+    explainer_end(explainer);
     answer->latency_ns = explanation->parts.count ? time_between(explanation->start, explanation->end) : 0;
 }
 

@@ -3,14 +3,6 @@
 #include "analysis/why/job_stages.h"
 #include "analysis/why/thread_states.h"
 
-void explainer_free(struct explainer *explainer)
-{
-    job_index_free(explainer->jobs);
-    thread_index_free(explainer->threads);
-    explainer->jobs = NULL;
-    explainer->threads = NULL;
-}
-
 void explain_wake_up(struct explainer *explainer, struct part part, struct explanation *explanation)
 {
     struct thread_index *threads = explainer_threads(explainer);

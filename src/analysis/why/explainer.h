@@ -8,9 +8,15 @@ struct explainer {
     struct store *store;
     struct job_index *jobs;
     struct thread_index *threads;
+    bool is_at_work;
 };
 
+/* Leaves it ready for use. */
 void explainer_free(struct explainer *explainer);
+
+/* Around each explanation. One that raised may have left an index half made, so the next starts afresh. */
+void explainer_begin(struct explainer *explainer);
+void explainer_end(struct explainer *explainer);
 
 /* Each of these fills an empty explanation. */
 
