@@ -222,7 +222,7 @@ def frame(fields):
 
 
 def test_format_1_opens(save):
-    """Written field by field as docs/formats/export-frame.md has it. Users keep such files."""
+    """Written field by field as docs/formats/export.md has it. Users keep such files."""
     spare = 1 << 22
     trace = save(frame({1: 1, 3: 0}) + frame({6: {1: "old.dat", 3: 50, 4: 900, 5: 80, 29: 0}}) +
                  frame({7: {1: "system_release", 3: "6.1.0"}}) + frame({9: {1: 400, 2: 100, 3: 0, 4: 7}}) +

@@ -216,6 +216,7 @@ def test_the_manuals_examples_print_what_it_shows(tmp_path, monkeypatch, capsys)
     """Each `print(...)  # text` must print that text."""
     monkeypatch.chdir(tmp_path)
     subprocess.run([sys.executable, "-B", ROOT / "demo/make_sample.py", "demo.txt"], check=True)
-    code = "".join(re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/python.md").read_text()))
+    page, _ = (ROOT / "docs/python.md").read_text().split("## Many traces")  # the rest is test_python_fleet.py's
+    code = "".join(re.findall(r"(?s)```python\n(.*?)```", page))
     exec(code, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"(?m)print\(.*\) +# (.*)", code) != []

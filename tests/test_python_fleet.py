@@ -280,6 +280,7 @@ def test_the_manuals_examples_run(tmp_path, cluster, monkeypatch):
             archive.write(path, path.name)
     monkeypatch.chdir(tmp_path)
     names = {}
-    for example in re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/fleets.md").read_text()):
+    _, section = (ROOT / "docs/python.md").read_text().split("## Many traces")
+    for example in re.findall(r"(?s)```python\n(.*?)```", section):
         exec(example, names)
     assert rows(names["jobs"]) == rows(names["remote"]) == [("a.pftrace", 1, JOB_NS), ("b.pftrace", 2, JOB_NS)]

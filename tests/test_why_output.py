@@ -212,7 +212,7 @@ def test_the_demos_story_fits_two_screens_and_finds_the_shader(demo):
 
 
 def test_the_walk_through_shows_what_its_commands_print(demo):
-    page = (ROOT / "docs/stutter.md").read_text()
+    page = (ROOT / "docs/why.md").read_text()
     steps = re.findall(r"^    \$ fenceline (.*)\n((?:    (?!\$).*\n|\n)*)", page, re.M)
     assert len(steps) >= 3
     for command, shown in steps:

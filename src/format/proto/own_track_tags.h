@@ -1,7 +1,7 @@
 /*
  * The message in FIELD_OWN_TRACKS. It stands first in its packet and takes the packet over: loading reads from the
  * Perfetto message beside it only what a field here points to, so an empty one makes a packet Perfetto's alone.
- * docs/export.md has the schema. Never change what a number means.
+ * docs/formats/export.md has the schema. Never change what a number means.
  */
 #pragma once
 

@@ -1,7 +1,7 @@
 /*
  * The records in which Fenceline's export keeps the GPU tables, for its writer and its reader. A packet's field
  * FIELD_OWN_GPU holds a batch of them. Users keep these files: never change what a number means.
- * docs/formats/export-gpu.md lists them.
+ * docs/formats/export.md lists them.
  */
 #pragma once
 
