@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <time.h>
 
 #include "base/memory.h"
 
@@ -16,9 +17,10 @@ struct worker {
 struct workers {
     pthread_mutex_t lock;
     pthread_cond_t submitted, finished;
+    atomic_uint submissions, finishes; /* For those who watch without the lock. */
     struct job *first, *last;
     unsigned running, count;
-    bool stopping;
+    bool stopping, is_watched;
     struct worker threads[MAX_THREADS]; /* The first stands for the owner. */
 };
 
@@ -46,7 +48,53 @@ static void run_first(struct workers *workers, unsigned worker)
     pthread_mutex_lock(&workers->lock);
     job->state = done ? JOB_IDLE : JOB_FAILED;
     workers->running--;
+    atomic_fetch_add_explicit(&workers->finishes, 1, memory_order_relaxed);
     pthread_cond_signal(&workers->finished);
+}
+
+static int64_t now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+/*
+ * Waking a thread that sleeps takes nearly as long as a short job, most of all in a virtual machine, so a thread first
+ * watches the count for a moment. False if that did not change. Called, and returns, with the lock held.
+ */
+static bool watch(struct workers *workers, const atomic_uint *count)
+{
+    enum { WATCH_NS = 200000 };
+    unsigned seen = atomic_load_explicit(count, memory_order_relaxed);
+    pthread_mutex_unlock(&workers->lock);
+    for (int64_t until = now_ns() + WATCH_NS; atomic_load_explicit(count, memory_order_relaxed) == seen;) {
+        if (now_ns() > until)
+            break;
+    }
+    pthread_mutex_lock(&workers->lock);
+    return atomic_load_explicit(count, memory_order_relaxed) != seen;
+}
+
+/* One worker watches at a time, and the others sleep. */
+static void wait_for_work(struct workers *workers)
+{
+    bool has_news = false;
+    if (!workers->is_watched) {
+        workers->is_watched = true;
+        has_news = watch(workers, &workers->submissions);
+        workers->is_watched = false;
+    }
+    if (!has_news)
+        pthread_cond_wait(&workers->submitted, &workers->lock);
+}
+
+/* Releases the lock. */
+static void announce(struct workers *workers)
+{
+    atomic_fetch_add_explicit(&workers->submissions, 1, memory_order_relaxed);
+    pthread_mutex_unlock(&workers->lock);
+    pthread_cond_signal(&workers->submitted);
 }
 
 static void *work(void *argument)
@@ -58,7 +106,7 @@ static void *work(void *argument)
         if (workers->first)
             run_first(workers, (unsigned)(self - workers->threads));
         else
-            pthread_cond_wait(&workers->submitted, &workers->lock);
+            wait_for_work(workers);
     }
     pthread_mutex_unlock(&workers->lock);
     return NULL;
@@ -78,7 +126,7 @@ unsigned threads_wanted(unsigned threads)
 struct workers *workers_new(unsigned threads)
 {
     struct workers *workers = NEW(struct workers);
-    pthread_mutex_init(&workers->lock, NULL);
+    workers->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP; /* A watcher comes while it is still held. */
     pthread_cond_init(&workers->submitted, NULL);
     pthread_cond_init(&workers->finished, NULL);
 
@@ -113,8 +161,7 @@ void workers_submit(struct workers *workers, struct job *job)
     job->state = JOB_PENDING;
     *(workers->first ? &workers->last->next : &workers->first) = job;
     workers->last = job;
-    pthread_mutex_unlock(&workers->lock);
-    pthread_cond_signal(&workers->submitted);
+    announce(workers);
 }
 
 void workers_submit_first(struct workers *workers, struct job *job)
@@ -124,8 +171,7 @@ void workers_submit_first(struct workers *workers, struct job *job)
     job->state = JOB_PENDING;
     workers->last = workers->first ? workers->last : job;
     workers->first = job;
-    pthread_mutex_unlock(&workers->lock);
-    pthread_cond_signal(&workers->submitted);
+    announce(workers);
 }
 
 static bool wait_for(struct workers *workers, const struct job *job)
@@ -134,7 +180,7 @@ static bool wait_for(struct workers *workers, const struct job *job)
     while (job->state == JOB_PENDING) {
         if (workers->first)
             run_first(workers, 0);
-        else
+        else if (!watch(workers, &workers->finishes))
             pthread_cond_wait(&workers->finished, &workers->lock);
     }
     pthread_mutex_unlock(&workers->lock);
@@ -202,7 +248,7 @@ void workers_free(struct workers *workers)
         return;
     pthread_mutex_lock(&workers->lock);
     workers->stopping = true;
-    pthread_mutex_unlock(&workers->lock);
+    announce(workers);
     pthread_cond_broadcast(&workers->submitted);
     for (unsigned i = 1; i < workers->count; i++)
         pthread_join(workers->threads[i].thread, NULL);
