@@ -11,6 +11,8 @@ import sys
 
 import pytest
 from harness import RELEASE, run
+from writers.ftrace import line, marker, switch, trace
+from writers.gpu import NewJob
 from writers.samples import samples
 
 EVERY = int(os.environ.get("STARVE_EVERY", 16))
@@ -60,6 +62,14 @@ def test_arguments_are_right_after_memory_ran_out_in_reading_them(save, name):
 def test_an_explanation_is_right_after_memory_ran_out_in_indexing_for_it(save):
     sql = "SELECT group_concat(description) FROM gpu_job j, why_job(j.id)"
     assert starve("allocation", 1, save(samples()["text"]), "query", sql)[1] > 0
+
+
+@pytest.mark.parametrize("step", ["report", "why"])
+def test_a_failed_analysis_frees_what_it_held_for_every_job_and_frame(save, step):
+    frames = (switch(us, ("app", 99), ("app", 100)) + NewJob(us // 100).whole(us + 1, us + 5, us + 50)
+              + marker(us + 60, "eglSwapBuffers", tid=100, tgid=100) + switch(us + 70, ("app", 100), ("app", 99))
+              + line(us + 80, "drm_vblank_event", f"crtc=0, seq={us // 100}") for us in range(100, 600_000, 100))
+    assert starve("allocation", max(EVERY // 4, 1), save(trace(*frames)), step)[1] > 0
 
 
 def test_opening_a_session_survives_a_failed_allocation(save):

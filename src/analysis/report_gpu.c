@@ -1,5 +1,6 @@
 /* The GPUs' part of the report: engines, their jobs, and the processes that those ran for. */
 #include "analysis/report.h"
+#include "base/cleanup.h"
 #include "base/sort.h"
 
 #define NO_ROW UINT32_MAX
@@ -25,6 +26,8 @@ struct gpu_pass {
     int64_t *values;  /* to sort picked jobs, or runs, by */
     uint32_t *picked; /* for each of the values, its job's user */
     uint32_t picked_count;
+    int64_t *ends;    /* of the picked phases */
+    uint32_t *by_end; /* the runs */
     struct clocks *clocks;
 };
 
@@ -181,7 +184,7 @@ enum phase { PHASE_QUEUED, PHASE_RUNNABLE };
 static void add_phase(struct gpu_pass *pass, enum phase phase)
 {
     struct report *report = pass->report;
-    int64_t *ends = memory_resize(NULL, pass->jobs->row_count, sizeof(*ends));
+    int64_t *ends = pass->ends = memory_resize(NULL, pass->jobs->row_count, sizeof(*ends));
     struct scan scan = {pass->jobs, 3, {JOB_READY_TS, JOB_SUBMIT_TS, phase == PHASE_QUEUED ? JOB_QUEUED_TS : JOB_TS}};
     for (pass->picked_count = 0; scan_next(&scan);) {
         for (uint32_t i = 0; i < scan.count; i++) {
@@ -202,6 +205,7 @@ static void add_phase(struct gpu_pass *pass, enum phase phase)
     }
     free(order);
     free(ends);
+    pass->ends = NULL;
 }
 
 /* Some drivers log waits with events of their own, so one's waits do not show that another's were recorded. */
@@ -313,7 +317,7 @@ static void add_runs(struct gpu_pass *pass)
     uint32_t ends = pass->clocks->any_known ? pass->runs->row_count : 0, ended = 0;
     for (uint32_t row = 0; row < ends; row++)
         pass->values[row] = read_run(pass, row).end;
-    uint32_t *by_end = sort_indexes(pass->values, ends);
+    const uint32_t *by_end = pass->by_end = sort_indexes(pass->values, ends);
     struct scan scan = {pass->runs, 4, {RUN_JOB_ID, RUN_TS, RUN_DUR, RUN_ENGINE_ID}};
     while (scan_next(&scan)) {
         for (uint32_t i = 0; i < scan.count; i++) {
@@ -324,7 +328,6 @@ static void add_runs(struct gpu_pass *pass)
     }
     while (ended < ends)
         end_run(pass, read_run(pass, by_end[ended++]));
-    free(by_end);
 
     clocks_finish(pass->clocks);
     vector_each(gpu, &pass->report->gpus) {
@@ -360,32 +363,45 @@ static void finish_shares(struct report *report)
     }
 }
 
+static void run_pass(void *context)
+{
+    struct gpu_pass *pass = context;
+    struct report *report = pass->report;
+    pass->keys = NEW_ARRAY(struct job_key, pass->jobs->row_count);
+    pass->picked = NEW_ARRAY(uint32_t, pass->jobs->row_count);
+    pass->values = NEW_ARRAY(int64_t, max_u64(pass->jobs->row_count, pass->runs->row_count));
+    pass->clocks = clocks_new(report, DEVICE_GPU);
+    report->has_jobs = pass->jobs->row_count > 0;
+    report->has_runs = pass->runs->row_count > 0;
+    report->has_gpu_clock = pass->clocks->any_known;
+
+    count_jobs(pass);
+    add_distributions(pass, MEASURE_DURATION);
+    add_distributions(pass, MEASURE_LATENCY);
+    add_phase(pass, PHASE_QUEUED);
+    add_phase(pass, PHASE_RUNNABLE);
+    add_waits(pass);
+    add_runs(pass);
+    finish_shares(report);
+}
+
+static void release_pass(void *context)
+{
+    struct gpu_pass *pass = context;
+    if (pass->clocks)
+        clocks_free(pass->clocks);
+    map_free(&pass->user_of);
+    vector_free(&pass->users);
+    free(pass->values);
+    free(pass->picked);
+    free(pass->keys);
+    free(pass->ends);
+    free(pass->by_end);
+}
+
 void report_add_gpus(struct report *report)
 {
     struct gpu_pass pass = {report, store_table(report->store, TABLE_GPU_JOB),
                             store_table(report->store, TABLE_GPU_JOB_RUN)};
-    vector_push(&pass.users, (struct user){NO_ROW, NO_OWNER, NO_ROW, NO_ROW}); /* what a zeroed key names */
-    pass.keys = NEW_ARRAY(struct job_key, pass.jobs->row_count);
-    pass.picked = NEW_ARRAY(uint32_t, pass.jobs->row_count);
-    pass.values = NEW_ARRAY(int64_t, max_u64(pass.jobs->row_count, pass.runs->row_count));
-    pass.clocks = clocks_new(report, DEVICE_GPU);
-    report->has_jobs = pass.jobs->row_count > 0;
-    report->has_runs = pass.runs->row_count > 0;
-    report->has_gpu_clock = pass.clocks->any_known;
-
-    count_jobs(&pass);
-    add_distributions(&pass, MEASURE_DURATION);
-    add_distributions(&pass, MEASURE_LATENCY);
-    add_phase(&pass, PHASE_QUEUED);
-    add_phase(&pass, PHASE_RUNNABLE);
-    add_waits(&pass);
-    add_runs(&pass);
-    finish_shares(report);
-
-    clocks_free(pass.clocks);
-    map_free(&pass.user_of);
-    vector_free(&pass.users);
-    free(pass.values);
-    free(pass.picked);
-    free(pass.keys);
+    with_cleanup(run_pass, release_pass, &pass);
 }

@@ -1,5 +1,6 @@
 /* Keeps a process's frames from being counted twice, from two sources. */
 #include "analysis/frames/finder.h"
+#include "base/cleanup.h"
 #include "base/sort.h"
 
 struct extent {
@@ -19,6 +20,8 @@ struct choice {
     VECTOR(struct series) series;
     VECTOR(struct extent) claims; /* the frames kept so far of a process, or of a thread */
     struct map claim_by_key;
+    int64_t *starts; /* by frame */
+    uint32_t *order;
 };
 
 enum claim_kind { BY_PROCESS, BY_THREAD, BY_USER };
@@ -97,10 +100,10 @@ static void keep_in_order(struct choice *choice)
 {
     struct frame_finder *finder = choice->finder;
     size_t count = finder->frames.count;
-    int64_t *starts = NEW_ARRAY(int64_t, count);
+    int64_t *starts = choice->starts = NEW_ARRAY(int64_t, count);
     for (size_t i = 0; i < count; i++)
         starts[i] = finder->frames.items[i].ts;
-    uint32_t *order = sort_indexes(starts, count);
+    const uint32_t *order = choice->order = sort_indexes(starts, count);
     struct found_frame *found = finder->frames.items, *kept = NEW_ARRAY(struct found_frame, count);
     finder->frames.items = kept;
     finder->frames.capacity = count;
@@ -110,20 +113,29 @@ static void keep_in_order(struct choice *choice)
             kept[finder->frames.count++] = found[order[i]];
     }
     free(found);
-    free(order);
-    free(starts);
+}
+
+static void choose(void *context)
+{
+    struct choice *choice = context;
+    find_series(choice);
+    for (int rank = 0; rank < RANK_COUNT; rank++)
+        choose_rank(choice, rank);
+    keep_in_order(choice);
+}
+
+static void release(void *context)
+{
+    struct choice *choice = context;
+    vector_free(&choice->series);
+    vector_free(&choice->claims);
+    map_free(&choice->claim_by_key);
+    free(choice->starts);
+    free(choice->order);
 }
 
 void frames_choose(struct frame_finder *finder)
 {
-    struct choice choice = {finder};
-    find_series(&choice);
-    if (choice.series.count == 0)
-        return;
-    for (int rank = 0; rank < RANK_COUNT; rank++)
-        choose_rank(&choice, rank);
-    keep_in_order(&choice);
-    vector_free(&choice.series);
-    vector_free(&choice.claims);
-    map_free(&choice.claim_by_key);
+    if (finder->frames.count)
+        with_cleanup(choose, release, &(struct choice){finder});
 }

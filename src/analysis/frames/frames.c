@@ -1,7 +1,7 @@
 #include "analysis/frames/frames.h"
 
 #include "analysis/frames/finder.h"
-#include "base/error.h"
+#include "base/cleanup.h"
 
 static const char *const source_names[RANK_COUNT] = {
     [RANK_MARKER] = FRAME_SOURCE_MARKER,
@@ -44,8 +44,9 @@ static void write_frames(const struct frame_finder *finder, struct table *table)
     }
 }
 
-static void finder_free(struct frame_finder *finder)
+static void release_finder(void *context)
 {
+    struct frame_finder *finder = context;
     arg_reader_free(&finder->args);
     for (int role = 0; role < ROLE_COUNT; role++)
         vector_free(&finder->slices[role]);
@@ -55,9 +56,8 @@ static void finder_free(struct frame_finder *finder)
 }
 
 /* The jobs are linked in the same go, since a frame's end may depend on them. */
-static bool find_frames(void *context, struct error *error)
+static void find_frames(void *context)
 {
-    (void)error;
     struct frame_finder *finder = context;
     struct store *store = finder->store;
     slices_find(finder);
@@ -74,18 +74,12 @@ static bool find_frames(void *context, struct error *error)
     table_clear(&store->tables[TABLE_FRAME_JOB]);
     frames_link_jobs(finder, &store->tables[TABLE_FRAME_JOB]);
     write_frames(finder, &store->tables[TABLE_FRAME]);
-    return true;
 }
 
 static void derive_frames(struct store *store, struct table *table)
 {
     (void)table;
-    struct frame_finder finder = {store, .args = {.store = store}};
-    struct error error;
-    bool found = error_guard(find_frames, &finder, &error);
-    finder_free(&finder);
-    if (!found)
-        error_raise("%s", error.message);
+    with_cleanup(find_frames, release_finder, &(struct frame_finder){store, .args = {.store = store}});
     store_derive_later(store, TABLE_FRAME_JOB, NULL);
 }
 

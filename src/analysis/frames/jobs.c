@@ -2,6 +2,7 @@
  */
 #include "analysis/frames/finder.h"
 #include "analysis/scan.h"
+#include "base/cleanup.h"
 
 /* When a thread or a process was queueing a frame's jobs. */
 struct queueing {
@@ -12,6 +13,7 @@ struct queueing {
 struct linker {
     struct frame_finder *finder;
     const struct table *jobs;
+    struct table *links;
     VECTOR(struct queueing) queueings;
 };
 
@@ -82,23 +84,33 @@ static void stretch_step(struct found_frame *step, const struct table *jobs, uin
         step->end_ts = max_i64(step->end_ts, end_ts);
 }
 
-void frames_link_jobs(struct frame_finder *finder, struct table *links)
+static void link_jobs(void *context)
 {
-    struct linker linker = {finder, store_table(finder->store, TABLE_GPU_JOB)};
-    list_queueings(&linker);
-    struct scan scan = {linker.jobs, 3, {JOB_QUEUED_TS, JOB_UTID, JOB_UPID}};
-    while (linker.queueings.count && scan_next(&scan)) {
+    struct linker *linker = context;
+    struct frame_finder *finder = linker->finder;
+    list_queueings(linker);
+    struct scan scan = {linker->jobs, 3, {JOB_QUEUED_TS, JOB_UTID, JOB_UPID}};
+    while (linker->queueings.count && scan_next(&scan)) {
         for (uint32_t i = 0, job = scan.first; i < scan.count; i++, job++) {
-            int64_t frame = frame_of_job(&linker, job, scan.cells[0][i], scan.cells[1][i], scan.cells[2][i]);
+            int64_t frame = frame_of_job(linker, job, scan.cells[0][i], scan.cells[1][i], scan.cells[2][i]);
             if (frame == CELL_NULL)
                 continue;
-            struct row row = table_append(links);
+            struct row row = table_append(linker->links);
             row_set(row, FRAME_JOB_FRAME_ID, frame);
             row_set(row, FRAME_JOB_JOB_ID, job);
             if (finder->frames.items[frame].rank == RANK_STEP)
-                stretch_step(&finder->frames.items[frame], linker.jobs, job);
+                stretch_step(&finder->frames.items[frame], linker->jobs, job);
         }
     }
-    table_sort(links, FRAME_JOB_FRAME_ID);
-    vector_free(&linker.queueings);
+    table_sort(linker->links, FRAME_JOB_FRAME_ID);
+}
+
+static void release(void *linker)
+{
+    vector_free(&((struct linker *)linker)->queueings);
+}
+
+void frames_link_jobs(struct frame_finder *finder, struct table *links)
+{
+    with_cleanup(link_jobs, release, &(struct linker){finder, store_table(finder->store, TABLE_GPU_JOB), links});
 }

@@ -1,5 +1,6 @@
 /* Decides what bound each frame. */
 #include "analysis/pacing/binder.h"
+#include "base/cleanup.h"
 
 /* Shares of a frame's time: that one side must fill alone, or both in turn, and that a fence must hold it for. */
 #define BINDING_SHARE 0.75
@@ -175,18 +176,19 @@ static enum frame_bound judge(const struct load *load, const struct paced_frame 
                                                                                                   : BOUND_UNKNOWN;
 }
 
-void pacer_bind_frames(struct pacer *pacer)
+static void find_bounds(void *context)
 {
-    struct binder binder;
-    binder_init(&binder, pacer);
+    struct binder *binder = context;
+    struct pacer *pacer = binder->pacer;
+    binder_init(binder, pacer);
     vector_each(frame, &pacer->pacing->frames) {
         struct frame_series *series = &pacer->pacing->series.items[frame->series];
-        struct load load = {span_of(&binder, frame, series), .gpu_ns = UNKNOWN};
-        frame->cpu_ns = load.cpu_ns = weigh_threads(&binder, frame, load.span);
+        struct load load = {span_of(binder, frame, series), .gpu_ns = UNKNOWN};
+        frame->cpu_ns = load.cpu_ns = weigh_threads(binder, frame, load.span);
         frame->gpu_ns = frame->gpu_khz = UNKNOWN;
-        weigh_jobs(&binder, frame, series, &load);
+        weigh_jobs(binder, frame, series, &load);
         if (load.gpu_ns == UNKNOWN)
-            weigh_completion_waits(&binder, frame, series, &load);
+            weigh_completion_waits(binder, frame, series, &load);
         load.keeps_up = !frame->is_missed && keeps_up_with_vblank(pacer->pacing, series, load.span);
         frame->bound = judge(&load, frame, series);
         /* With the CPU's part unknown, a GPU that filled over half of the frame may still be the greater part. */
@@ -195,5 +197,14 @@ void pacer_bind_frames(struct pacer *pacer)
             (frame->bound != BOUND_UNKNOWN ||
              (!series_has_steps(series) && load.gpu_ns <= time_between(load.span.start, load.span.end) / 2));
     }
-    binder_free(&binder);
+}
+
+static void release(void *binder)
+{
+    binder_free(binder);
+}
+
+void pacer_bind_frames(struct pacer *pacer)
+{
+    with_cleanup(find_bounds, release, &(struct binder){pacer});
 }

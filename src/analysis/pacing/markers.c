@@ -4,6 +4,7 @@
 
 #include "analysis/pacing/pacer.h"
 #include "analysis/scan.h"
+#include "base/cleanup.h"
 #include "base/map.h"
 #include "store/args.h"
 
@@ -23,6 +24,8 @@ struct search {
     const struct pacer *pacer;
     int64_t machine;
     uint32_t owner;
+    const stretch_list *intervals;
+    marker_list *markers;
     size_t interval, decoded, rows; /* `interval` counts from 1 */
     size_t most_intervals;          /* of any candidate */
     struct arg_reader reader;
@@ -171,28 +174,38 @@ static bool is_worth_going_on(const struct search *search, size_t count)
            (search->interval - search->most_intervals) * 100 <= count * (100 - RECURRING_PERCENT);
 }
 
+static void run_search(void *context)
+{
+    struct search *search = context;
+    while (is_worth_going_on(search, search->intervals->count)) {
+        struct stretch interval = search->intervals->items[search->interval++];
+        search_prints(search, interval);
+        search_instants(search, interval);
+    }
+    vector_each(candidate, &search->candidates)
+        candidate->alarm = alarm_of(candidate->marker.text);
+    vector_sort(&search->candidates, compare_candidates);
+    vector_each(candidate, &search->candidates) {
+        struct recurring_marker marker = candidate->marker;
+        marker.searched = (int64_t)search->interval;
+        marker.is_alarming = candidate->alarm < COUNT_OF(alarms);
+        if (marker.intervals >= MIN_INTERVALS && marker.intervals * 100 >= marker.searched * RECURRING_PERCENT)
+            vector_push(search->markers, marker);
+    }
+}
+
+static void release_search(void *context)
+{
+    struct search *search = context;
+    arg_reader_free(&search->reader);
+    map_free(&search->index_of);
+    vector_free(&search->candidates);
+}
+
 void pacer_find_markers(const struct pacer *pacer, const stretch_list *intervals, int64_t machine, uint32_t owner,
                         marker_list *markers)
 {
-    if (intervals->count < MIN_INTERVALS)
-        return;
-    struct search search = {pacer, machine, owner, .reader = {.store = pacer->store}};
-    while (is_worth_going_on(&search, intervals->count)) {
-        struct stretch interval = intervals->items[search.interval++];
-        search_prints(&search, interval);
-        search_instants(&search, interval);
-    }
-    vector_each(candidate, &search.candidates)
-        candidate->alarm = alarm_of(candidate->marker.text);
-    vector_sort(&search.candidates, compare_candidates);
-    vector_each(candidate, &search.candidates) {
-        struct recurring_marker marker = candidate->marker;
-        marker.searched = (int64_t)search.interval;
-        marker.is_alarming = candidate->alarm < COUNT_OF(alarms);
-        if (marker.intervals >= MIN_INTERVALS && marker.intervals * 100 >= marker.searched * RECURRING_PERCENT)
-            vector_push(markers, marker);
-    }
-    arg_reader_free(&search.reader);
-    map_free(&search.index_of);
-    vector_free(&search.candidates);
+    if (intervals->count >= MIN_INTERVALS)
+        with_cleanup(run_search, release_search,
+                     &(struct search){pacer, machine, owner, intervals, markers, .reader = {.store = pacer->store}});
 }

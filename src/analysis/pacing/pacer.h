@@ -18,6 +18,10 @@ struct pacer {
     const struct owners *owners;
     VECTOR(struct window) windows; /* by machine */
     const struct window *all;
+
+    uint32_t *by_series; /* indexes in pacing.frames */
+    figure_list values;  /* of the series in hand, as is the next */
+    VECTOR(struct frames_at_clock) clocked;
 };
 
 static inline const struct window *pacer_window(const struct pacer *pacer, int64_t machine)

@@ -1,5 +1,6 @@
 /* Sorts a window's frames into series, sums each up, and ranks the frames. */
 #include "analysis/pacing/pacer.h"
+#include "base/cleanup.h"
 #include "base/map.h"
 #include "base/sort.h"
 
@@ -133,40 +134,40 @@ static bool is_pause(const struct pacer *pacer, const struct frame_series *serie
     return gap > PAUSE_NS && gap / 4 > series->period_ns;
 }
 
-static void measure_times(const struct pacer *pacer, struct frame_series *series, struct members members)
+static void measure_times(struct pacer *pacer, struct frame_series *series, struct members members)
 {
-    figure_list values = {0};
+    figure_list *values = &pacer->values;
+    values->count = 0;
     for (size_t i = 0; i < members.count; i++)
-        vector_push(&values, time_between(member(members, i)->ts, member(members, i)->end));
-    series->time = distribution_of(&values);
-    values.count = 0;
+        vector_push(values, time_between(member(members, i)->ts, member(members, i)->end));
+    series->time = distribution_of(values);
+    values->count = 0;
     for (size_t i = 0; i < members.count; i++) {
         struct paced_frame *frame = member(members, i);
         frame->excess_ns = time_between(frame->ts, frame->end) - series->time.p50;
         if (i + 1 < members.count)
-            vector_push(&values, time_between(frame->ts, member(members, i + 1)->ts));
+            vector_push(values, time_between(frame->ts, member(members, i + 1)->ts));
     }
-    series->period_ns = values.count ? distribution_of(&values).p50 : UNKNOWN;
+    series->period_ns = values->count ? distribution_of(values).p50 : UNKNOWN;
 
-    values.count = 0;
+    values->count = 0;
     for (size_t i = 0; i + 1 < members.count; i++) {
         struct paced_frame *frame = member(members, i), *next = member(members, i + 1);
         if (!is_pause(pacer, series, frame, next)) {
             frame->period_ns = time_between(frame->ts, next->ts);
-            vector_push(&values, frame->period_ns);
+            vector_push(values, frame->period_ns);
         }
     }
     /* A last frame that follows straight on from the one before lasts until the next would begin. */
     const struct paced_frame *last = member(members, members.count - 1);
     if (members.count > 1 && member(members, members.count - 2)->end == last->ts)
-        vector_push(&values, time_between(last->ts, last->end));
-    wide_sum all_ns = distribution_of(&values).sum, slowest_ns = 0;
-    size_t slowest = (values.count + 99) / 100;
-    for (size_t i = values.count - slowest; i < values.count; i++)
-        slowest_ns += values.items[i];
-    series->fps = all_ns > 0 ? (double)values.count * NS_PER_SECOND / (double)all_ns : NAN;
+        vector_push(values, time_between(last->ts, last->end));
+    wide_sum all_ns = distribution_of(values).sum, slowest_ns = 0;
+    size_t slowest = (values->count + 99) / 100;
+    for (size_t i = values->count - slowest; i < values->count; i++)
+        slowest_ns += values->items[i];
+    series->fps = all_ns > 0 ? (double)values->count * NS_PER_SECOND / (double)all_ns : NAN;
     series->low_fps = slowest_ns > 0 ? (double)slowest * NS_PER_SECOND / (double)slowest_ns : NAN;
-    vector_free(&values);
 }
 
 static int compare_clocked(const void *left, const void *right)
@@ -175,10 +176,11 @@ static int compare_clocked(const void *left, const void *right)
     return a->khz != b->khz ? COMPARE(a->khz, b->khz) : COMPARE(a->gpu_ns, b->gpu_ns);
 }
 
-static void measure_gpu(struct frame_series *series, struct members members)
+static void measure_gpu(struct pacer *pacer, struct frame_series *series, struct members members)
 {
-    figure_list values = {0};
-    VECTOR(struct frames_at_clock) clocked = {0};
+    figure_list *values = &pacer->values;
+    values->count = 0;
+    pacer->clocked.count = 0;
     bool any_known = false;
     for (size_t i = 0; i < members.count; i++) {
         const struct paced_frame *frame = member(members, i);
@@ -186,23 +188,21 @@ static void measure_gpu(struct frame_series *series, struct members members)
         series->missed_bound[frame->bound] += frame->is_missed;
         series->gpu_cleared += frame->clears_gpu;
         if (frame->gpu_ns != UNKNOWN) {
-            vector_push(&values, frame->gpu_ns);
-            vector_push(&clocked, (struct frames_at_clock){frame->gpu_khz, 1, frame->gpu_ns});
+            vector_push(values, frame->gpu_ns);
+            vector_push(&pacer->clocked, (struct frames_at_clock){frame->gpu_khz, 1, frame->gpu_ns});
             any_known |= frame->gpu_khz != UNKNOWN;
         }
     }
-    series->gpu = distribution_of(&values);
+    series->gpu = distribution_of(values);
     if (any_known)
-        vector_sort(&clocked, compare_clocked);
-    for (size_t first = 0, end = 0; any_known && first < clocked.count; first = end) {
-        while (end < clocked.count && clocked.items[end].khz == clocked.items[first].khz)
+        vector_sort(&pacer->clocked, compare_clocked);
+    for (size_t first = 0, end = 0; any_known && first < pacer->clocked.count; first = end) {
+        while (end < pacer->clocked.count && pacer->clocked.items[end].khz == pacer->clocked.items[first].khz)
             end++;
-        struct frames_at_clock level = clocked.items[first + (end - first - 1) / 2];
+        struct frames_at_clock level = pacer->clocked.items[first + (end - first - 1) / 2];
         level.frames = (int64_t)(end - first);
         vector_push(&series->clocks, level);
     }
-    vector_free(&clocked);
-    vector_free(&values);
 }
 
 static void find_markers(const struct pacer *pacer, struct frame_series *series, struct members members)
@@ -223,7 +223,7 @@ static void measure_series(struct pacer *pacer)
     int64_t *keys = NEW_ARRAY(int64_t, pacing->frames.count);
     for (size_t i = 0; i < pacing->frames.count; i++)
         keys[i] = pacing->frames.items[i].series;
-    uint32_t *order = sort_indexes(keys, pacing->frames.count);
+    const uint32_t *order = pacer->by_series = sort_indexes(keys, pacing->frames.count);
     free(keys);
 
     struct members members = {pacing->frames.items, order};
@@ -235,31 +235,42 @@ static void measure_series(struct pacer *pacer)
     members = (struct members){pacing->frames.items, order};
     vector_each(series, &pacing->series) {
         members = (struct members){members.frames, members.indexes + members.count, (size_t)series->frames};
-        measure_gpu(series, members);
+        measure_gpu(pacer, series, members);
         if (series - pacing->series.items < MAX_SERIES_WITH_MARKERS)
             find_markers(pacer, series, members);
     }
-    free(order);
+}
+
+static void run_pacer(void *context)
+{
+    struct pacer *pacer = context;
+    for (uint32_t machine = 0; machine < store_table(pacer->store, TABLE_MACHINE)->row_count; machine++)
+        window_init_machine(vector_at(&pacer->windows, machine), pacer->all, pacer->store, machine);
+    pacer_add_crtcs(pacer);
+    gather_frames(pacer);
+    if (pacer->pacing->frames.count) {
+        order_series(pacer->pacing);
+        measure_series(pacer);
+    }
+}
+
+static void release_pacer(void *context)
+{
+    struct pacer *pacer = context;
+    vector_each(own, &pacer->windows)
+        window_free(own);
+    vector_free(&pacer->windows);
+    vector_free(&pacer->values);
+    vector_free(&pacer->clocked);
+    free(pacer->by_series);
 }
 
 void pacing_compute(struct pacing *pacing, struct store *store, const struct window *window,
                     const struct owners *owners)
 {
     pacing->store = store;
-    if (store_table(store, TABLE_FRAME)->row_count == 0 && store_table(store, TABLE_VBLANK)->row_count == 0)
-        return;
-    struct pacer pacer = {pacing, store, owners, .all = window};
-    for (uint32_t machine = 0; machine < store_table(store, TABLE_MACHINE)->row_count; machine++)
-        window_init_machine(vector_at(&pacer.windows, machine), window, store, machine);
-    pacer_add_crtcs(&pacer);
-    gather_frames(&pacer);
-    if (pacing->frames.count) {
-        order_series(pacing);
-        measure_series(&pacer);
-    }
-    vector_each(own, &pacer.windows)
-        window_free(own);
-    vector_free(&pacer.windows);
+    if (store_table(store, TABLE_FRAME)->row_count || store_table(store, TABLE_VBLANK)->row_count)
+        with_cleanup(run_pacer, release_pacer, &(struct pacer){pacing, store, owners, .all = window});
 }
 
 void pacing_free(struct pacing *pacing)

@@ -1,6 +1,7 @@
 /* Where each process's GPU work falls between a CRTC's vblanks. Without page flips that is all a trace can say. */
 #include "analysis/frames/frames.h"
 #include "analysis/pacing/pacer.h"
+#include "base/cleanup.h"
 #include "base/map.h"
 
 /* A busy process takes a hundredth of the GPU's time. One in step strays by less than a tenth of the period. */
@@ -21,6 +22,12 @@ struct submitter {
 
 typedef VECTOR(struct crtc_record) crtc_records;
 typedef VECTOR(struct submitter) submitter_list;
+
+struct phase_pass {
+    const struct pacer *pacer;
+    crtc_records records;
+    submitter_list submitters; /* of the CRTC in hand */
+};
 
 static void add_vblank(struct crtc_record *record, const struct window *window, int64_t ts, int64_t seq)
 {
@@ -146,8 +153,19 @@ static int compare_phases(const void *left, const void *right)
     return a_ns != b_ns ? COMPARE(b_ns, a_ns) : COMPARE(a->who.owner, b->who.owner);
 }
 
-static void measure_crtc(const struct pacer *pacer, struct crtc_record *record)
+static void free_submitters(submitter_list *submitters)
 {
+    vector_each(submitter, submitters) {
+        vector_free(&submitter->leads);
+        vector_free(&submitter->waits);
+        vector_free(&submitter->runs);
+    }
+    vector_free(submitters);
+}
+
+static void measure_crtc(struct phase_pass *pass, struct crtc_record *record)
+{
+    const struct pacer *pacer = pass->pacer;
     struct crtc_pacing *crtc = &record->crtc;
     wide_sum known_ns = 0;
     vector_each(interval, &record->intervals)
@@ -155,9 +173,8 @@ static void measure_crtc(const struct pacer *pacer, struct crtc_record *record)
     crtc->intervals = (int64_t)record->intervals.count;
     crtc->period_ns = crtc->intervals ? figure_from(known_ns / crtc->intervals) : UNKNOWN;
 
-    submitter_list submitters = {0};
-    gather_jobs(pacer, record, &submitters);
-    vector_each(submitter, &submitters) {
+    gather_jobs(pacer, record, &pass->submitters);
+    vector_each(submitter, &pass->submitters) {
         struct distribution runs = distribution_of(&submitter->runs);
         if (runs.count >= MIN_INTERVALS && runs.sum * BUSY_DIVISOR >= known_ns) {
             struct vblank_phase phase = {owners_label(pacer->owners, submitter->owner), runs.count, .gpu_ns = runs.p50,
@@ -166,11 +183,8 @@ static void measure_crtc(const struct pacer *pacer, struct crtc_record *record)
             phase.is_locked = phase.spread_ns < crtc->period_ns / LOCKED_DIVISOR;
             vector_push(&crtc->phases, phase);
         }
-        vector_free(&submitter->leads);
-        vector_free(&submitter->waits);
-        vector_free(&submitter->runs);
     }
-    vector_free(&submitters);
+    free_submitters(&pass->submitters);
     vector_sort(&crtc->phases, compare_phases);
     record->intervals.count = min_u64(record->intervals.count, MAX_MARKER_INTERVALS);
     pacer_find_markers(pacer, &record->intervals, crtc->machine, NO_OWNER, &crtc->markers);
@@ -182,17 +196,30 @@ static int compare_crtcs(const void *left, const void *right)
     return a->machine != b->machine ? COMPARE(a->machine, b->machine) : COMPARE(a->crtc, b->crtc);
 }
 
+static void run_pass(void *context)
+{
+    struct phase_pass *pass = context;
+    struct pacing *pacing = pass->pacer->pacing;
+    gather_intervals(pass->pacer, &pass->records);
+    vector_each(record, &pass->records) {
+        if (!has_page_flips(pass->pacer, &record->crtc)) {
+            measure_crtc(pass, record);
+            vector_push(&pacing->crtcs, record->crtc);
+        }
+    }
+    vector_sort(&pacing->crtcs, compare_crtcs);
+}
+
+static void release_pass(void *context)
+{
+    struct phase_pass *pass = context;
+    vector_each(record, &pass->records)
+        vector_free(&record->intervals);
+    vector_free(&pass->records);
+    free_submitters(&pass->submitters);
+}
+
 void pacer_add_crtcs(struct pacer *pacer)
 {
-    crtc_records records = {0};
-    gather_intervals(pacer, &records);
-    vector_each(record, &records) {
-        if (!has_page_flips(pacer, &record->crtc)) {
-            measure_crtc(pacer, record);
-            vector_push(&pacer->pacing->crtcs, record->crtc);
-        }
-        vector_free(&record->intervals);
-    }
-    vector_free(&records);
-    vector_sort(&pacer->pacing->crtcs, compare_crtcs);
+    with_cleanup(run_pass, release_pass, &(struct phase_pass){pacer});
 }

@@ -34,13 +34,14 @@ static void sort_spans(span_list *spans)
     for (size_t i = 0; i < spans->count; i++)
         starts[i] = spans->items[i].start;
     uint32_t *order = sort_indexes(starts, spans->count);
+    free(starts);
     span_list sorted = {0};
+    vector_reserve(&sorted, spans->count);
     for (size_t i = 0; i < spans->count; i++)
         spans_add(&sorted, spans->items[order[i]]);
     vector_free(spans);
     *spans = sorted;
     free(order);
-    free(starts);
 }
 
 static void add_runs(struct builder *builder)
@@ -170,8 +171,8 @@ void backlogs_build(struct backlogs *backlogs, struct job_index *index, const st
 {
     struct store *store = index->store;
     struct builder builder = {backlogs, store, owners, index->jobs, store_table(store, TABLE_GPU_ENGINE), index};
+    backlogs->gpus = NEW_ARRAY(struct backlog, store_table(store, TABLE_GPU)->row_count);
     backlogs->count = store_table(store, TABLE_GPU)->row_count;
-    backlogs->gpus = NEW_ARRAY(struct backlog, backlogs->count);
     for (uint32_t id = 0; id < builder.engines->row_count; id++)
         backlog_of(&builder, id)->has_streams |= index->turns.engines[id].is_stream;
     add_runs(&builder);
@@ -188,7 +189,8 @@ void backlogs_build(struct backlogs *backlogs, struct job_index *index, const st
 
 void backlogs_free(struct backlogs *backlogs)
 {
-    for (struct backlog *backlog = backlogs->gpus; backlog < backlogs->gpus + backlogs->count; backlog++) {
+    for (uint32_t ugpu = 0; ugpu < backlogs->count; ugpu++) {
+        struct backlog *backlog = &backlogs->gpus[ugpu];
         vector_free(&backlog->runs);
         vector_free(&backlog->others);
         vector_free(&backlog->held);

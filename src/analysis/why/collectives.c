@@ -7,6 +7,7 @@
 
 #include "analysis/scan.h"
 #include "analysis/why/kernels.h"
+#include "base/cleanup.h"
 #include "store/args.h"
 
 /* How far apart the ends of one collective may be. */
@@ -15,6 +16,8 @@
 struct matcher {
     struct collectives *all;
     struct store *store;
+    const struct window *window; /* of all machines */
+    const struct owners *owners;
     struct map rank_of_machine, rank_of_number;
     struct map members;  /* by match and rank */
     struct map expected; /* by a hash of a list of ranks */
@@ -32,7 +35,7 @@ static uint32_t count_ties(struct store *store, struct str tie)
     return count;
 }
 
-static void find_ranks(struct matcher *matcher, const struct window *all_machines)
+static void find_ranks(struct matcher *matcher)
 {
     struct collectives *all = matcher->all;
     const struct table *machines = store_table(matcher->store, TABLE_MACHINE);
@@ -43,7 +46,7 @@ static void find_ranks(struct matcher *matcher, const struct window *all_machine
         all->world_size = max_i64(all->world_size, table_get(machines, MACHINE_WORLD_SIZE, machine));
         map_put(&matcher->rank_of_machine, machine, 0, (uint32_t)all->ranks.count);
         map_put(&matcher->rank_of_number, (uint64_t)number, 0, (uint32_t)all->ranks.count);
-        vector_push(&all->ranks, {number, machine, true, all_machines->trace_end, INT64_MIN});
+        vector_push(&all->ranks, {number, machine, true, matcher->window->trace_end, INT64_MIN});
     }
     const struct table *files = store_table(matcher->store, TABLE_TRACE_FILE);
     /* If all files but one were given an offset, that one is their reference. */
@@ -144,8 +147,9 @@ static void describe(struct matcher *matcher, struct arrival *arrival)
     }
 }
 
-static void find_arrivals(struct matcher *matcher, const struct window *window, const struct owners *owners)
+static void find_arrivals(struct matcher *matcher)
 {
+    const struct owners *owners = matcher->owners;
     const struct table *jobs = store_table(matcher->store, TABLE_GPU_JOB);
     const struct table *gpus = store_table(matcher->store, TABLE_GPU);
     struct map kinds = {0};
@@ -164,7 +168,7 @@ static void find_arrivals(struct matcher *matcher, const struct window *window, 
             struct arrival arrival = {job, rank,    start,   time_after(start, scan.cells[3][i]), cell_string(name),
                                       0,   UNKNOWN, NO_MATCH};
             uint32_t owner = owners_find(owners, table_get(jobs, JOB_UPID, job), table_get(jobs, JOB_UTID, job));
-            arrival.is_selected = window_contains(window, start) && owners_include(owners, owner);
+            arrival.is_selected = window_contains(matcher->window, start) && owners_include(owners, owner);
             arrival.expected = (uint32_t)matcher->all->ranks.count;
             if (matcher->all->ranks.count > 1)
                 describe(matcher, &arrival);
@@ -360,26 +364,37 @@ static void rank_matches(struct collectives *all)
     vector_sort(&all->matches, compare_lateness);
 }
 
+static void match_all(void *context)
+{
+    struct matcher *matcher = context;
+    struct collectives *all = matcher->all;
+    all->world_size = UNKNOWN;
+    find_ranks(matcher);
+    if (!collectives_apply(all))
+        return;
+    find_arrivals(matcher);
+    vector_sort(&all->arrivals, compare_ends);
+    match_by_sequence(matcher);
+    match_by_end(matcher);
+    order_arrivals(all);
+    list_unmatched(all);
+    rank_matches(all);
+}
+
+static void release_matcher(void *context)
+{
+    struct matcher *matcher = context;
+    map_free(&matcher->rank_of_machine);
+    map_free(&matcher->rank_of_number);
+    map_free(&matcher->members);
+    map_free(&matcher->expected);
+    arg_reader_free(&matcher->args);
+}
+
 void collectives_match(struct collectives *all, struct store *store, const struct window *window,
                        const struct owners *owners)
 {
-    struct matcher matcher = {all, store, .args = {.store = store}};
-    all->world_size = UNKNOWN;
-    find_ranks(&matcher, window);
-    if (collectives_apply(all)) {
-        find_arrivals(&matcher, window, owners);
-        vector_sort(&all->arrivals, compare_ends);
-        match_by_sequence(&matcher);
-        match_by_end(&matcher);
-        order_arrivals(all);
-        list_unmatched(all);
-        rank_matches(all);
-    }
-    map_free(&matcher.rank_of_machine);
-    map_free(&matcher.rank_of_number);
-    map_free(&matcher.members);
-    map_free(&matcher.expected);
-    arg_reader_free(&matcher.args);
+    with_cleanup(match_all, release_matcher, &(struct matcher){all, store, window, owners, .args = {.store = store}});
 }
 
 void collectives_free(struct collectives *all)

@@ -336,23 +336,31 @@ static void add_gpu(struct idle *idle, struct job_index *index, struct backlogs 
     kernel_times_finish(&gpu->kernels, window);
 }
 
+static void free_backlogs(struct idle *idle)
+{
+    if (idle->backlogs)
+        backlogs_free(idle->backlogs);
+    free(idle->backlogs);
+    idle->backlogs = NULL;
+}
+
 void idle_compute(struct idle *idle, struct explainer *explainer, const struct window *all, const struct owners *owners)
 {
     struct store *store = idle->store = explainer->store;
     if (store_table(store, TABLE_GPU_JOB_RUN)->row_count == 0)
         return;
-    struct backlogs backlogs = {0};
-    backlogs_build(&backlogs, explainer_jobs(explainer), owners);
-    for (uint32_t ugpu = 0; ugpu < backlogs.count; ugpu++) {
-        if (backlogs.gpus[ugpu].runs.count == 0)
+    struct backlogs *backlogs = idle->backlogs = NEW(struct backlogs);
+    backlogs_build(backlogs, explainer_jobs(explainer), owners);
+    for (uint32_t ugpu = 0; ugpu < backlogs->count; ugpu++) {
+        if (backlogs->gpus[ugpu].runs.count == 0)
             continue;
         struct window window;
         window_init_jobs(&window, all, store, (uint32_t)table_get(store_table(store, TABLE_GPU), GPU_MACHINE_ID, ugpu));
         if (window.ns > 0)
-            add_gpu(idle, explainer_jobs(explainer), &backlogs, ugpu, &window);
+            add_gpu(idle, explainer_jobs(explainer), backlogs, ugpu, &window);
         window_free(&window);
     }
-    backlogs_free(&backlogs);
+    free_backlogs(idle);
     if (!idle->keeps_parts)
         collectives_match(&idle->collectives, store, all, owners);
 }
@@ -367,6 +375,7 @@ void idle_free(struct idle *idle)
     vector_each(feeder, &idle->feeders)
         host_summary_free(&feeder->summary);
     vector_free(&idle->feeders);
+    free_backlogs(idle);
     vector_free(&idle->parts);
     collectives_free(&idle->collectives);
 }

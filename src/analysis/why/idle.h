@@ -58,6 +58,7 @@ struct idle {
     VECTOR(struct idle_part) parts;
     struct collectives collectives;
     VECTOR(struct idle_feeder) feeders; /* by utid */
+    struct backlogs *backlogs;          /* while it is computed */
 };
 
 /* `all` is the window of all machines. With a selection of owners, the others' work counts as ENGINE_BUSY. */

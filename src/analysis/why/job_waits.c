@@ -1,6 +1,7 @@
 #include "analysis/why/job_waits.h"
 
 #include "analysis/why/job_stages.h"
+#include "base/cleanup.h"
 
 /* Bounds on the work for one stage, which may span a million turns or gaps. */
 enum { MAX_TURNS_VISITED = 8, MAX_BLIND_SPOTS = 16 };
@@ -47,6 +48,8 @@ typedef VECTOR(struct owner_turn) owner_turns;
 struct pass {
     struct job_index *index;
     const struct owners *owners;
+    const struct window *window;
+    size_t worst_count;
     struct job_waits *waits;
     struct map group_of;
     VECTOR(int64_t) worst_ns; /* by group */
@@ -331,9 +334,10 @@ static int compare_groups(const void *left, const void *right)
     return a_ns != b_ns ? COMPARE(b_ns, a_ns) : COMPARE(a->worst_job, b->worst_job);
 }
 
-static void pass_free(struct pass *pass)
+static void release_pass(void *context)
 {
-    for (uint32_t i = 0; i < pass->index->turns.engine_count; i++)
+    struct pass *pass = context;
+    for (uint32_t i = 0; pass->by_owner && i < pass->index->turns.engine_count; i++)
         vector_free(&pass->by_owner[i]);
     free(pass->by_owner);
     free(pass->owner_of);
@@ -345,36 +349,43 @@ static void pass_free(struct pass *pass)
     tallies_free(&pass->unknown);
 }
 
-void job_waits_find(struct explainer *explainer, const struct window *window, const struct owners *owners,
-                    size_t worst_count, struct job_waits *waits)
+static void run_pass(void *context)
 {
-    struct job_index *index = explainer_jobs(explainer);
+    struct pass *pass = context;
+    struct job_index *index = pass->index;
     const struct table *jobs = index->jobs;
-    struct pass pass = {index, owners, waits, .owner_of = NEW_ARRAY(uint32_t, jobs->row_count + 1),
-                        .by_owner = NEW_ARRAY(owner_turns, index->turns.engine_count + 1)};
+    const struct owners *owners = pass->owners;
+    struct job_waits *waits = pass->waits;
+    pass->owner_of = NEW_ARRAY(uint32_t, jobs->row_count + 1);
+    pass->by_owner = NEW_ARRAY(owner_turns, index->turns.engine_count + 1);
     for (uint32_t job = 0; job < jobs->row_count; job++)
-        pass.owner_of[job] = owners_find(owners, table_get(jobs, JOB_UPID, job), table_get(jobs, JOB_UTID, job));
+        pass->owner_of[job] = owners_find(owners, table_get(jobs, JOB_UPID, job), table_get(jobs, JOB_UTID, job));
 
     struct job_life *life = &index->lives[0];
     int64_t bar_ns = -1;
     for (uint32_t job = 0; job < jobs->row_count; job++) {
-        if (!owners_include(owners, pass.owner_of[job]))
+        if (!owners_include(owners, pass->owner_of[job]))
             continue;
         job_life_find(index, job, life);
-        if (!window_contains(window, life->start))
+        if (!window_contains(pass->window, life->start))
             continue;
         int64_t latency_ns = time_between(life->start, life->end);
-        book_job(&pass, job, life, latency_ns);
+        book_job(pass, job, life, latency_ns);
         if (latency_ns > bar_ns)
             vector_push(&waits->worst, (struct ranked_job){job, latency_ns});
-        if (waits->worst.count / 2 > worst_count)
-            bar_ns = keep_worst(waits, worst_count);
+        if (waits->worst.count / 2 > pass->worst_count)
+            bar_ns = keep_worst(waits, pass->worst_count);
     }
-    keep_worst(waits, worst_count);
-    find_culprits(&pass);
-    find_unknown_details(&pass);
+    keep_worst(waits, pass->worst_count);
+    find_culprits(pass);
+    find_unknown_details(pass);
     vector_sort(&waits->groups, compare_groups);
-    pass_free(&pass);
+}
+
+void job_waits_find(struct explainer *explainer, const struct window *window, const struct owners *owners,
+                    size_t worst_count, struct job_waits *waits)
+{
+    with_cleanup(run_pass, release_pass, &(struct pass){explainer_jobs(explainer), owners, window, worst_count, waits});
 }
 
 void job_waits_free(struct job_waits *waits)
