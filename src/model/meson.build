@@ -2,7 +2,6 @@ library_sources += files(
   'atrace.c',
   'cpu_power.c',
   'flows.c',
-  'frame_names.c',
   'gpuvis_markers.c',
   'lanes.c',
   'machine.c',

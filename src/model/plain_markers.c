@@ -1,6 +1,6 @@
 #include "model/plain_markers.h"
 
-#include "model/frame_names.h"
+#include "event/frame_names.h"
 
 void plain_markers_add(struct machine *machine, const struct kernel_event *event, struct str text)
 {

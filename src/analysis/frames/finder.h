@@ -3,7 +3,7 @@
 
 #include "analysis/blind_spots.h"
 #include "base/map.h"
-#include "model/frame_names.h"
+#include "event/frame_names.h"
 #include "store/args.h"
 
 /* The best comes first. */

@@ -1,4 +1,4 @@
-#include "model/frame_names.h"
+#include "event/frame_names.h"
 
 #define KNOWN(name, role)                                                                                              \
     {                                                                                                                  \
