@@ -163,6 +163,8 @@ def test_tables_made_by_random_queries_hold_what_sqlite_gives(tmp_path):
     "SELECT sum(n) FROM (SELECT n FROM big LIMIT 8000 OFFSET 7)",
     "SELECT sum(n) FROM (SELECT n FROM big UNION ALL SELECT n + 1 FROM big)",
     "SELECT count(*), sum(a.n) FROM big a RIGHT JOIN small b ON b.id = a.up",
+    "SELECT count(*) FROM small b LEFT JOIN big a ON (a.cpu, a.dur) IN (SELECT b.kind, b.kind + 1)"
+    " WHERE a.id + 0 IS NULL",
     "SELECT count(*), total(n * 1000.0000000000001) FROM big",
     "SELECT name COLLATE NOCASE, count(*) FROM big GROUP BY 1",
     "SELECT sum(name), avg(name), total(name), count(x''), sum(x'35'), sum(NULL), total(NULL), avg(NULL) FROM small",

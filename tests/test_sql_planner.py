@@ -89,6 +89,7 @@ def make_query(generator):
         (f"SELECT count(*), sum(a.id * b.id) FROM @{other} b JOIN @{table} a ON {on} WHERE {few} AND {where}", True),
         (f"SELECT b.id, count(*), sum(a.id) FROM @{other} b LEFT JOIN @{table} a ON {on} AND {where} WHERE {few} "
          "GROUP BY b.id", False),
+        (f"SELECT count(*), sum(b.id) FROM @{table} a LEFT JOIN @{other} b ON b.id = a.id AND {where}", True),
         (f"SELECT b.id, (SELECT a.id {rows} AND {on} ORDER BY a.id DESC LIMIT 1) FROM @{other} b WHERE {few}", False)])
 
 
@@ -139,3 +140,28 @@ def test_columns_that_are_never_null_are_null_in_the_gaps_of_an_outer_join(save)
     trace = save(make_trace(random.Random(0)))
     assert query(trace, """SELECT count(*), sum(b.ts IS NULL) FROM sched a LEFT JOIN sched_slice b ON b.id = a.id + 5
                            WHERE b.id IS NULL""") == [(5, 5)]
+
+
+@pytest.mark.parametrize("script", [
+    "SELECT count(*), count(b.id) {}",
+    "CREATE VIEW v AS SELECT b.id {}; SELECT count(*), count(id) FROM v",
+    "CREATE PERFETTO FUNCTION f() RETURNS TABLE(id LONG) AS SELECT b.id {}; SELECT count(*), count(id) FROM f()",
+])
+@pytest.mark.parametrize("left", ["letters", "spans"])
+def test_the_left_of_an_outer_join_keeps_rows_that_fail_its_on(script, left):
+    setup = """CREATE PERFETTO TABLE letters AS SELECT column1 AS ts, 1 AS dur, column2 AS name
+                   FROM (VALUES (0, 'a'), (1, 'b'), (2, 'b'), (3, NULL));
+               CREATE PERFETTO TABLE whole AS SELECT 0 AS ts, 9 AS dur, 0 AS id;
+               CREATE VIRTUAL TABLE spans USING SPAN_JOIN(letters, whole);"""
+    matches = {"!= 'b'": 1, "IS NOT 'b'": 2, "NOT NULL": 3, "LIKE 'B'": 2, "GLOB 'a'": 1, "= 'b'": 2, "IS NULL": 1,
+               "BETWEEN 'a' AND 'a'": 1}
+    for test, count in matches.items():
+        sql = script.format(f"FROM {left} a LEFT /* outer */ JOIN whole b ON a.name {test}")
+        assert query("/dev/null", setup + sql) == [(4, count)], test
+
+
+@pytest.mark.parametrize("rowid", ["rowid", '"_ROWID_"', "t.oid"])
+def test_distinct_sees_every_row_whose_rowid_is_tested(rowid):
+    sql = f"""CREATE PERFETTO TABLE t AS SELECT column1 AS n FROM (VALUES (7), (7), (5), (5));
+              SELECT DISTINCT n FROM t WHERE {rowid} % 2 = 1"""
+    assert sorted(query("/dev/null", sql)) == [(5,), (7,)]

@@ -6,6 +6,7 @@ library_sources += files(
   'column_index.c',
   'direct_scan.c',
   'functions.c',
+  'hazards.c',
   'parameters.c',
   'pattern.c',
   'plan.c',

@@ -25,7 +25,7 @@
 enum { WANTS_GROUPS = 1, WANTS_DISTINCT = 2 };
 
 struct planner {
-    const struct sql_session *session;
+    const struct hazards *hazards;
     struct column *columns;
     sqlite3_index_info *info;
     struct plan plan;
@@ -61,14 +61,14 @@ static int usable_op(const struct planner *planner, int i)
 {
     const struct sqlite3_index_constraint *constraint = &planner->info->aConstraint[i];
     if (!constraint->usable || constraint->op == SQLITE_INDEX_CONSTRAINT_LIMIT ||
-        constraint->op == SQLITE_INDEX_CONSTRAINT_OFFSET)
+        constraint->op == SQLITE_INDEX_CONSTRAINT_OFFSET || !hazards_allow_filter(planner->hazards, constraint->op))
         return 0;
     const struct column *column = &planner->columns[constraint->iColumn];
     if (!row_filter_supports(column, constraint->op) ||
         (column->type == COLUMN_STRING && !is_null_test(constraint->op) && !vtab_is_binary(planner->info, i)))
         return 0;
-    if (row_filter_is_pattern(constraint->op) &&
-        (planner->session->has_own_patterns || !row_filter_takes_pattern(vtab_literal(planner->info, i))))
+    if (row_filter_is_pattern(constraint->op) && (hazards_include(planner->hazards, HAZARD_OWN_PATTERNS) ||
+                                                  !row_filter_takes_pattern(vtab_literal(planner->info, i))))
         return 0;
     return sqlite3_vtab_in(planner->info, i, -1) ? CONSTRAINT_IN : constraint->op;
 }
@@ -148,14 +148,15 @@ static void choose_filters(struct planner *planner)
     }
 }
 
-static bool uses_only_ordering_columns(const sqlite3_index_info *info)
+static bool uses_only_ordering_columns(const struct planner *planner)
 {
+    const sqlite3_index_info *info = planner->info;
     uint64_t others = info->colUsed;
     for (int i = 0; i < info->nOrderBy; i++) {
         if (info->aOrderBy[i].iColumn >= 0 && info->aOrderBy[i].iColumn < 63)
             others &= ~(UINT64_C(1) << info->aOrderBy[i].iColumn);
     }
-    return others == 0;
+    return others == 0 && !hazards_include(planner->hazards, HAZARD_ROWID);
 }
 
 /* Terms at the end that follow the table's own order need no sort: only a direction to read it in. */
@@ -180,7 +181,7 @@ static void choose_order(struct planner *planner)
         return;
     /* For a plain DISTINCT, SQLite looks each row up in a set whatever their order, so only dropping rows helps. */
     int wanted = sqlite3_vtab_distinct(info);
-    planner->plan.distinct = wanted >= WANTS_DISTINCT && sorts == count && uses_only_ordering_columns(info);
+    planner->plan.distinct = wanted >= WANTS_DISTINCT && sorts == count && uses_only_ordering_columns(planner);
     if (wanted == WANTS_DISTINCT && !planner->plan.distinct)
         return;
     planner->plan.backwards = sorts < count && descending;
@@ -195,7 +196,7 @@ static void choose_order(struct planner *planner)
 void plan_choose(const struct sql_session *session, struct column *columns, sqlite3_index_info *info)
 {
     double row_count = columns->table->row_count;
-    struct planner planner = {session, columns, info, .candidates = row_count, .rows = row_count, .skew = 1};
+    struct planner planner = {&session->hazards, columns, info, .candidates = row_count, .rows = row_count, .skew = 1};
     if (choose_look_up(&planner))
         return;
     choose_filters(&planner);

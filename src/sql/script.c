@@ -5,7 +5,6 @@
 #include "sql/dialect/create.h"
 #include "sql/dialect/macro.h"
 #include "sql/dialect/module.h"
-#include "sql/fold/fold.h"
 #include "sql/parameters.h"
 
 const char *script_skip_blank(const char *sql)
@@ -39,6 +38,8 @@ size_t script_statement_size(const char *sql)
 
 int script_step(struct sql_session *session, sqlite3_stmt *statement, struct error *error)
 {
+    if (!sqlite3_stmt_busy(statement))
+        hazards_note_text(&session->hazards, sqlite3_sql(statement));
     /* SQLite forgets an interrupt that comes between two statements. */
     int status = session->interrupted ? SQLITE_INTERRUPT : sqlite3_step(statement);
     if (status != SQLITE_ROW && statement == session->dialect->last_statement)
@@ -115,8 +116,7 @@ static bool run_statement(struct statement *statement, sqlite3_stmt **last)
         return create_macro(statement, true);
     if (!macros_expand(statement))
         return false;
-    statement->session->has_own_patterns |= strcasestr(statement->text.bytes.items, "case_sensitive_like") != NULL;
-    fold_note_statement(statement->session, statement->text.bytes.items);
+    hazards_note_statement(&statement->session->hazards, statement->text.bytes.items);
 
     statement->next = token_at(statement->text.bytes.items);
     if (accept_words(statement, STR("INCLUDE PERFETTO")))

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "sql/fold/state.h"
+#include "sql/hazards.h"
 #include "store/arg_finder.h"
 
 struct clock_row {
@@ -23,7 +24,7 @@ struct sql_session {
     struct sql_parameters *parameters; /* while a script that was given some runs */
     const char *why_empty;             /* if the trace is an empty file: the error for whatever reads it */
     bool read_empty_trace;
-    bool has_own_patterns; /* A pragma or a function may have changed what LIKE or GLOB means. */
+    struct hazards hazards;
     struct folding folding;
     struct store_vtab *packed_tables; /* a list of those that are connected */
     sqlite3_vtab_cursor *last_scan;   /* of a packed table: the last to start, while it is open */

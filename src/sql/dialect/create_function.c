@@ -85,8 +85,8 @@ static bool check_name(struct defining *defining, bool replace)
 static bool register_routine(struct defining *defining)
 {
     struct routine *routine = defining->routine;
-    routine->session->has_own_patterns |=
-        !sqlite3_stricmp(routine->name, "like") || !sqlite3_stricmp(routine->name, "glob");
+    if (!sqlite3_stricmp(routine->name, "like") || !sqlite3_stricmp(routine->name, "glob"))
+        routine->session->hazards.lasting |= HAZARD_OWN_PATTERNS;
     if (!routine->columns.count && defining->registered)
         return true;
     int status = routine->columns.count ? table_function_register(routine) : scalar_function_register(routine);

@@ -27,7 +27,7 @@ struct fold_work {
 void fold_plan_name(struct fold_plan *plan, const char *kind, const struct sql_session *session,
                     const sqlite3_index_info *info)
 {
-    uint64_t hash = hash_pair(session->folding.statement_count, info->colUsed);
+    uint64_t hash = hash_pair(session->hazards.statement_count, info->colUsed);
     for (int i = 0; i < info->nConstraint; i++) {
         const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
         hash = hash_pair(hash_pair(hash, (uint64_t)constraint->iColumn), constraint->op * 2U + constraint->usable);
@@ -35,16 +35,6 @@ void fold_plan_name(struct fold_plan *plan, const char *kind, const struct sql_s
     for (int i = 0; i < info->nOrderBy; i++)
         hash = hash_pair(hash, (uint64_t)info->aOrderBy[i].iColumn);
     snprintf(plan->name, sizeof(plan->name), "%s %012" PRIx64, kind, hash >> 16);
-}
-
-void fold_note_statement(struct sql_session *session, const char *sql)
-{
-    session->folding.statement_count++;
-    while (*(sql += strcspn(sql, "0123456789."))) {
-        size_t size = strspn(sql, "0123456789.");
-        session->folding.has_long_reals |= size > SURE_DIGITS && (memchr(sql, '.', size) || (sql[size] | 0x20) == 'e');
-        sql += size;
-    }
 }
 
 struct search {

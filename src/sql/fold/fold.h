@@ -20,9 +20,6 @@ struct fold_plan {
 void fold_plan_name(struct fold_plan *plan, const char *kind, const struct sql_session *session,
                     const sqlite3_index_info *info);
 
-/* Before each of a user's statements. */
-void fold_note_statement(struct sql_session *session, const char *sql);
-
 /* A cursor's part. All zeros is ready for use. */
 struct fold {
     bool is_active; /* for this batch */

@@ -118,7 +118,8 @@ static bool read_zero_or_null(struct reader *reader, const struct instruction *o
 static bool read_function(struct reader *reader, const struct instruction *op)
 {
     bool is_glob = strcmp(op->p4, "glob(2)") == 0;
-    if ((!is_glob && strcmp(op->p4, "like(2)") != 0) || reader->registers.session->has_own_patterns)
+    if ((!is_glob && strcmp(op->p4, "like(2)") != 0) ||
+        hazards_include(&reader->registers.session->hazards, HAZARD_OWN_PATTERNS))
         return false;
     const struct term *pattern = &reader->loop->terms[get(reader, op->p2)];
     struct term match = {is_glob ? TERM_GLOB : TERM_LIKE, get(reader, op->p2 + 1), .number = pattern->number};
@@ -300,6 +301,19 @@ static bool needs_outer_values(const struct loop *loop)
     return false;
 }
 
+/*
+ * On the right of a LEFT JOIN, a row that matches counts for something even if a later test drops it. And within the
+ * loop of an IN, the join may give its row of NULLs without ever starting the scan.
+ */
+static bool suits_outer_join(const struct reader *reader, int search)
+{
+    for (int address = reader->last_next; address < reader->registers.program->size; address++) {
+        if (instruction_is(at(reader, address), "NullRow") && at(reader, address)->p1 == reader->cursor)
+            return is_left_join(reader, search) && reader->loop->dropped == NEVER;
+    }
+    return true;
+}
+
 bool loop_read(struct loop *loop, const struct sql_session *session, const struct program *program, int address)
 {
     struct reader reader = {{loop, session, program, address}, loop, program_at(program, address)->p1};
@@ -311,7 +325,6 @@ bool loop_read(struct loop *loop, const struct sql_session *session, const struc
         if (!read_instruction(&reader, at(&reader, registers->at)))
             return false;
     }
-    /* A row that a LEFT JOIN matches counts for something, even if a later test drops it. */
     return has_used_row(&reader) && registers->at == reader.first_next && !registers->is_full &&
-           !needs_outer_values(loop) && !(is_left_join(&reader, address) && loop->dropped != NEVER);
+           !needs_outer_values(loop) && suits_outer_join(&reader, address);
 }

@@ -12,6 +12,9 @@ static const char *copy_text(struct program *program, int column)
 bool program_list(struct program *program, sqlite3_stmt *statement)
 {
     program_free(program);
+    /* SQLite compiles a statement again if a bound value may change its plan, and the listing has no such values. */
+    if (sqlite3_bind_parameter_count(statement) && sqlite3_stmt_status(statement, SQLITE_STMTSTATUS_REPREPARE, false))
+        return false;
     char *sql = sqlite3_mprintf("EXPLAIN %s", sqlite3_sql(statement));
     if (sql)
         sqlite3_prepare_v2(sqlite3_db_handle(statement), sql, -1, &program->listing, NULL);

@@ -42,8 +42,8 @@ uint8_t registers_combine(struct registers *registers, enum term_kind kind, uint
 static bool is_exact_real(const struct sql_session *session, const char *text, int64_t *whole)
 {
     bool has_attached_views = sqlite3_db_name(session->db, 2) != NULL;
-    return !session->folding.has_long_reals && !has_attached_views && strlen(text) <= SURE_DIGITS &&
-           str_to_int(str_from(text), whole) && *whole != 0;
+    return !hazards_include(&session->hazards, HAZARD_LONG_REALS) && !has_attached_views &&
+           strlen(text) <= SURE_DIGITS && str_to_int(str_from(text), whole) && *whole != 0;
 }
 
 static bool is_literal(const struct instruction *op)

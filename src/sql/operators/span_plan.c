@@ -35,28 +35,33 @@ static bool can_filter(const struct span_definition *join, int side, int column)
     return owner == SIDES ? join->sides[side].partition != NULL : owner == side && !join->sides[!side].kept;
 }
 
-static void append_condition(sqlite3_str *sql, const char *column, sqlite3_index_info *info, int constraint)
+static bool append_condition(sqlite3_str *sql, const char *column, sqlite3_index_info *info, int constraint)
 {
     int op = info->aConstraint[constraint].op;
     bool tests_null = op == SQLITE_INDEX_CONSTRAINT_ISNULL || op == SQLITE_INDEX_CONSTRAINT_ISNOTNULL;
     sqlite3_value *literal = tests_null ? NULL : vtab_literal(info, constraint);
     int type = literal ? sqlite3_value_type(literal) : SQLITE_NULL;
     bool is_text = type == SQLITE_TEXT && vtab_is_binary(info, constraint);
-    if (!spell_operator(op) || !(tests_null || type == SQLITE_INTEGER || is_text))
-        return;
+    if (!tests_null && type != SQLITE_INTEGER && !is_text)
+        return false;
     sqlite3_str_appendf(sql, " AND side.\"%w\"%s %s", column, is_text ? " COLLATE BINARY" : "", spell_operator(op));
     if (type == SQLITE_INTEGER)
         sqlite3_str_appendf(sql, " %lld", sqlite3_value_int64(literal));
     else if (is_text)
         sqlite3_str_appendf(sql, " %Q", sqlite3_value_text(literal));
+    return true;
 }
 
-static void append_conditions(sqlite3_str *sql, const struct span_definition *join, int side, sqlite3_index_info *info)
+/* A constraint may belong to a later join's ON. SQLite turns such a plan down only if it asks for the value. */
+static void append_conditions(sqlite3_str *sql, const struct hazards *hazards, const struct span_definition *join,
+                              int side, sqlite3_index_info *info, int *value_count)
 {
     for (int i = 0; i < info->nConstraint; i++) {
-        int column = info->aConstraint[i].iColumn;
-        if (info->aConstraint[i].usable && spell_operator(info->aConstraint[i].op) && can_filter(join, side, column))
-            append_condition(sql, join->columns.items[column].name, info, i);
+        int op = info->aConstraint[i].op, column = info->aConstraint[i].iColumn;
+        if (info->aConstraint[i].usable && spell_operator(op) && hazards_allow_filter(hazards, op) &&
+            can_filter(join, side, column) && append_condition(sql, join->columns.items[column].name, info, i) &&
+            !info->aConstraintUsage[i].argvIndex)
+            info->aConstraintUsage[i].argvIndex = ++*value_count;
     }
     sqlite3_str_appendchar(sql, 1, '\0');
 }
@@ -116,7 +121,8 @@ int span_plan_choose(const struct sql_session *session, const struct span_defini
     struct stored_plan stored = {.plan = {info->colUsed, .equal_column = NO_COLUMN}};
     fold_plan_name(&stored.fold, "spans", session, info);
     struct span_plan *plan = &stored.plan;
-    info->orderByConsumed = choose_look_up(plan, join, info) == 0 && is_own_order(join, info);
+    int value_count = choose_look_up(plan, join, info);
+    info->orderByConsumed = value_count == 0 && is_own_order(join, info);
     double rows = (plan->equal_value ? ROWS_PER_VALUE : ASSUMED_ROWS) * (plan->low_value ? SHARE_IN_RANGE : 1) *
                   (plan->high_value ? SHARE_IN_RANGE : 1);
     info->estimatedRows = (sqlite3_int64)rows;
@@ -124,8 +130,8 @@ int span_plan_choose(const struct sql_session *session, const struct span_defini
 
     sqlite3_str *text = sqlite3_str_new(NULL);
     sqlite3_str_append(text, (const char *)&stored, sizeof(stored));
-    append_conditions(text, join, LEFT, info);
-    append_conditions(text, join, RIGHT, info);
+    for (int side = 0; side < SIDES; side++)
+        append_conditions(text, &session->hazards, join, side, info, &value_count);
     info->idxStr = sqlite3_str_finish(text);
     info->needToFreeIdxStr = true;
     return info->idxStr ? SQLITE_OK : SQLITE_NOMEM;
