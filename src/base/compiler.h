@@ -14,11 +14,16 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "packed columns and sc
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-/* Compiles a loop twice and picks at run time. The picking runs before TSan has started, and crashes it. */
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
-#define WITH_AVX2_CLONE __attribute__((target_clones("avx2", "default")))
+/*
+ * Compiles a function again for newer processors, and picks at run time. AVX2 comes with BMI2's shifts, and AVX-512 has
+ * the least and greatest of 64-bit numbers. The picking runs before TSan has started, and crashes it.
+ */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && __GNUC__ >= 12
+#define WITH_AVX2_CLONE __attribute__((target_clones("arch=x86-64-v3", "default")))
+#define WITH_AVX512_CLONE __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
 #define WITH_AVX2_CLONE
+#define WITH_AVX512_CLONE
 #endif
 
 #define NS_PER_SECOND INT64_C(1000000000)

@@ -11,8 +11,15 @@ enum { EVENT_MAX_WORDS = 16 << 10 };
 
 struct event_batch {
     VECTOR(uint64_t) words;
+    int64_t last_ts;
+    bool is_irregular; /* It has a notice, or an event that is earlier than the one before. */
     struct problems problems;
 };
+
+static inline void event_batch_clear(struct event_batch *batch)
+{
+    *batch = (struct event_batch){{batch->words.items, 0, batch->words.capacity}, .last_ts = INT64_MIN};
+}
 
 /*
  * Starts an event with no name, no thread and no values. It is part of the batch only after event_commit(), so a
@@ -51,6 +58,9 @@ static inline void event_set_text(struct kernel_event *event, unsigned field, st
 static inline void event_commit(struct event_batch *batch, const struct kernel_event *event)
 {
     batch->words.count += event->words;
+    if (unlikely(event->ts < batch->last_ts || event->name == STRING_NONE))
+        batch->is_irregular = true;
+    batch->last_ts = event->ts;
 }
 
 static inline struct kernel_event *event_after(struct kernel_event *event)

@@ -117,8 +117,7 @@ static void decode(struct job *job, unsigned worker)
     void *decoder = decoder_for(&decoded->queue->recent[worker], source, worker);
 
     struct event_batch *batch = &decoded->batch;
-    batch->words.count = 0;
-    batch->problems = (struct problems){0};
+    event_batch_clear(batch);
     struct chunk chunk = decoded->plan.chunk;
     chunk.first_ts = decoded->plan.file_first_ts;
     source->format->decode(decoder, &chunk, batch);
@@ -130,7 +129,12 @@ static void decode(struct job *job, unsigned worker)
     const struct time_shift *shift = file_clock_shift(&source->file.clock, chunk.side_clock);
     if (shift->count)
         shift_events(decoded, shift);
-    put_in_order(decoded, shift->count ? NO_MARKERS : decoded->queue->marker_type);
+    if (batch->is_irregular || batch->words.count == 0 || shift->count || decoded->queue->marker_type != NO_MARKERS) {
+        put_in_order(decoded, shift->count ? NO_MARKERS : decoded->queue->marker_type);
+    } else {
+        decoded->start_ts = decoded->first->ts;
+        decoded->end_ts = batch->last_ts;
+    }
     if (!shift->count && decoded->first != decoded->end)
         decoded->file_first_ts = decoded->first->ts;
 }

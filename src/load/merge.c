@@ -98,7 +98,7 @@ static void end_stretch(struct merged *out, int64_t next_ts, const struct source
 }
 
 /* Hands on the events whose keys are below `limit`. */
-static void play_round(struct merge *merge, struct round round, uint64_t limit, int64_t next_ts)
+WITH_AVX2_CLONE static void play_round(struct merge *merge, struct round round, uint64_t limit, int64_t next_ts)
 {
     struct merge_cursor *cursors = merge->cursors.items, *cursor = NULL;
     size_t leaves = (size_t)1 << round.place_bits;

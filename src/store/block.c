@@ -30,7 +30,7 @@ static void unpack_by_palette(const struct block *block, size_t first, size_t co
         cells[i] = base + palette[cells[i]];
 }
 
-static void unpack_wide(const struct block *block, size_t first, size_t count, int64_t *cells)
+WITH_AVX2_CLONE static void unpack_wide(const struct block *block, size_t first, size_t count, int64_t *cells)
 {
     const uint8_t *codes = block->codes;
     uint64_t bits = block->bits, mask = block->code_mask, slope = block->slope;

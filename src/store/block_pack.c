@@ -22,7 +22,7 @@ WITH_AVX2_CLONE static bool all_equal(const int64_t *cells)
     return difference == 0;
 }
 
-WITH_AVX2_CLONE static struct extent measure(const int64_t *cells)
+WITH_AVX512_CLONE static struct extent measure(const int64_t *cells)
 {
     /* Several lanes, since one running minimum would wait on itself. */
     enum { LANES = 16 };
@@ -81,7 +81,7 @@ static ALWAYS_INLINE void pack_width(const struct block *block, const int64_t *r
 #define SIXTEEN_WIDTHS(after)                                                                                          \
     FOUR_WIDTHS(after) FOUR_WIDTHS((after) + 4) FOUR_WIDTHS((after) + 8) FOUR_WIDTHS((after) + 12)
 
-static void pack_codes(const struct block *block, const int64_t *cells)
+WITH_AVX2_CLONE static void pack_codes(const struct block *block, const int64_t *cells)
 {
     switch (block->bits) {
         SIXTEEN_WIDTHS(0)

@@ -240,7 +240,7 @@ static ALWAYS_INLINE int64_t time_of_row(const struct compact_rows *rows, size_t
 }
 
 /* At one time, as in Perfetto, compact switches come first, then compact wakings, then the rest. */
-static void add_compact_until(struct decoding *decoding, int64_t ts)
+WITH_AVX2_CLONE static void add_compact_until(struct decoding *decoding, int64_t ts)
 {
     const struct compact_sched *compact = &decoding->decoder->compact;
     for (ts = min_i64(ts, INT64_MAX - 1);;) {
@@ -290,7 +290,7 @@ static void add_loss_notice(const struct proto_index *index, const struct bundle
     event_commit(batch, event);
 }
 
-void decode_bundle(struct proto_decoder *decoder, const struct bundle *bundle, struct event_batch *batch)
+WITH_AVX2_CLONE void decode_bundle(struct proto_decoder *decoder, const struct bundle *bundle, struct event_batch *batch)
 {
     const struct proto_index *index = decoder->index;
     struct str bytes = index_load(index, &bundle->extent, &decoder->bytes);
