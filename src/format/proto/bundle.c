@@ -107,23 +107,10 @@ static size_t count_varints(struct str packed)
 }
 
 /* Fills a column of at most `limit` rows, and returns how many values there were for them. */
-WITH_AVX2_CLONE static size_t read_column(struct str packed, struct compact_row *rows, size_t limit, enum compact_column column)
+static size_t read_column(struct str packed, struct compact_row *rows, size_t limit, enum compact_column column)
 {
     struct wire wire = wire_of(packed);
     size_t count = 0;
-    /* One word shows where several values end, so that no value waits for the length of the last. */
-    while (wire.end - wire.at >= 8 && limit - count >= 8) {
-        const char *word = wire.at;
-        uint64_t stops = ~load_u64(word) & UINT64_C(0x8080808080808080);
-        if (stops == UINT64_C(0x8080808080808080)) {
-            for (size_t i = 0; i < 8; i++)
-                rows[count + i].of[column] = word[i];
-            count += 8;
-            wire.at += 8;
-            continue;
-        }
-        break;
-    }
     for (; count < limit && wire.at != wire.end; count++) {
         uint64_t value;
         if (column == COLUMN_TS || column == COLUMN_PID)
