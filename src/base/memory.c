@@ -47,6 +47,11 @@ void *memory_resize(void *old, size_t count, size_t size)
     return with_huge_pages(or_raise(reallocarray(old, max_u64(count, 1), size)), count * size);
 }
 
+void memory_give_back(void)
+{
+    malloc_trim(0);
+}
+
 static struct str terminate_copy(char *copy, struct str text)
 {
     if (text.size)

@@ -10,6 +10,9 @@ __attribute__((returns_nonnull)) void *memory_resize(void *old, size_t count, si
 __attribute__((returns_nonnull)) char *memory_copy_text(struct str text);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1) char *memory_format(const char *format, ...);
 
+/* Returns freed pages to the system. What one thread's heap holds on to, no other thread can use. */
+void memory_give_back(void);
+
 #define NEW(type) ((type *)memory_zeroed(1, sizeof(type)))
 #define NEW_ARRAY(type, count) ((type *)memory_zeroed(count, sizeof(type)))
 

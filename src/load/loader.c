@@ -238,6 +238,7 @@ static void finish(struct loader *loader)
         problems_merge(&source->file.problems, &trace->problems);
         problems_merge(&source->file.problems, &source->chunk_problems);
     }
+    memory_give_back();
     file_tables_end(&loader->models, &loader->plan, &loader->sources);
     models_finish(&loader->models);
     file_tables_write_stats(&loader->models, &loader->sources);
@@ -311,6 +312,7 @@ struct loader *loader_load(const struct load_request *request, struct error *err
     vector_free(&loader->plan);
     vector_free(&loader->by_name);
     workers_free(loader->workers);
+    memory_give_back();
     if (loaded)
         return loader;
     loader_free(loader);

@@ -17,7 +17,7 @@ struct merged_stretch {
 };
 
 /* Pieces of one size keep both threads busy. Passing on one of this size costs little, and it stays in the cache. */
-enum { MERGED_WORDS = 24 << 10 };
+enum { MERGED_WORDS = 48 << 10 };
 
 /* A piece of the stream. The events are copies, so that the next core reads them from one place. */
 struct merged {

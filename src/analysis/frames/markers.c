@@ -72,7 +72,7 @@ static void mark_texts(struct frame_finder *finder, string_id name)
         for (uint32_t i = 0; i < count; i++) {
             struct text_search search = {store_text(finder->store, name)};
             args_visit(&finder->args, table_get(events, FTRACE_ARG_SET_ID, rows[i]),
-                       (struct arg_visitor){look_at_text, &search});
+                       (struct arg_visitor){look_at_text, &search, STR("buf")});
             if (search.is_found)
                 mark_event(finder, rows[i], name, RANK_MARKER);
         }

@@ -138,7 +138,7 @@ static void search_prints(struct search *search, struct stretch interval)
         if (search->decoded++ == (size_t)2 * MAX_DECODED)
             return;
         args_visit(&search->reader, table_get(events, FTRACE_ARG_SET_ID, event),
-                   (struct arg_visitor){visit_print, search});
+                   (struct arg_visitor){visit_print, search, STR("buf")});
     }
 }
 

@@ -71,6 +71,9 @@ static bool show_item(const struct showing *showing, const struct dat_field *fie
 
 static bool show_field(const struct showing *showing, const struct dat_field *field, uint64_t max_items)
 {
+    /* A field that is not needed may be a symbol, whose table takes megabytes. */
+    if (!field->is_array && showing->visitor.needed_key.size && !str_equal(showing->visitor.needed_key, field->name))
+        return true;
     struct str bytes = dat_field_bytes(field, showing->record, showing->big_endian);
     if (field->is_text)
         return arg_visit_text(showing->visitor, field->name, dat_without_newline(dat_terminated(bytes)));

@@ -290,7 +290,8 @@ static void add_loss_notice(const struct proto_index *index, const struct bundle
     event_commit(batch, event);
 }
 
-WITH_AVX2_CLONE void decode_bundle(struct proto_decoder *decoder, const struct bundle *bundle, struct event_batch *batch)
+WITH_AVX2_CLONE void decode_bundle(struct proto_decoder *decoder, const struct bundle *bundle,
+                                   struct event_batch *batch)
 {
     const struct proto_index *index = decoder->index;
     struct str bytes = index_load(index, &bundle->extent, &decoder->bytes);
