@@ -29,6 +29,8 @@ void table_make_room(struct table *table)
             else
                 block_pack(block, tail_of(table, column));
             table->blocks.count++;
+            if (block->bits == 0 && block->base == CELL_NULL)
+                continue;
         }
         fill_with_nulls(tail_of(table, column));
     }
