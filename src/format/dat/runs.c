@@ -3,6 +3,9 @@
 /* The merge holds a decoded run of every CPU at once, so more CPUs get shorter runs. */
 enum { LONGEST_RUN = 64 << 10, SHORTEST_RUN = 16 << 10, ALL_STREAMS_BYTES = 4 << 20 };
 
+/* The first block of a compressed run is inflated twice, once to learn its time, so such a run has several. */
+enum { COMPRESSED_RUN_FACTOR = 5 };
+
 static void fit_place_bits(struct dat_runs *runs, uint64_t run_bytes)
 {
     while (UINT64_C(4) << runs->place_bits < run_bytes)
@@ -102,7 +105,7 @@ void dat_runs_find(struct dat_runs *runs, struct dat_container *dat)
         run_bytes /= 2;
     for (uint32_t index = 0; index < dat->streams.count; index++) {
         if (dat->streams.items[index].compressed)
-            cut_blocks(runs, dat, index, run_bytes);
+            cut_blocks(runs, dat, index, run_bytes * COMPRESSED_RUN_FACTOR);
         else
             cut_pages(runs, dat, index, run_bytes);
     }
