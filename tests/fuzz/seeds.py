@@ -23,7 +23,7 @@ SQL_START = re.compile(r"\s*(SELECT|WITH|CREATE|INCLUDE|DROP) ", re.IGNORECASE)
 SAMPLE_TRACKS = ["/slice_0_14", "/gpu_queue_0", "/gpu_load_0", "/gpu_frequency_0_0", "/vblank_0_0", "/counter_0_8",
                  "/sched_0", "/frames_0", "/process_slice_2_11", "/thread_state_2", "/thread_slice_2_4"]
 # They write no trace of a new kind, or need more than the program.
-SLOW_TESTS = ["python*", "record*", "vulkan*", "view*", "serve", "races", "lint", "install", "library", "docs"]
+SLOW_TESTS = ["python*", "record*", "vulkan*", "view*", "serve", "races", "lint", "install", "library", "docs", "fuzz"]
 
 
 def sample_trace():
