@@ -23,10 +23,11 @@ def check(*command):
 
 def test_clang_format():
     check("clang-format", "--dry-run", "-Werror",
-          *files("include/*.h", "src/**/*.[ch]", "tests/**/*.[ch]", "examples/*.c"))
+          *files("include/*.h", "src/**/*.[ch]", "tests/**/*.[ch]", "examples/*.c", "bench/*.c"))
 
 
-@pytest.mark.parametrize("folder", sorted({path.rsplit("/", 1)[0] for path in files("src/**/*.c", "tests/**/*.c")}))
+@pytest.mark.parametrize("folder", sorted({
+    path.rsplit("/", 1)[0] for path in files("src/**/*.c", "tests/**/*.c", "bench/*.c")}))
 def test_clang_tidy(folder):
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(partial(check, "clang-tidy", "--quiet", "-p", BINARY.parent), files(f"{folder}/*.c")))
