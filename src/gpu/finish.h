@@ -21,6 +21,9 @@ void gpus_link_stages(struct gpus *gpus);
 /* Makes two of the machine's GPUs one. */
 void gpus_merge(struct gpus *gpus, uint32_t from, uint32_t into);
 
+/* Makes a job as gpu_job_add_measured() does, in a place that the caller has reserved. */
+void gpu_job_init_measured(struct gpu_job *job, uint32_t engine, uint32_t file, int64_t ts, int64_t end_ts);
+
 /* On a GPU that has no jobs, makes one of each outermost render stage. */
 void gpus_add_stage_jobs(struct gpus *gpus);
 

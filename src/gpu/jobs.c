@@ -1,41 +1,59 @@
 /* Jobs, their fences, and who waits for those, as the events come. */
 
-#include "gpu/gpus.h"
+#include "gpu/finish.h"
 
 _Static_assert(MAP_MISSING == NO_ID, "a failed look-up is returned as it is");
 
-struct gpu_job *gpu_job_add(struct gpus *gpus, uint32_t engine)
+static ALWAYS_INLINE void init_job(struct gpu_job *job, uint32_t engine, uint32_t file)
 {
-    vector_push(&gpus->jobs, (struct gpu_job){
-                                 .context = CELL_NULL,
-                                 .seqno = CELL_NULL,
-                                 .priority = CELL_NULL,
-                                 .queued_ts = CELL_NULL,
-                                 .ready_ts = CELL_NULL,
-                                 .submit_ts = CELL_NULL,
-                                 .signal_ts = CELL_NULL,
-                                 .unkeyed_signal_ts = CELL_NULL,
-                                 .ts = CELL_NULL,
-                                 .end_ts = CELL_NULL,
-                                 .engine = engine,
-                                 .file = gpus->machine->file,
-                                 .utid = NO_ID,
-                                 .upid = NO_ID,
-                                 .slice = NO_ID,
-                                 .launch_slice = NO_ID,
-                             });
-    return vector_last(&gpus->jobs);
+    *job = (struct gpu_job){
+        .context = CELL_NULL,
+        .seqno = CELL_NULL,
+        .priority = CELL_NULL,
+        .queued_ts = CELL_NULL,
+        .ready_ts = CELL_NULL,
+        .submit_ts = CELL_NULL,
+        .signal_ts = CELL_NULL,
+        .unkeyed_signal_ts = CELL_NULL,
+        .ts = CELL_NULL,
+        .end_ts = CELL_NULL,
+        .engine = engine,
+        .file = file,
+        .utid = NO_ID,
+        .upid = NO_ID,
+        .slice = NO_ID,
+        .launch_slice = NO_ID,
+    };
 }
 
-struct gpu_job *gpu_job_add_measured(struct gpus *gpus, uint32_t engine, int64_t ts, int64_t end_ts)
+void gpu_job_init_measured(struct gpu_job *job, uint32_t engine, uint32_t file, int64_t ts, int64_t end_ts)
 {
     assert(ts <= end_ts);
-    struct gpu_job *job = gpu_job_add(gpus, engine);
+    init_job(job, engine, file);
     job->ts = ts;
     job->end_ts = end_ts;
     job->timing = TIMING_GPU;
     job->status = STATUS_DONE;
     job->is_own_run = true;
+}
+
+static struct gpu_job *next_job(struct gpus *gpus)
+{
+    vector_reserve(&gpus->jobs, 1);
+    return &gpus->jobs.items[gpus->jobs.count++];
+}
+
+struct gpu_job *gpu_job_add(struct gpus *gpus, uint32_t engine)
+{
+    struct gpu_job *job = next_job(gpus);
+    init_job(job, engine, gpus->machine->file);
+    return job;
+}
+
+struct gpu_job *gpu_job_add_measured(struct gpus *gpus, uint32_t engine, int64_t ts, int64_t end_ts)
+{
+    struct gpu_job *job = next_job(gpus);
+    gpu_job_init_measured(job, engine, gpus->machine->file, ts, end_ts);
     return job;
 }
 

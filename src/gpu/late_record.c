@@ -42,7 +42,7 @@ static const struct gpu_job *find_unseen_end(const struct gpus *gpus)
 
 void gpus_find_late_record(struct gpus *gpus)
 {
-    const struct gpu_job *first = find_unseen_end(gpus);
+    const struct gpu_job *first = gpus->end_cpus_begin_ts == TS_BEFORE_ALL ? NULL : find_unseen_end(gpus);
     if (!first)
         return;
     int64_t begins = TS_BEFORE_ALL;

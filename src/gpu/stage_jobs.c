@@ -1,11 +1,26 @@
 /* Without the kernel's events, render stages are all that shows what a GPU did. */
+#include "base/cleanup.h"
+#include "base/workers.h"
 #include "gpu/finish.h"
 
-static void add_job(struct gpus *gpus, const struct table *stages, uint32_t row, uint32_t engine)
+/* Their memory's first use costs more than filling it, so large batches share that among the threads. */
+enum { BATCH_JOBS = 32 << 10 };
+
+struct making {
+    struct gpus *gpus;
+    uint32_t *engines; /* by queue */
+    uint32_t *rows;    /* of the stages that become jobs */
+    size_t count;
+};
+
+static void make_job(const struct making *making, uint32_t row, struct gpu_job *job)
 {
+    const struct gpus *gpus = making->gpus;
+    const struct table *stages = &gpus->machine->store->tables[TABLE_GPU_STAGE];
+    int64_t queue = table_get(stages, STAGE_QUEUE, row);
     int64_t ts = table_get(stages, STAGE_TS, row), upid = table_get(stages, STAGE_UPID, row);
-    struct gpu_job *job = gpu_job_add_measured(gpus, engine, ts, ts + table_get(stages, STAGE_DUR, row));
-    job->file = gpus->stages.queues.items[table_get(stages, STAGE_QUEUE, row)].file;
+    gpu_job_init_measured(job, making->engines[queue], gpus->stages.queues.items[queue].file, ts,
+                          ts + table_get(stages, STAGE_DUR, row));
     job->name = cell_string(table_get(stages, STAGE_NAME, row));
     job->context = table_get(stages, STAGE_CONTEXT_ID, row);
     job->seqno = table_get(stages, STAGE_SUBMISSION_ID, row);
@@ -21,6 +36,15 @@ static void add_job(struct gpus *gpus, const struct table *stages, uint32_t row,
     job->utid = submit->utid;
     if (job->upid == NO_ID)
         job->upid = submit->upid;
+}
+
+static void make_batch(void *context, size_t batch, unsigned worker)
+{
+    (void)worker;
+    const struct making *making = context;
+    struct gpu_job *jobs = making->gpus->jobs.items + making->gpus->jobs.count;
+    for (size_t i = batch * BATCH_JOBS; i < min_u64((batch + 1) * BATCH_JOBS, making->count); i++)
+        make_job(making, making->rows[i], &jobs[i]);
 }
 
 /* By queue: its engine, or NO_ID if it is to have no jobs. */
@@ -39,18 +63,32 @@ static uint32_t *find_engines(struct gpus *gpus)
     return engines;
 }
 
+static void make_jobs(void *context)
+{
+    struct making *making = context;
+    struct gpus *gpus = making->gpus;
+    const struct table *stages = &gpus->machine->store->tables[TABLE_GPU_STAGE];
+    making->engines = find_engines(gpus);
+    making->rows = NEW_ARRAY(uint32_t, gpus->stages.rows.count);
+    vector_each(row, &gpus->stages.rows) {
+        if (making->engines[table_get(stages, STAGE_QUEUE, *row)] != NO_ID &&
+            table_get(stages, STAGE_IS_OUTERMOST, *row) == 1)
+            making->rows[making->count++] = *row;
+    }
+    vector_reserve(&gpus->jobs, making->count);
+    parallel_for(gpus->machine->store->threads, (making->count + BATCH_JOBS - 1) / BATCH_JOBS, make_batch, making);
+    gpus->jobs.count += making->count;
+}
+
+static void free_making(void *context)
+{
+    struct making *making = context;
+    free(making->rows);
+    free(making->engines);
+}
+
 void gpus_add_stage_jobs(struct gpus *gpus)
 {
-    const struct table *stages = &gpus->machine->store->tables[TABLE_GPU_STAGE];
-    if (gpus->stages.rows.count == 0)
-        return;
-    uint32_t *engines = find_engines(gpus);
-    vector_reserve(&gpus->jobs, gpus->stages.rows.count); /* Growing in steps would leave copies behind. */
-    vector_each(listed, &gpus->stages.rows) {
-        uint32_t row = *listed;
-        uint32_t engine = engines[table_get(stages, STAGE_QUEUE, row)];
-        if (engine != NO_ID && table_get(stages, STAGE_IS_OUTERMOST, row) == 1)
-            add_job(gpus, stages, row, engine);
-    }
-    free(engines);
+    if (gpus->stages.rows.count)
+        with_cleanup(make_jobs, free_making, &(struct making){gpus});
 }
