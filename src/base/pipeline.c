@@ -1,5 +1,6 @@
 #include "base/pipeline.h"
 
+#include "base/cleanup.h"
 #include "base/memory.h"
 
 struct slot {
@@ -32,9 +33,8 @@ static bool submit_next(struct run *run, struct slot *slot)
     return true;
 }
 
-static bool run_all(void *context, struct error *error)
+static void run_all(void *context)
 {
-    (void)error;
     struct run *run = context;
     bool more = true;
     for (size_t submitted = 0, taken = 0;; taken++) {
@@ -43,12 +43,23 @@ static bool run_all(void *context, struct error *error)
             submitted += more;
         }
         if (taken == submitted)
-            return true;
+            return;
         struct slot *slot = &run->slots[taken % run->slot_count];
         workers_wait(run->workers, &slot->job);
         if (!run->pipeline->take(run->context, slot->task))
-            return true;
+            return;
     }
+}
+
+static void free_run(void *context)
+{
+    struct run *run = context;
+    workers_drain(run->workers);
+    for (size_t i = 0; i < run->slot_count && run->slots[i].task; i++) {
+        run->pipeline->release(run->slots[i].task);
+        free(run->slots[i].task);
+    }
+    free(run);
 }
 
 void pipeline_run(const struct pipeline *pipeline, void *context, struct workers *workers)
@@ -56,14 +67,5 @@ void pipeline_run(const struct pipeline *pipeline, void *context, struct workers
     size_t slot_count = workers_depth(workers);
     struct run *run = memory_zeroed(1, sizeof(*run) + slot_count * sizeof(struct slot));
     *run = (struct run){pipeline, context, workers, slot_count};
-    struct error error;
-    bool done = error_guard(run_all, run, &error);
-    workers_drain(workers);
-    for (size_t i = 0; i < slot_count && run->slots[i].task; i++) {
-        pipeline->release(run->slots[i].task);
-        free(run->slots[i].task);
-    }
-    free(run);
-    if (!done)
-        error_raise("%s", error.message);
+    with_cleanup(run_all, free_run, run);
 }

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <time.h>
 
+#include "base/cleanup.h"
 #include "base/memory.h"
 
 enum { MAX_THREADS = 64, STACK_BYTES = 1 << 20 };
@@ -126,7 +127,8 @@ unsigned threads_wanted(unsigned threads)
 struct workers *workers_new(unsigned threads)
 {
     struct workers *workers = NEW(struct workers);
-    workers->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP; /* A watcher comes while it is still held. */
+    workers->lock =
+        (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP; /* A watcher comes while it is still held. */
     pthread_cond_init(&workers->submitted, NULL);
     pthread_cond_init(&workers->finished, NULL);
 
@@ -263,12 +265,15 @@ struct own_loop {
     struct loop loop;
 };
 
-static bool run_own_loop(void *context, struct error *error)
+static void run_own_loop(void *context)
 {
-    (void)error;
     const struct own_loop *own = context;
     workers_for_each(own->workers, own->loop.count, own->loop.run, own->loop.context);
-    return true;
+}
+
+static void free_own_loop(void *context)
+{
+    workers_free(((struct own_loop *)context)->workers);
 }
 
 void parallel_for(unsigned threads, size_t count, void (*run)(void *context, size_t index, unsigned worker),
@@ -277,9 +282,5 @@ void parallel_for(unsigned threads, size_t count, void (*run)(void *context, siz
     if (count == 0)
         return;
     struct own_loop own = {workers_new((unsigned)min_u64(threads_wanted(threads), count)), {run, context, count, 0}};
-    struct error error;
-    bool done = error_guard(run_own_loop, &own, &error);
-    workers_free(own.workers);
-    if (!done)
-        error_raise("%s", error.message);
+    with_cleanup(run_own_loop, free_own_loop, &own);
 }

@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 #include <stdio.h>
 
+#include "base/cleanup.h"
 #include "load/zip_directory.h"
 
 enum { MAX_MEMBERS = 10000 };
@@ -151,9 +152,8 @@ static void drop_members(archive_members *members)
     vector_free(members);
 }
 
-static bool unpack(void *context, struct error *error)
+static void unpack(void *context)
 {
-    (void)error;
     struct unpacking *unpacking = context;
     archive_members *members = &unpacking->unpacked->members;
     bool is_zip = str_starts_with(input_load(unpacking->input, 0, 4, &unpacking->scratch), STR("PK\x03\x04"));
@@ -162,7 +162,14 @@ static bool unpack(void *context, struct error *error)
         read_with_libarchive(unpacking);
     }
     vector_sort(members, compare_members);
-    return true;
+}
+
+static void free_unpacking(void *context)
+{
+    struct unpacking *unpacking = context;
+    archive_read_free(unpacking->archive);
+    vector_free(&unpacking->scratch);
+    free(unpacking);
 }
 
 void unpack_archive(struct input *input, struct expansion *expansion, struct unpacked_archive *unpacked)
@@ -171,13 +178,7 @@ void unpack_archive(struct input *input, struct expansion *expansion, struct unp
     unpacking->input = input;
     unpacking->expansion = expansion;
     unpacking->unpacked = unpacked;
-    struct error error;
-    bool done = error_guard(unpack, unpacking, &error);
-    archive_read_free(unpacking->archive);
-    vector_free(&unpacking->scratch);
-    free(unpacking);
-    if (!done)
-        error_raise("%s", error.message);
+    with_cleanup(unpack, free_unpacking, unpacking);
 }
 
 void unpacked_archive_free(struct unpacked_archive *unpacked)

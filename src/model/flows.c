@@ -1,5 +1,6 @@
 #include "model/flows.h"
 
+#include "base/cleanup.h"
 #include "base/map.h"
 #include "base/sort.h"
 #include "base/workers.h"
@@ -43,6 +44,8 @@ struct follower {
 struct following {
     struct store *store;
     const struct table *points;
+    struct problems *problems;
+    unsigned threads;
     size_t part_count;
     uint16_t *part_of; /* by point */
     uint32_t *part_ends, *by_part;
@@ -68,7 +71,7 @@ static void deal_points(struct following *following)
 {
     uint32_t count = following->points->row_count;
     following->part_of = NEW_ARRAY(uint16_t, count);
-    parallel_for(following->store->threads, (count - 1) / BLOCK_ROWS + 1, choose_parts, following);
+    parallel_for(following->threads, (count - 1) / BLOCK_ROWS + 1, choose_parts, following);
     uint32_t *ends = following->part_ends = NEW_ARRAY(uint32_t, following->part_count + 1);
     for (uint32_t point = 0; point < count; point++)
         ends[following->part_of[point] + 1]++;
@@ -145,15 +148,27 @@ static void write_arrows(const struct following *following)
     free(order);
 }
 
-static bool follow_all(void *context, struct error *error)
+static void follow_all(void *context)
 {
-    (void)error;
     struct following *following = context;
     deal_points(following);
     following->sources = NEW_ARRAY(uint32_t, following->points->row_count);
-    parallel_for(following->store->threads, following->part_count, follow_part, following);
+    parallel_for(following->threads, following->part_count, follow_part, following);
     write_arrows(following);
-    return true;
+}
+
+static void end_following(void *context)
+{
+    struct following *following = context;
+    for (unsigned i = 0; i < following->threads; i++) {
+        problems_merge(following->problems, &following->followers[i].problems);
+        vector_free(&following->followers[i].times);
+    }
+    free(following->followers);
+    free(following->part_of);
+    free(following->part_ends);
+    free(following->by_part);
+    free(following->sources);
 }
 
 void flows_finish(struct store *store, struct problems *problems)
@@ -162,20 +177,12 @@ void flows_finish(struct store *store, struct problems *problems)
     if (points->row_count == 0)
         return;
     unsigned threads = threads_wanted(store->threads);
-    struct following following = {store, points, min_u64(points->row_count / PART_POINTS + 1, MAX_PARTS),
+    struct following following = {store,
+                                  points,
+                                  problems,
+                                  threads,
+                                  min_u64(points->row_count / PART_POINTS + 1, MAX_PARTS),
                                   .followers = NEW_ARRAY(struct follower, threads)};
-    struct error error;
-    bool done = error_guard(follow_all, &following, &error);
-    for (unsigned i = 0; i < threads; i++) {
-        problems_merge(problems, &following.followers[i].problems);
-        vector_free(&following.followers[i].times);
-    }
-    free(following.followers);
-    free(following.part_of);
-    free(following.part_ends);
-    free(following.by_part);
-    free(following.sources);
+    with_cleanup(follow_all, end_following, &following);
     table_clear(points);
-    if (!done)
-        error_raise("%s", error.message);
 }

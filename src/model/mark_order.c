@@ -1,5 +1,6 @@
 #include "model/mark_order.h"
 
+#include "base/cleanup.h"
 #include "base/pipeline.h"
 #include "base/prefetch.h"
 #include "model/slice_marks.h"
@@ -41,7 +42,8 @@ static bool next_window(void *context, void *slot)
     return task->window < self->windows.count;
 }
 
-static void copy_marks(const struct window_rows *rows, const struct slice_ids *ids, struct ordered_mark *restrict marks)
+WITH_AVX2_CLONE static void copy_marks(const struct window_rows *rows, const struct slice_ids *ids,
+                                       struct ordered_mark *restrict marks)
 {
     for (size_t i = 0; i < rows->ids.count; i++) {
         uint32_t at = rows->order[i];
@@ -111,31 +113,31 @@ static void release_task(void *slot)
     vector_free(&task->clocks);
 }
 
-static bool run(void *context, struct error *error)
+static void run(void *context)
 {
-    (void)error;
     static const struct pipeline pipeline = {sizeof(struct task), next_window, sort_window, take_window, release_task};
     struct ordering *self = context;
     (void)vector_at(&self->sorters, workers_count(self->workers) - 1);
     table_windows_plan(&self->windows, &self->slices->marks, MARK_TS, self->workers);
     pipeline_run(&pipeline, self, self->workers);
-    return true;
+}
+
+static void free_ordering(void *context)
+{
+    struct ordering *self = context;
+    workers_free(self->workers);
+    vector_each(sorter, &self->sorters) {
+        window_rows_free(&sorter->marks);
+        ties_free(&sorter->ties);
+    }
+    vector_free(&self->sorters);
+    pair_ranking_free(&self->ranking);
+    table_windows_free(&self->windows);
+    table_clear(&self->slices->marks);
 }
 
 void take_marks_in_order(struct slices *slices, const struct slice_ids *ids, marks_taker *take, void *context)
 {
     struct ordering self = {slices, ids, table_windows_workers(&slices->marks, slices->store->threads), take, context};
-    struct error error;
-    bool done = error_guard(run, &self, &error);
-    workers_free(self.workers);
-    vector_each(sorter, &self.sorters) {
-        window_rows_free(&sorter->marks);
-        ties_free(&sorter->ties);
-    }
-    vector_free(&self.sorters);
-    pair_ranking_free(&self.ranking);
-    table_windows_free(&self.windows);
-    table_clear(&slices->marks);
-    if (!done)
-        error_raise("%s", error.message);
+    with_cleanup(run, free_ordering, &self);
 }

@@ -1,5 +1,5 @@
 /* Takes marks in order, pairs beginnings with ends, and works out which slice encloses which. */
-#include "base/error.h"
+#include "base/cleanup.h"
 #include "model/mark_order.h"
 #include "model/slice_marks.h"
 #include "store/args.h"
@@ -147,25 +147,24 @@ static void take_marks(void *context, const struct ordered_mark *marks, const st
         ids[marks[i].id_slot] = take_mark(nesting, &marks[i], clocks ? &clocks[i] : NULL);
 }
 
-static bool nest(void *context, struct error *error)
+static void nest(void *context)
 {
-    (void)error;
     struct nesting *nesting = context;
     (void)vector_at(&nesting->tracks, nesting->model->store->tables[TABLE_TRACK].row_count);
     take_marks_in_order(nesting->model, nesting->ids, take_marks, nesting);
-    return true;
+}
+
+static void free_nesting(void *context)
+{
+    struct nesting *nesting = context;
+    vector_each(track, &nesting->tracks) {
+        vector_free(&track->stack);
+        vector_free(&track->awaiting_next);
+    }
+    vector_free(&nesting->tracks);
 }
 
 void nest_marks(struct slices *slices, struct slice_ids *ids, struct problems *problems)
 {
-    struct nesting nesting = {slices, ids, problems, &slices->store->tables[TABLE_SLICE]};
-    struct error error;
-    bool done = error_guard(nest, &nesting, &error);
-    vector_each(track, &nesting.tracks) {
-        vector_free(&track->stack);
-        vector_free(&track->awaiting_next);
-    }
-    vector_free(&nesting.tracks);
-    if (!done)
-        error_raise("%s", error.message);
+    with_cleanup(nest, free_nesting, &(struct nesting){slices, ids, problems, &slices->store->tables[TABLE_SLICE]});
 }

@@ -1,6 +1,6 @@
 #include "model/slices.h"
 
-#include "base/error.h"
+#include "base/cleanup.h"
 #include "model/slice_marks.h"
 #include "store/table_blocks.h"
 
@@ -174,8 +174,8 @@ static void want_ids(const struct slices *slices, struct slice_ids *ids)
     slice_ids_make_slots(ids);
 }
 
-static void replace_handles(const struct slices *slices, const struct slice_ids *ids,
-                            const struct slice_reference *reference)
+WITH_AVX2_CLONE static void replace_handles(const struct slices *slices, const struct slice_ids *ids,
+                                            const struct slice_reference *reference)
 {
     struct table *table = &slices->store->tables[reference->table];
     for (uint32_t first = 0; first < table->row_count; first += BLOCK_ROWS) {
@@ -194,9 +194,8 @@ struct finishing {
     struct slice_ids ids;
 };
 
-static bool finish(void *context, struct error *error)
+static void finish(void *context)
 {
-    (void)error;
     struct finishing *self = context;
     want_ids(self->slices, &self->ids);
     nest_marks(self->slices, &self->ids, self->problems);
@@ -204,15 +203,14 @@ static bool finish(void *context, struct error *error)
         place_nested(self->slices, &self->ids);
     vector_each(reference, &self->slices->references)
         replace_handles(self->slices, &self->ids, reference);
-    return true;
+}
+
+static void free_finishing(void *context)
+{
+    slice_ids_free(&((struct finishing *)context)->ids);
 }
 
 void slices_finish(struct slices *slices, struct problems *problems)
 {
-    struct finishing finishing = {slices, problems};
-    struct error error;
-    bool done = error_guard(finish, &finishing, &error);
-    slice_ids_free(&finishing.ids);
-    if (!done)
-        error_raise("%s", error.message);
+    with_cleanup(finish, free_finishing, &(struct finishing){slices, problems});
 }

@@ -1,6 +1,6 @@
 #include "model/thread_state.h"
 
-#include "base/error.h"
+#include "base/cleanup.h"
 #include "model/threads.h"
 
 struct thread_now {
@@ -138,9 +138,8 @@ static ALWAYS_INLINE void apply_switch(struct replay *replay, size_t at)
     }
 }
 
-static bool replay_all(void *context, struct error *error)
+static void replay_all(void *context)
 {
-    (void)error;
     struct replay *replay = context;
     const struct store *store = replay->store;
     const struct table *sched = &store->tables[TABLE_SCHED];
@@ -163,7 +162,16 @@ static bool replay_all(void *context, struct error *error)
     }
     apply_changes_before(replay, sched->row_count);
     table_write(replay->states, STATE_DUR, replay->durations);
-    return true;
+}
+
+static void free_replay(void *context)
+{
+    struct replay *replay = context;
+    free(replay->durations);
+    free(replay->resumed_ts);
+    free(replay->cpus);
+    free(replay->threads);
+    free(replay);
 }
 
 void thread_state_derive(struct store *store, struct table *table)
@@ -174,13 +182,5 @@ void thread_state_derive(struct store *store, struct table *table)
     replay->states = table;
     replay->running = running;
     replay->runnable = runnable;
-    struct error error;
-    bool done = error_guard(replay_all, replay, &error);
-    free(replay->durations);
-    free(replay->resumed_ts);
-    free(replay->cpus);
-    free(replay->threads);
-    free(replay);
-    if (!done)
-        error_raise("%s", error.message);
+    with_cleanup(replay_all, free_replay, replay);
 }

@@ -1,5 +1,6 @@
 #include "store/table_windows.h"
 
+#include "base/cleanup.h"
 #include "base/pipeline.h"
 #include "base/sort.h"
 #include "store/table_blocks.h"
@@ -216,15 +217,21 @@ static void release_task(void *slot)
     vector_free(&task->cells);
 }
 
-static bool run_sorting(void *context, struct error *error)
+static void run_sorting(void *context)
 {
-    (void)error;
     static const struct pipeline pipeline = {sizeof(struct sort_task), next_window, sort_window, append_window,
                                              release_task};
     struct sorting *sorting = context;
     table_windows_plan(&sorting->windows, &sorting->unsorted, sorting->column, sorting->workers);
     pipeline_run(&pipeline, sorting, sorting->workers);
-    return true;
+}
+
+static void free_sorting(void *context)
+{
+    struct sorting *sorting = context;
+    workers_free(sorting->workers);
+    table_windows_free(&sorting->windows);
+    table_clear(&sorting->unsorted);
 }
 
 void table_sort_by_windows(struct table *table, unsigned column, unsigned threads)
@@ -234,11 +241,5 @@ void table_sort_by_windows(struct table *table, unsigned column, unsigned thread
     struct sorting sorting = {
         .unsorted = *table, .sorted = table, .column = column, .workers = table_windows_workers(table, threads)};
     *table = (struct table){.column_count = table->column_count};
-    struct error error;
-    bool done = error_guard(run_sorting, &sorting, &error);
-    workers_free(sorting.workers);
-    table_windows_free(&sorting.windows);
-    table_clear(&sorting.unsorted);
-    if (!done)
-        error_raise("%s", error.message);
+    with_cleanup(run_sorting, free_sorting, &sorting);
 }
