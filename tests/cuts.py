@@ -2,12 +2,14 @@
 
 Nothing may crash or hang, and a cut trace must keep every whole record before the cut. The records are found here, by
 readers that share nothing with Fenceline's: event lines, a trace.dat's events, a protobuf's kernel events, and JSON's
-slices. A cut protobuf must also keep all that its whole packets give by themselves.
+slices. In a zip file or `atrace -z`, a record ends where it can be unpacked. A cut protobuf must also keep all that its
+whole packets give by themselves.
 """
 
 import argparse
 import bisect
 import gzip
+import io
 import json
 import random
 import re
@@ -15,14 +17,15 @@ import struct
 import subprocess
 import sys
 import tempfile
+import zipfile
 import zlib
 from pathlib import Path
 
 SQL = """SELECT (SELECT count(*) FROM ftrace_event) kernel, (SELECT count(*) FROM slice) slices,
                 (SELECT count(*) FROM counter) counters"""
 PATIENCE_S = 60
-EVENT_LINE = re.compile(rb"^(?!#).*?(?:\[\d+\].*? \d+\.\d+| \d+\S{4,} +\d+(?:us.|\.\d+)): +(?!<stack trace>)\S.*\n",
-                        re.MULTILINE)
+EVENT_LINE = re.compile(rb"^(?!#).*?(?:\[\d+\].*? \d+\.\d+| \d+\S{4,} +\d+(?:us.|\.\d+)| \d+ +\d+\.\d{6})"
+                        rb": +(?!<stack trace>)\S.*\n", re.MULTILINE)
 
 
 def text_records(data):
@@ -37,7 +40,8 @@ def json_records(data):
             event, at = decoder.raw_decode(text, found.end())
         except ValueError:
             break
-        if event.get("ph") == "B" or event.get("ph") == "X" and event.get("dur", -1) >= 0:
+        phase, has_id = event.get("ph", "?"), "id" in event or "id2" in event
+        if phase in "BiIR" or phase == "X" and event.get("dur", -1) >= 0 or phase in "bnSTp" and has_id:
             ends.append(at)
     return ends
 
@@ -135,6 +139,23 @@ def dat_records(data):
     return sorted(ends)
 
 
+def deflated_records(data, start, window_bits):
+    """The kernel events in the stream at `start`. Each end is rounded up to a step."""
+    step, unpacker, content, sizes = 8, zlib.decompressobj(window_bits), bytearray(), []
+    while not unpacker.eof:
+        content += unpacker.decompress(data[start + len(sizes) * step:start + (len(sizes) + 1) * step])
+        sizes.append(len(content))
+    _, column, ends = find_records(bytes(content))
+    return [start + (bisect.bisect_left(sizes, end) + 1) * step for end in ends if column == "kernel"]
+
+
+def zip_records(data):
+    members = [member for member in zipfile.ZipFile(io.BytesIO(data)).infolist()
+               if member.compress_type == zipfile.ZIP_DEFLATED]
+    starts = (at + 30 + sum(struct.unpack_from("<HH", data, at + 26)) for at in (m.header_offset for m in members))
+    return [end for start in starts for end in deflated_records(data, start, -zlib.MAX_WBITS)]
+
+
 def find_records(data):
     """The format, the count that holds its records, and where each ends."""
     if data.startswith(b"\x17\x08\x44tracing"):
@@ -143,7 +164,11 @@ def find_records(data):
         return "json", "slices", json_records(data)
     if data[:1] == b"\n" and re.search(rb"[\0-\x08]", data[:999]):
         return "proto", "kernel", proto_records(data)
-    if re.search(rb"\0|<html", data[:4096]):
+    if data.startswith(b"PK\3\4"):
+        return "zip", "kernel", zip_records(data)
+    if atrace := re.search(rb"TRACE:\n(?=x)", data[:4096]):
+        return "atrace", "kernel", deflated_records(data, atrace.end(), zlib.MAX_WBITS)
+    if b"\0" in data[:4096]:
         return "other", "kernel", []
     return "text", "kernel", text_records(data)
 
@@ -209,6 +234,7 @@ def main():
             data = read_unpacked(path)
             counts, fault = load(args.binary, scratch, data)
             if not counts and not fault:
+                print(f"{path.name}: refused whole, so left out", flush=True)
                 continue
             trace_count += 1
             form, column, ends = find_records(data)
