@@ -70,6 +70,13 @@ def test_threads_may_be_words_or_wide_numbers(save):
     assert rows[1:] == [(None, "one", wide + 2, 1), ("two", "one", 2, 1), (None, None, 2, 5), ("zero", None, 0, 0)]
 
 
+def test_a_name_that_is_null_is_no_name(save):
+    path = save(trace(whole("work", 1, 1), event("M", "thread_name", 0, args={"name": None}),
+                      event("M", "process_name", 0, args={"name": None})))
+    sql = "SELECT t.name AS thread, p.name FROM thread t JOIN process p USING (upid) WHERE tid = 2"
+    assert query(path, sql) == [(None, None)]
+
+
 def test_thread_0_is_not_the_main_thread(save):
     path = save(trace(whole("path", 1, 9, tid=0), whole("work", 2, 1, tid=1),
                       {"ph": "X", "name": "bare", "pid": 1, "ts": 4, "dur": 1},

@@ -87,6 +87,12 @@ def test_a_json_event_may_have_64_mib(save, size, outcome):
     assert load(save(zstd(between_events(b'"%s"' % (b"x" * size)), "-1"))) == outcome
 
 
+@pytest.mark.parametrize("size, lost", [(63 * MIB, {}), (65 * MIB, {"json_too_large": 1})])
+def test_a_large_value_before_the_events_does_not_cost_them(save, size, lost):
+    frames = b'{"stackFrames": [%s0], ' % (b'{"name": "%s"}, ' % (b"x" * 1010) * (size // 1024))
+    assert load(save(zstd(frames + between_events(b"0")[1:], "-1"))) == (3, lost)
+
+
 @pytest.mark.parametrize("depth, is_shown", [(60, True), (70, False), (3000, False)])
 def test_annotations_are_shown_64_deep(save, depth, is_shown):
     annotation = proto.message({10: "k", 4: 77})
@@ -148,6 +154,23 @@ def test_a_block_of_a_trace_dat_may_hold_32_mib(save):
     assert load(save(dat_with_blocks(32 * MIB + 4096))) == (1, {"dat_header_damaged": 1})
 
 
+@pytest.mark.parametrize("size, name, lost", [(256 * MIB, "render", {}),
+                                              (256 * MIB + 1, None, {"dat_header_damaged": 1})])
+def test_another_section_of_a_trace_dat_may_hold_256_mib(save, size, name, lost):
+    class Padded(Dat):
+        def block(self, content):
+            if b"7 render" not in content:
+                return super().block(content)
+            return struct.pack("<II", len(frames := zstd(content) + zeros_frame(size - len(content))), size) + frames
+
+    made = Padded(version=7, compression="zstd")
+    made.comms[7] = "render"
+    made.cpu(0).print(1000, 7, "I|7|first")
+    path = save(made.to_bytes())
+    assert load(path, megabytes=1000) == (1, lost)
+    assert query(path, "SELECT name FROM thread WHERE tid = 7", "--threads", 2, **capped(1000)) == [(name,)]
+
+
 def test_the_blocks_of_a_trace_dat_share_the_limit_on_expansion(save):
     assert TOO_MUCH in refusal(save(dat_with_blocks(*[32 * MIB] * 33)), seconds=2)
 
@@ -192,6 +215,27 @@ def test_archives_in_archives_are_not_opened(save, pack):
         data = gzip.compress(pack(dict.fromkeys(map(str, range(16)), data)))
     assert "unpack it first" in refusal(save(data), seconds=2)
     assert load(save(pack({"inner": data, "trace": TEXT})), seconds=2) == (1, {"archive_member_unopened": 1})
+
+
+def test_more_traces_than_may_be_open_are_refused(save, tmp_path):
+    for us in range(40):
+        save(trace(marker(us, "I|100|tick")))
+    done = run("report", tmp_path, status=1, binary=RELEASE,
+               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32)))
+    assert "Too many open files" in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_there_may_be_8192_cpus(save):
+    path = save(trace(marker(1, "I|100|last", cpu=8191), marker(2, "I|100|past", cpu=8192)))
+    assert load(path) == (1, {"text_line_not_understood": 1})
+
+
+def test_time_ends_at_2_to_the_62(save):
+    last_us = (1 << 62) // 1000
+    assert load(save(trace(marker(last_us, "I|100|last"), marker(last_us + 1, "I|100|past")))) == (
+        1, {"text_line_not_understood": 1})
+    assert load(save(chrome.trace(chrome.event("i", "last", last_us), chrome.event("i", "past", last_us + 1)))) == (
+        1, {"json_tokenizer_failure": 1})
 
 
 def test_a_page_may_hold_64_traces(save):

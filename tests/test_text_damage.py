@@ -120,5 +120,6 @@ def test_lines_padded_with_spaces_read_as_they_were(save):
     assert query(path, "SELECT EXTRACT_ARG(arg_set_id, 'name') FROM ftrace_event LIMIT 1") == [("acpi",)]
 
 
-def test_lines_that_end_in_cr_alone_are_refused_by_name(save):
-    assert "CR alone" in run(save(trace(tick(1), tick(2)).replace("\n", "\r")), status=1).stderr
+@pytest.mark.parametrize("chatter", ["", "capturing trace... done\nTRACE:\n"])
+def test_lines_that_end_in_cr_alone_are_refused_by_name(save, chatter):
+    assert "CR alone" in run(save((chatter + trace(tick(1), tick(2))).replace("\n", "\r")), status=1).stderr

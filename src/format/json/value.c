@@ -74,7 +74,7 @@ bool json_to_integer(struct str value, int64_t *number)
 struct str json_to_text(struct str value, byte_buffer *buffer)
 {
     if (value.size < 2 || value.data[0] != '"')
-        return value;
+        return str_equal(value, STR("null")) ? STR("") : value;
     struct str content = {value.data + 1, value.size - 2};
     if (!memchr(content.data, '\\', content.size))
         return content;

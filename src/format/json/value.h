@@ -34,7 +34,7 @@ struct str json_member(struct str object, const char *key);
 /* False, and `*number` is left alone, unless the value is an integer. */
 bool json_to_integer(struct str value, int64_t *number);
 
-/* A string's characters, which may lie in `buffer`, or any other value as it is written. */
+/* A string's characters, which may lie in `buffer`; none for null; or any other value as it is written. */
 struct str json_to_text(struct str value, byte_buffer *buffer);
 
 /* The key is left empty. Objects, arrays and unknown words come as text. */

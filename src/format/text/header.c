@@ -38,8 +38,10 @@ bool text_detect(struct str head)
 {
     take_prefix(&head, STR(UTF8_BOM));
     bool has_heading = false;
+    /* A trace whose lines end in CR alone is claimed, so that the refusal can name the cause. */
+    char ending = memchr(head.data, '\n', head.size) ? '\n' : '\r';
     while (head.size) {
-        struct str line = line_without_ending(str_split(&head, '\n'));
+        struct str line = line_without_ending(str_split(&head, ending));
         struct line_head columns;
         struct body body;
         uint64_t count;
