@@ -135,6 +135,21 @@ def test_the_program_says_so_when_no_more_can_be_allocated(save, command):
     assert set(statuses) == {0, 1}
 
 
+def test_the_main_threads_stack_is_grown_before_a_trace_is_read():
+    """Under a cap it might not be able to grow later, and the kernel would kill the process."""
+    with subprocess.Popen([RELEASE, "report", "-"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
+        # This is more than a pipe holds, so the program has begun to read when it returns.
+        process.stdin.write(samples()["text"] + b"#\n" * (1 << 20))
+        with open(f"/proc/{process.pid}/maps") as maps:
+            low, high = next(line for line in maps if "[stack]" in line).split()[0].split("-")
+    assert int(high, 16) - int(low, 16) >= 1 << 20 and process.returncode == 0
+
+
+def test_a_small_stack_is_enough(save):
+    run("report", save(samples()["json"]), binary=RELEASE,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_STACK, (768 << 10,) * 2))
+
+
 PYTHON_UNDER_CAP = """
 import resource, sys
 import fenceline

@@ -10,6 +10,7 @@ library_sources += files(
   'output.c',
   'pipeline.c',
   'sort.c',
+  'stack.c',
   'str.c',
   'string_pool.c',
   'vector.c',

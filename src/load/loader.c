@@ -1,5 +1,6 @@
 #include "load/loader.h"
 
+#include "base/stack.h"
 #include "format/proto/descriptor_set.h"
 #include "import/importer.h"
 #include "load/align.h"
@@ -272,6 +273,7 @@ static bool load(void *context, struct error *error)
 {
     struct loader *loader = context;
     loader->strings = string_pool_new();
+    stack_reserve();
     loader->workers = workers_new(loader->request->threads);
     const char *descriptors_path = loader->request->descriptors_path;
     if (descriptors_path && !descriptor_set_load(descriptors_path, &loader->descriptors, error))
