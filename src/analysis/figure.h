@@ -6,6 +6,9 @@
 /* A figure that the trace cannot give. */
 #define UNKNOWN CELL_NULL
 
+/* Above any real clock, and low enough that no sum of time x frequency overflows. */
+#define MAX_KHZ 1e9
+
 /* For sums over overlapping intervals, and for products of time and frequency. */
 typedef __int128 wide_sum;
 

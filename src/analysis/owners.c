@@ -24,6 +24,12 @@ uint32_t owners_find(const struct owners *owners, int64_t upid, int64_t utid)
     return is_row_of(owners->processes, upid) ? (uint32_t)upid : owners->processes->row_count + (uint32_t)utid;
 }
 
+uint32_t job_owner(const struct owners *owners, int64_t job)
+{
+    const struct table *jobs = &owners->store->tables[TABLE_GPU_JOB];
+    return owners_find(owners, table_get(jobs, JOB_UPID, (uint32_t)job), table_get(jobs, JOB_UTID, (uint32_t)job));
+}
+
 struct owner_label owners_label(const struct owners *owners, uint32_t owner)
 {
     if (owner == NO_OWNER)

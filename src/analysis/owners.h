@@ -39,10 +39,5 @@ static inline bool owners_include(const struct owners *owners, uint32_t owner)
 /* Either cell may be NULL. The idle thread has no owner. */
 uint32_t owners_find(const struct owners *owners, int64_t upid, int64_t utid);
 
+uint32_t job_owner(const struct owners *owners, int64_t job);
 struct owner_label owners_label(const struct owners *owners, uint32_t owner);
-
-/* The text of a string cell, or NULL. */
-static inline const char *text_or_null(const struct store *store, int64_t cell)
-{
-    return cell_string(cell) == STRING_NONE ? NULL : store_text(store, cell).data;
-}

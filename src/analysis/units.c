@@ -76,6 +76,11 @@ struct shown show_timestamp(int64_t ts)
     return show("@%s%" PRIu64 ".%0*" PRIu64 "s", ts < 0 ? "-" : "", size / NS_PER_SECOND, digits, fraction);
 }
 
+struct shown show_moment(int64_t ts)
+{
+    return show_timestamp(ts == UNKNOWN ? ts : ts - ts % 1000);
+}
+
 struct shown show_count(int64_t count)
 {
     if (count == UNKNOWN)

@@ -15,6 +15,9 @@ struct shown show_large(int64_t count);  /* "1.23 G" */
 struct shown show_real(double value);    /* "0.123", "45.6 M"; NaN shows as "-" */
 struct shown show_frequency(int64_t khz);
 
+/* A timestamp to the microsecond, for nanoseconds would be noise. */
+struct shown show_moment(int64_t ts);
+
 /* As show_real(), but "1,000" where the unit, which may be NULL, has a prefix of its own, as MHz does. */
 struct shown show_in_unit(double value, const char *unit);
 

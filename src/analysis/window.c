@@ -252,15 +252,8 @@ void window_free(struct window *window)
 /* The last part that starts at or before `ts`, or NULL. */
 static const struct window_part *part_at(const struct window *window, int64_t ts)
 {
-    size_t low = 0, high = window->parts.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (window->parts.items[middle].start <= ts)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? &window->parts.items[low - 1] : NULL;
+    size_t begun = vector_count_up_to(&window->parts, ts);
+    return begun ? &window->parts.items[begun - 1] : NULL;
 }
 
 bool window_parts_contain(const struct window *window, int64_t ts)

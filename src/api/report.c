@@ -1,6 +1,6 @@
 /* The report, for callers outside the library. */
-#include "analysis/report.h"
-#include "analysis/trace_pl.h"
+#include "analysis/report/report.h"
+#include "analysis/trace_pl/trace_pl.h"
 #include "api/trace.h"
 
 struct fenceline_report {

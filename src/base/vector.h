@@ -48,6 +48,9 @@
 #define vector_sort_by_first(vector)                                                                                   \
     vector_sort_items_by_first((vector)->items, (vector)->count, vector_item_size(vector))
 
+/* For items that are sorted by the int64_t that they begin with: how many have at most `key` there. */
+#define vector_count_up_to(vector, key) items_up_to((vector)->items, (vector)->count, vector_item_size(vector), key)
+
 #define vector_free(vector) (free((vector)->items), (vector)->items = NULL, (vector)->count = (vector)->capacity = 0)
 
 __attribute__((returns_nonnull)) void *vector_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
@@ -55,3 +58,16 @@ __attribute__((returns_nonnull)) void *vector_extend(void *items, size_t *count,
                                                      size_t item_size);
 void vector_sort_items(void *items, size_t count, size_t item_size, int (*compare)(const void *, const void *));
 void vector_sort_items_by_first(void *items, size_t count, size_t item_size);
+
+static inline size_t items_up_to(const void *items, size_t count, size_t item_size, int64_t key)
+{
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (((const int64_t *)items)[middle * (item_size / sizeof(int64_t))] <= key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

@@ -57,3 +57,9 @@ static inline struct str store_text(const struct store *store, int64_t cell)
 {
     return string_pool_get(store->strings, cell_string(cell));
 }
+
+/* The text of a string cell, or NULL. */
+static inline const char *text_or_null(const struct store *store, int64_t cell)
+{
+    return cell_string(cell) == STRING_NONE ? NULL : store_text(store, cell).data;
+}

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/answer/words.h"
-#include "analysis/report_text.h"
+#include "analysis/phrases.h"
 
 /* A cause gets a sentence if it has this fraction of the whole. */
 enum { SAID_FRACTION = 10, MAX_SAID_CAUSES = 3, MAX_SAID_DEPTH = 3, MAX_SAID_INCIDENTS = 3 };

@@ -1,9 +1,10 @@
 /* The story as text: the findings, most important first, then the worst frames or jobs, and where to go next. */
 #include <inttypes.h>
 
+#include "analysis/advice.h"
 #include "analysis/answer/story.h"
 #include "analysis/answer/words.h"
-#include "analysis/report_text.h"
+#include "analysis/phrases.h"
 
 enum { MAX_INCIDENT_KINDS = 5, TWO_SCREENS = 60, THREE_SCREENS = 72, MAX_ROWS = 5, MIN_ROWS = 2 };
 
@@ -177,20 +178,18 @@ static void write_next(struct page *page, const struct story *story)
 static void write_advice(struct page *page, const struct story *story)
 {
     bool has_frames = store_table(story->store, TABLE_FRAME)->row_count;
-    struct report report = {.store = story->store,
-                            .owners = story->owners,
-                            .has_jobs = store_table(story->store, TABLE_GPU_JOB)->row_count};
+    bool has_jobs = store_table(story->store, TABLE_GPU_JOB)->row_count;
     if (story->answers.count == 0 && story->pauses.count == 0) {
         page_end_line(page);
         page_write(page, STYLE_STRONG, "%s",
-                   has_frames || report.has_jobs ? "No whole frame or GPU job begins in this selection."
-                                                 : "There is no frame or GPU job to explain.");
+                   has_frames || has_jobs ? "No whole frame or GPU job begins in this selection."
+                                          : "There is no frame or GPU job to explain.");
         if (!has_frames)
             page_write(page, STYLE_PLAIN, " If a slice or marker shows frames, name it with --frame-marker.");
         page_end_line(page);
     }
     if (store_table(story->store, TABLE_GPU_JOB_RUN)->row_count == 0)
-        text_write_advice(page, &report);
+        advice_write(page, story->store, STYLE_STRONG);
 }
 
 static void write_sections(struct page *page, const struct story *story)

@@ -1,7 +1,7 @@
 /* The story's paragraph on what each process's jobs wait for. */
 #include "analysis/answer/story.h"
 #include "analysis/answer/words.h"
-#include "analysis/report_text.h"
+#include "analysis/phrases.h"
 
 /* A group is mentioned if its jobs spend this fraction of their time waiting, and wait as much of the first group's. */
 enum { MAX_GROUPS = 3, NOTABLE_FRACTION = 10 };

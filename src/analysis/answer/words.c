@@ -4,7 +4,7 @@
 #include <stdarg.h>
 
 #include "analysis/frames/frames.h"
-#include "analysis/report_text.h"
+#include "analysis/phrases.h"
 #include "analysis/scan.h"
 
 enum { MAX_NAME_BYTES = 60 };
@@ -68,17 +68,6 @@ struct words engine_words(struct store *store, int64_t engine)
     int64_t ugpu = table_get(engines, ENGINE_UGPU, (uint32_t)engine);
     return store->tables[TABLE_GPU].row_count > 1 && ugpu != UNKNOWN ? words_of("%s of GPU %" PRId64, name.text, ugpu)
                                                                      : name;
-}
-
-struct shown show_moment(int64_t ts)
-{
-    return show_timestamp(ts == UNKNOWN ? ts : ts - ts % 1000);
-}
-
-uint32_t job_owner(const struct owners *owners, int64_t job)
-{
-    const struct table *jobs = &owners->store->tables[TABLE_GPU_JOB];
-    return owners_find(owners, table_get(jobs, JOB_UPID, (uint32_t)job), table_get(jobs, JOB_UTID, (uint32_t)job));
 }
 
 uint32_t subject_owner(const struct answer *answer)

@@ -17,10 +17,6 @@ struct words owner_words(const struct owners *owners, uint32_t owner); /* "Xorg 
 struct words thread_words(const struct owners *owners, int64_t utid);  /* "RenderThread (2013)" */
 struct words engine_words(struct store *store, int64_t engine);        /* "gfx", or "gfx of GPU 1" among several */
 
-/* To the microsecond, for nanoseconds would be noise. */
-struct shown show_moment(int64_t ts);
-
-uint32_t job_owner(const struct owners *owners, int64_t job);
 uint32_t subject_owner(const struct answer *answer);
 
 /* NULL for UNKNOWN. */

@@ -90,15 +90,8 @@ void run_add_frames(struct run *run)
 static struct paced_frame *frame_at(struct run *run, uint32_t owner, int64_t ts)
 {
     const struct series *lead = run_owner(run, owner)->lead;
-    size_t low = 0, high = lead ? lead->frames.count : 0;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (lead->frames.items[middle].ts <= ts)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && ts < lead->frames.items[low - 1].end ? &lead->frames.items[low - 1] : NULL;
+    size_t begun = lead ? vector_count_up_to(&lead->frames, ts) : 0;
+    return begun && ts < lead->frames.items[begun - 1].end ? &lead->frames.items[begun - 1] : NULL;
 }
 
 void run_spoil_frame(struct run *run, uint32_t owner, int64_t ts)

@@ -3,9 +3,6 @@
 
 #define UNNAMED "(unnamed)"
 
-/* Above any real clock. */
-#define MAX_KHZ 1e9
-
 struct run_owner *run_owner(struct run *run, uint32_t owner)
 {
     struct run_owner *note = &run->owner_notes[owner == NO_OWNER ? run->owners.count : owner];
@@ -55,15 +52,8 @@ static const struct clock_step *step_at(const struct run *run, int64_t ugpu, int
     if ((uint64_t)ugpu >= run->clocks.count)
         return NULL;
     const struct clock_step *steps = run->clocks.items[ugpu].items;
-    size_t low = 0, high = run->clocks.items[ugpu].count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (steps[middle].ts <= ts)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && steps[low - 1].khz > 0 ? &steps[low - 1] : NULL;
+    size_t taken = vector_count_up_to(&run->clocks.items[ugpu], ts);
+    return taken && steps[taken - 1].khz > 0 ? &steps[taken - 1] : NULL;
 }
 
 static double cycles_in(const struct run *run, int64_t ugpu, int64_t ts, int64_t dur)
@@ -149,7 +139,7 @@ static void add_job(struct run *run, const struct table *jobs, uint32_t job, str
 {
     int64_t ts = table_get(jobs, JOB_TS, job), queued = table_get(jobs, JOB_QUEUED_TS, job);
     int64_t first = queued != CELL_NULL ? queued : ts != CELL_NULL ? ts : table_get(jobs, JOB_SUBMIT_TS, job);
-    uint32_t owner = owners_find(&run->owners, table_get(jobs, JOB_UPID, job), table_get(jobs, JOB_UTID, job));
+    uint32_t owner = job_owner(&run->owners, job);
     if (first == CELL_NULL || !owners_include(&run->owners, owner) || !window_contains(&run->window, first))
         return;
     if (ts == CELL_NULL || job >= run->job_costs.count) {

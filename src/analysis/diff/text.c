@@ -1,6 +1,6 @@
 /* The comparison as a page of text. */
 #include "analysis/diff/diff.h"
-#include "analysis/page.h"
+#include "analysis/phrases.h"
 
 enum { MAX_CHANGES = 12, MAX_LISTED = 5, MAX_CAUSES = 3, NAME_COLUMNS = 48 };
 
@@ -20,11 +20,6 @@ static struct shown show_value(const struct diff_figure *figure, enum side side)
     int64_t whole = llround(fmin(fabs(value), 9e18));
     enum unit unit = metrics[figure->metric].unit;
     return unit == UNIT_NS ? show_duration(whole) : unit == UNIT_KHZ ? show_frequency(whole) : show_real(value);
-}
-
-static const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
 }
 
 /* A series is best known by its process. */

@@ -4,8 +4,7 @@
 
 #include "analysis/frames/finder.h"
 #include "analysis/scan.h"
-
-enum { FLAGS_IN_INTERRUPT = 0x08 | 0x10 };
+#include "event/kernel_event.h"
 
 struct text_search {
     struct str wanted;
@@ -109,8 +108,8 @@ static void mark_kernel_events(struct frame_finder *finder, string_id name)
             if (scan.cells[0][i] != name)
                 continue;
             struct frame_owner owner = owner_of_thread(finder, table_get(scan.table, FTRACE_UTID, row));
-            is_from_interrupts |=
-                owner.utid == CELL_NULL || (table_get(scan.table, FTRACE_COMMON_FLAGS, row) & FLAGS_IN_INTERRUPT);
+            is_from_interrupts |= owner.utid == CELL_NULL ||
+                                  (table_get(scan.table, FTRACE_COMMON_FLAGS, row) & (FLAG_HARDIRQ | FLAG_SOFTIRQ));
             vector_push(&finder->marks,
                         {owner, table_get(scan.table, FTRACE_TS, row), CELL_NULL, row, name, RANK_MARKER});
         }

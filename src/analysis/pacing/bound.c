@@ -1,5 +1,5 @@
 /* Decides what bound each frame. */
-#include "analysis/pacing/binder.h"
+#include "analysis/pacing/busy_times.h"
 #include "base/cleanup.h"
 
 /* Shares of a frame's time: that one side must fill alone, or both in turn, and that a fence must hold it for. */
@@ -9,15 +9,8 @@
 
 static int64_t khz_at(const struct gpu_record *gpu, int64_t ts)
 {
-    size_t low = 0, high = gpu->steps.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (gpu->steps.items[middle].ts <= ts)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? gpu->steps.items[low - 1].khz : UNKNOWN;
+    size_t taken = vector_count_up_to(&gpu->steps, ts);
+    return taken ? gpu->steps.items[taken - 1].khz : UNKNOWN;
 }
 
 /* Leaves the stretches' union, in order. */
@@ -55,71 +48,72 @@ struct load {
 };
 
 /* The GPU counts while it works, for anyone, with a job of the frame outstanding; and only if it was busy meanwhile. */
-static void weigh_jobs(struct binder *binder, struct paced_frame *frame, struct frame_series *series, struct load *load)
+static void weigh_jobs(struct busy_times *times, struct paced_frame *frame, struct frame_series *series,
+                       struct load *load)
 {
-    const struct table *links = binder->links, *jobs = binder->jobs;
+    const struct table *links = times->links, *jobs = times->jobs;
     struct gpu_record *gpu = NULL;
     int64_t longest_ns = -1;
-    binder->runs.count = binder->outstanding.count = 0;
+    times->runs.count = times->outstanding.count = 0;
     for (uint32_t row = table_lower_bound(links, FRAME_JOB_FRAME_ID, frame->id);
          row < links->row_count && table_get(links, FRAME_JOB_FRAME_ID, row) == frame->id; row++) {
         uint32_t job = (uint32_t)table_get(links, FRAME_JOB_JOB_ID, row);
         int64_t ts = table_get(jobs, JOB_TS, job), dur = table_get(jobs, JOB_DUR, job);
         int64_t queued = table_get(jobs, JOB_QUEUED_TS, job), ugpu = table_get(jobs, JOB_UGPU, job);
-        if (ts == UNKNOWN || (uint64_t)ugpu >= binder->gpus.count)
+        if (ts == UNKNOWN || (uint64_t)ugpu >= times->gpus.count)
             continue;
         int64_t end = time_after(ts, dur);
-        vector_push(&binder->runs, (struct stretch){ts, end});
-        vector_push(&binder->outstanding, (struct stretch){queued == UNKNOWN ? ts : min_i64(queued, ts), end});
-        load->held_ns = max_i64(load->held_ns, job < binder->held_ns.count ? binder->held_ns.items[job] : 0);
+        vector_push(&times->runs, (struct stretch){ts, end});
+        vector_push(&times->outstanding, (struct stretch){queued == UNKNOWN ? ts : min_i64(queued, ts), end});
+        load->held_ns = max_i64(load->held_ns, job < times->held_ns.count ? times->held_ns.items[job] : 0);
         if (dur > longest_ns) {
             longest_ns = dur;
-            gpu = &binder->gpus.items[ugpu];
+            gpu = &times->gpus.items[ugpu];
             frame->gpu_khz = khz_at(gpu, time_after(ts, dur / 2));
         }
     }
     if (!gpu)
         return;
-    unite(&binder->runs);
-    unite(&binder->outstanding);
-    frame->gpu_ns = measure_union(&binder->runs, NULL);
-    load->outstanding_ns = measure_union(&binder->outstanding, NULL);
-    load->gpu_ns = min_i64(measure_union(&binder->outstanding, &gpu->busy),
+    unite(&times->runs);
+    unite(&times->outstanding);
+    frame->gpu_ns = measure_union(&times->runs, NULL);
+    load->outstanding_ns = measure_union(&times->outstanding, NULL);
+    load->gpu_ns = min_i64(measure_union(&times->outstanding, &gpu->busy),
                            span_union_within(&gpu->busy, load->span.start, load->span.end));
-    int64_t utid = table_get(binder->frames, FRAME_RENDER_UTID, frame->id);
-    utid = utid == UNKNOWN ? table_get(binder->frames, FRAME_UTID, frame->id) : utid;
-    if ((uint64_t)utid < binder->threads.count)
-        load->both_ns = measure_union(&binder->runs, &binder->threads.items[utid].active);
+    int64_t utid = table_get(times->frames, FRAME_RENDER_UTID, frame->id);
+    utid = utid == UNKNOWN ? table_get(times->frames, FRAME_UTID, frame->id) : utid;
+    if ((uint64_t)utid < times->threads.count)
+        load->both_ns = measure_union(&times->runs, &times->threads.items[utid].active);
     if (series->evidence != EVIDENCE_JOBS) {
         series->evidence = EVIDENCE_JOBS;
         series->gpu_busy_ns = 0;
-        vector_each(part, &pacer_window(binder->pacer, series->machine)->parts)
+        vector_each(part, &pacer_window(times->pacer, series->machine)->parts)
             figure_add(&series->gpu_busy_ns, span_union_within(&gpu->busy, part->start, part->end));
     }
 }
 
-static void weigh_completion_waits(const struct binder *binder, struct paced_frame *frame, struct frame_series *series,
-                                   struct load *load)
+static void weigh_completion_waits(const struct busy_times *times, struct paced_frame *frame,
+                                   struct frame_series *series, struct load *load)
 {
-    uint64_t upid = (uint64_t)table_get(binder->frames, FRAME_UPID, frame->id);
-    if (upid >= binder->processes.count || !binder->processes.items[upid].traces_completion)
+    uint64_t upid = (uint64_t)table_get(times->frames, FRAME_UPID, frame->id);
+    if (upid >= times->processes.count || !times->processes.items[upid].traces_completion)
         return;
-    struct span_union *waits = &binder->processes.items[upid].completion_waits;
+    struct span_union *waits = &times->processes.items[upid].completion_waits;
     frame->gpu_ns = load->gpu_ns = span_union_within(waits, load->span.start, load->span.end);
     if (series->evidence == EVIDENCE_NONE)
         series->evidence = EVIDENCE_COMPLETION_WAITS;
 }
 
 /* Two threads work in turn on one frame, which is what its deadline feels; but at once on two, which sets the rate. */
-static int64_t weigh_threads(const struct binder *binder, const struct paced_frame *frame, struct stretch span)
+static int64_t weigh_threads(const struct busy_times *times, const struct paced_frame *frame, struct stretch span)
 {
-    int64_t utids[] = {table_get(binder->frames, FRAME_UTID, frame->id),
-                       table_get(binder->frames, FRAME_RENDER_UTID, frame->id)};
+    int64_t utids[] = {table_get(times->frames, FRAME_UTID, frame->id),
+                       table_get(times->frames, FRAME_RENDER_UTID, frame->id)};
     int64_t total = UNKNOWN, most = UNKNOWN;
     for (size_t i = 0; i < COUNT_OF(utids); i++) {
-        if ((uint64_t)utids[i] >= binder->threads.count || binder->threads.items[utids[i]].active.list.count == 0)
+        if ((uint64_t)utids[i] >= times->threads.count || times->threads.items[utids[i]].active.list.count == 0)
             continue;
-        int64_t ns = span_union_within(&binder->threads.items[utids[i]].active, span.start, span.end);
+        int64_t ns = span_union_within(&times->threads.items[utids[i]].active, span.start, span.end);
         figure_add(&total, ns);
         most = max_i64(most, ns);
     }
@@ -127,11 +121,11 @@ static int64_t weigh_threads(const struct binder *binder, const struct paced_fra
 }
 
 /* A missed frame is judged from when it should have begun to its end; any other until the next begins, if later. */
-static struct stretch span_of(const struct binder *binder, const struct paced_frame *frame,
+static struct stretch span_of(const struct busy_times *times, const struct paced_frame *frame,
                               const struct frame_series *series)
 {
     if (frame->is_missed) {
-        int64_t expected_ts = table_get(binder->frames, FRAME_EXPECTED_TS, frame->id);
+        int64_t expected_ts = table_get(times->frames, FRAME_EXPECTED_TS, frame->id);
         return (struct stretch){expected_ts == UNKNOWN ? frame->ts : min_i64(expected_ts, frame->ts), frame->end};
     }
     int64_t period = frame->period_ns == UNKNOWN ? series->period_ns : frame->period_ns;
@@ -178,17 +172,17 @@ static enum frame_bound judge(const struct load *load, const struct paced_frame 
 
 static void find_bounds(void *context)
 {
-    struct binder *binder = context;
-    struct pacer *pacer = binder->pacer;
-    binder_init(binder, pacer);
+    struct busy_times *times = context;
+    struct pacer *pacer = times->pacer;
+    busy_times_find(times, pacer);
     vector_each(frame, &pacer->pacing->frames) {
         struct frame_series *series = &pacer->pacing->series.items[frame->series];
-        struct load load = {span_of(binder, frame, series), .gpu_ns = UNKNOWN};
-        frame->cpu_ns = load.cpu_ns = weigh_threads(binder, frame, load.span);
+        struct load load = {span_of(times, frame, series), .gpu_ns = UNKNOWN};
+        frame->cpu_ns = load.cpu_ns = weigh_threads(times, frame, load.span);
         frame->gpu_ns = frame->gpu_khz = UNKNOWN;
-        weigh_jobs(binder, frame, series, &load);
+        weigh_jobs(times, frame, series, &load);
         if (load.gpu_ns == UNKNOWN)
-            weigh_completion_waits(binder, frame, series, &load);
+            weigh_completion_waits(times, frame, series, &load);
         load.keeps_up = !frame->is_missed && keeps_up_with_vblank(pacer->pacing, series, load.span);
         frame->bound = judge(&load, frame, series);
         /* With the CPU's part unknown, a GPU that filled over half of the frame may still be the greater part. */
@@ -199,12 +193,12 @@ static void find_bounds(void *context)
     }
 }
 
-static void release(void *binder)
+static void release(void *times)
 {
-    binder_free(binder);
+    busy_times_free(times);
 }
 
-void pacer_bind_frames(struct pacer *pacer)
+void pacer_find_bounds(struct pacer *pacer)
 {
-    with_cleanup(find_bounds, release, &(struct binder){pacer});
+    with_cleanup(find_bounds, release, &(struct busy_times){pacer});
 }

@@ -33,7 +33,7 @@ static inline const struct window *pacer_window(const struct pacer *pacer, int64
 struct distribution distribution_of(figure_list *values);
 
 /* Fills in each frame's bound and its CPU and GPU figures, and each series' evidence. */
-void pacer_bind_frames(struct pacer *pacer);
+void pacer_find_bounds(struct pacer *pacer);
 void pacer_add_crtcs(struct pacer *pacer);
 
 /* Only so many of a series' first frames, or of a CRTC's first intervals, are searched for markers. */

@@ -231,7 +231,7 @@ static void measure_series(struct pacer *pacer)
         members = (struct members){members.frames, members.indexes + members.count, (size_t)series->frames};
         measure_times(pacer, series, members);
     }
-    pacer_bind_frames(pacer);
+    pacer_find_bounds(pacer);
     members = (struct members){pacing->frames.items, order};
     vector_each(series, &pacing->series) {
         members = (struct members){members.frames, members.indexes + members.count, (size_t)series->frames};

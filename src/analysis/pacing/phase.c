@@ -110,8 +110,7 @@ static void gather_jobs(const struct pacer *pacer, const struct crtc_record *rec
             if (at == record->intervals.count || queued < record->intervals.items[at].start || ts == UNKNOWN ||
                 !is_row_of(gpus, ugpu) || table_get(gpus, GPU_MACHINE_ID, (uint32_t)ugpu) != record->crtc.machine)
                 continue;
-            uint32_t owner = owners_find(pacer->owners, table_get(scan.table, JOB_UPID, scan.first + i),
-                                         table_get(scan.table, JOB_UTID, scan.first + i));
+            uint32_t owner = job_owner(pacer->owners, scan.first + i);
             if (owner == NO_OWNER || !owners_include(pacer->owners, owner))
                 continue;
             uint32_t index = map_get(&index_of, owner, 0);

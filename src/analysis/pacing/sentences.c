@@ -3,7 +3,8 @@
 
 #include <inttypes.h>
 
-#include "analysis/report_text.h"
+#include "analysis/phrases.h"
+#include "analysis/top.h"
 
 enum { MAX_SERIES = 3, MAX_CRTCS = 3, MAX_PHASES = 3, MAX_MARKERS = 1, MIN_FRAMES_AT_CLOCK = 3 };
 

@@ -19,8 +19,7 @@ static int64_t cell_of(const struct builder *builder, unsigned column, int64_t j
 static bool is_selected(const struct builder *builder, int64_t job)
 {
     const struct owners *owners = builder->owners;
-    return !owners->selected || owners_include(owners, owners_find(owners, cell_of(builder, JOB_UPID, job),
-                                                                   cell_of(builder, JOB_UTID, job)));
+    return !owners->selected || owners_include(owners, job_owner(owners, job));
 }
 
 static struct backlog *backlog_of(const struct builder *builder, int64_t engine)
@@ -92,7 +91,7 @@ static int64_t last_trace_of(const struct builder *builder, const struct backlog
         return cell_of(builder, JOB_SIGNAL_TS, job);
     if (str_equal(store_text(builder->store, cell_of(builder, JOB_STATUS, job)), STR("unfinished")))
         return INT64_MAX;
-    size_t next = spans_started_by(&backlog->runs, from);
+    size_t next = vector_count_up_to(&backlog->runs, from);
     return next < backlog->runs.count ? backlog->runs.items[next].start : INT64_MAX;
 }
 

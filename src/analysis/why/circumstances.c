@@ -3,9 +3,6 @@
 #include "analysis/scan.h"
 #include "analysis/why/job_stages.h"
 
-/* Above any real clock. */
-#define MAX_KHZ 1e9
-
 struct gpu_seen {
     bool is_named;
     int64_t first_slow_ts, first_slow_job, slow_ns;

@@ -167,7 +167,7 @@ static void find_arrivals(struct matcher *matcher)
                 continue;
             struct arrival arrival = {job, rank,    start,   time_after(start, scan.cells[3][i]), cell_string(name),
                                       0,   UNKNOWN, NO_MATCH};
-            uint32_t owner = owners_find(owners, table_get(jobs, JOB_UPID, job), table_get(jobs, JOB_UTID, job));
+            uint32_t owner = job_owner(owners, job);
             arrival.is_selected = window_contains(matcher->window, start) && owners_include(owners, owner);
             arrival.expected = (uint32_t)matcher->all->ranks.count;
             if (matcher->all->ranks.count > 1)

@@ -1,11 +1,9 @@
 /* One job's time, part by part: its stages, cut by who had the engine, with its submitter before and its waiter after.
  */
 
-#include "analysis/owners.h"
 #include "analysis/why/job_stages.h"
 #include "analysis/why/thread_states.h"
-
-enum { IN_INTERRUPT = 0x08 | 0x10 };
+#include "event/kernel_event.h"
 
 struct job_walk {
     struct explainer *explainer;
@@ -44,7 +42,7 @@ static int64_t scheduler_thread(const struct job_walk *walk)
     uint32_t row = ts == UNKNOWN ? events->row_count : table_lower_bound(events, FTRACE_TS, ts);
     for (; row < events->row_count && table_get(events, FTRACE_TS, row) == ts; row++) {
         int64_t utid = table_get(events, FTRACE_UTID, row), flags = table_get(events, FTRACE_COMMON_FLAGS, row);
-        if (utid != CELL_NULL && !store_is_idle(store, utid) && !(flags & IN_INTERRUPT) &&
+        if (utid != CELL_NULL && !store_is_idle(store, utid) && !(flags & (FLAG_HARDIRQ | FLAG_SOFTIRQ)) &&
             table_get(threads, THREAD_MACHINE_ID, (uint32_t)utid) == machine &&
             is_submission(store_text(store, table_get(events, FTRACE_NAME, row))))
             return utid;

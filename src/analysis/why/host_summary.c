@@ -73,27 +73,15 @@ void host_summary_free(struct host_summary *summary)
     vector_free(&summary->levels);
 }
 
-static size_t activities_begun_before(const struct summary_level *activities, int64_t ts)
-{
-    size_t low = 0, high = activities->shares.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (activities->shares.items[middle].longest_ts < ts)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 int64_t host_summary_visit(const struct host_summary *summary, int64_t start, int64_t limit, share_visitor *visit,
                            void *context)
 {
+    assert(start < limit);
     const struct summary_level *activities = summary->levels.items;
-    size_t at = activities_begun_before(activities, start), begun = activities_begun_before(activities, limit);
-    if (at >= begun || activities->shares.items[at].longest_ts != start)
+    size_t at = vector_count_up_to(&activities->shares, start) - 1;
+    size_t end = vector_count_up_to(&activities->shares, limit - 1) - 1;
+    if (activities->shares.items[at].longest_ts != start)
         return start;
-    size_t end = begun - 1;
     while (at < end) {
         const struct summary_level *level = activities;
         size_t width = 1;

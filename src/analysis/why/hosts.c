@@ -132,7 +132,7 @@ const struct host_thread *hosts_thread(const struct hosts *hosts, int64_t utid)
 static int64_t annotation_at(const struct hosts *hosts, const span_list *annotations, int64_t ts, int64_t *until)
 {
     enum { MAX_LEVELS = 256 };
-    size_t next = spans_started_by(annotations, ts);
+    size_t next = vector_count_up_to(annotations, ts);
     if (next < annotations->count)
         *until = min_i64(*until, annotations->items[next].start);
     int64_t slice = next ? annotations->items[next - 1].id : UNKNOWN;

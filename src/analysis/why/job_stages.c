@@ -1,7 +1,5 @@
 #include "analysis/why/job_stages.h"
 
-#include "analysis/owners.h"
-
 const char end_is_missing[] = "the event that ends the job on the engine";
 
 /* The job's times, each UNKNOWN or no later than the next. */
@@ -58,10 +56,8 @@ static void add_dependency(struct stager *stager, int64_t end, int64_t other_job
 static struct rows rows_of_job(const struct stager *stager, struct row_groups *groups, enum table_id table,
                                unsigned column)
 {
-    if (unlikely(!groups->table))
-        row_groups_build(groups, store_table(stager->index->store, table), column, NULL,
-                         stager->index->jobs->row_count);
-    return row_groups_get(groups, stager->job);
+    return rows_with(groups, store_table(stager->index->store, table), column, stager->index->jobs->row_count,
+                     stager->job);
 }
 
 /* When a dependency stopped holding the job, which was held until `limit` at most. UNKNOWN if that is not seen. */

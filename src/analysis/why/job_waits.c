@@ -359,7 +359,7 @@ static void run_pass(void *context)
     pass->owner_of = NEW_ARRAY(uint32_t, jobs->row_count + 1);
     pass->by_owner = NEW_ARRAY(owner_turns, index->turns.engine_count + 1);
     for (uint32_t job = 0; job < jobs->row_count; job++)
-        pass->owner_of[job] = owners_find(owners, table_get(jobs, JOB_UPID, job), table_get(jobs, JOB_UTID, job));
+        pass->owner_of[job] = job_owner(owners, job);
 
     struct job_life *life = &index->lives[0];
     int64_t bar_ns = -1;

@@ -1,7 +1,5 @@
 #include "analysis/why/kernels.h"
 
-#include "analysis/owners.h"
-
 static bool starts_with_any(const char *name, const char *const *prefixes)
 {
     for (; *prefixes; prefixes++) {

@@ -20,24 +20,10 @@ static inline void spans_add(span_list *spans, struct span span)
         vector_push(spans, span);
 }
 
-/* How many start at or before `ts`. This needs only the order. */
-static inline size_t spans_started_by(const span_list *spans, int64_t ts)
-{
-    size_t low = 0, high = spans->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (spans->items[middle].start <= ts)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 /* The span that holds `ts`, or NULL. Lowers `*until` to where the answer changes. */
 static inline const struct span *spans_at(const span_list *spans, int64_t ts, int64_t *until)
 {
-    size_t next = spans_started_by(spans, ts);
+    size_t next = vector_count_up_to(spans, ts);
     if (next && spans->items[next - 1].end > ts) {
         *until = min_i64(*until, spans->items[next - 1].end);
         return &spans->items[next - 1];

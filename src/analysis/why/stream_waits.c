@@ -22,7 +22,7 @@ struct neighbours {
 static int64_t wait_call_ts(struct job_index *index, uint32_t job, struct engine_turns *stream, int64_t free_ts)
 {
     const span_list *calls = &hosts_thread(job_hosts(index), table_get(index->jobs, JOB_UTID, job))->stream_waits;
-    size_t count = spans_started_by(calls, table_get(index->jobs, JOB_QUEUED_TS, job));
+    size_t count = vector_count_up_to(calls, table_get(index->jobs, JOB_QUEUED_TS, job));
     size_t at = engine_turn_after(stream, free_ts);
     int64_t previous_ts = at ? table_get(index->jobs, JOB_QUEUED_TS, stream->list.items[at - 1].job) : INT64_MIN;
     return count && calls->items[count - 1].start > previous_ts ? calls->items[count - 1].start : UNKNOWN;

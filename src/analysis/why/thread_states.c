@@ -1,6 +1,5 @@
 #include "analysis/why/thread_states.h"
 
-#include "analysis/owners.h"
 #include "analysis/scan.h"
 #include "store/tables/state_change.h"
 

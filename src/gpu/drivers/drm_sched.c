@@ -371,7 +371,7 @@ static void finish(void *state)
     }
 }
 
-static void free_state(void *state)
+static void release(void *state)
 {
     struct drm_sched *sched = state;
     sched_jobs_free(&sched->jobs);
@@ -379,4 +379,4 @@ static void free_state(void *state)
     vector_free(&sched->unclaimed);
 }
 
-const struct gpu_driver drm_sched_driver = {sizeof(struct drm_sched), start, finish, free_state};
+const struct gpu_driver drm_sched_driver = {sizeof(struct drm_sched), start, finish, release};

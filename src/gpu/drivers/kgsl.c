@@ -373,7 +373,7 @@ static void start(void *state, struct gpus *gpus)
     kgsl_faults_start(kgsl);
 }
 
-static void free_state(void *state)
+static void release(void *state)
 {
     struct kgsl *kgsl = state;
     vector_free(&kgsl->batches);
@@ -389,4 +389,4 @@ static void free_state(void *state)
     kgsl_clock_free(&kgsl->clock);
 }
 
-const struct gpu_driver kgsl_driver = {sizeof(struct kgsl), start, finish, free_state};
+const struct gpu_driver kgsl_driver = {sizeof(struct kgsl), start, finish, release};

@@ -283,7 +283,7 @@ static void finish(void *state)
         time_by_queueing(msm);
 }
 
-static void free_state(void *state)
+static void release(void *state)
 {
     struct msm *msm = state;
     vector_free(&msm->submits);
@@ -291,4 +291,4 @@ static void free_state(void *state)
     tick_fit_free(&msm->fit);
 }
 
-const struct gpu_driver msm_driver = {sizeof(struct msm), start, finish, free_state};
+const struct gpu_driver msm_driver = {sizeof(struct msm), start, finish, release};

@@ -203,11 +203,11 @@ static void finish(void *state)
     }
 }
 
-static void free_state(void *state)
+static void release(void *state)
 {
     struct v3d *v3d = state;
     vector_free(&v3d->ioctls);
     map_free(&v3d->ioctl_by_list);
 }
 
-const struct gpu_driver v3d_driver = {sizeof(struct v3d), start, finish, free_state};
+const struct gpu_driver v3d_driver = {sizeof(struct v3d), start, finish, release};

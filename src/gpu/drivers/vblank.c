@@ -51,9 +51,9 @@ static void finish(void *state)
         table_set(vblanks->table, VBLANK_UGPU, *row, ugpu);
 }
 
-static void free_state(void *state)
+static void release(void *state)
 {
     vector_free(&((struct vblanks *)state)->rows);
 }
 
-const struct gpu_driver vblank_driver = {sizeof(struct vblanks), start, finish, free_state};
+const struct gpu_driver vblank_driver = {sizeof(struct vblanks), start, finish, release};

@@ -373,7 +373,7 @@ static void finish(void *state)
         xe->gpus->incidents.items[link->incident].engine = xe->gpus->jobs.items[link->job].engine;
 }
 
-static void free_state(void *state)
+static void release(void *state)
 {
     struct xe *xe = state;
     vector_free(&xe->jobs);
@@ -384,4 +384,4 @@ static void free_state(void *state)
     map_free(&xe->last_started);
 }
 
-const struct gpu_driver xe_driver = {sizeof(struct xe), start, finish, free_state};
+const struct gpu_driver xe_driver = {sizeof(struct xe), start, finish, release};

@@ -1,7 +1,7 @@
 /* The text's render stages, kernels, slices and counters. */
 #include <ctype.h>
 
-#include "analysis/report_text.h"
+#include "analysis/report/text.h"
 
 enum { MAX_WORK = 8 };
 

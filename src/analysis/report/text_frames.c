@@ -1,6 +1,6 @@
 /* The text's frames, and the phase of the work against vblank. */
 #include "analysis/pacing/sentences.h"
-#include "analysis/report_text.h"
+#include "analysis/report/text.h"
 
 enum { MAX_SERIES = 4, MAX_PHASES = 2, MAX_MARKERS = 2 };
 

@@ -1,5 +1,5 @@
 /* The lines under a GPU's engines that say what went wrong, and how far to trust the times. */
-#include "analysis/report_text.h"
+#include "analysis/report/text.h"
 
 void text_write_incidents(struct page *page, const struct report_gpu *gpu)
 {
@@ -10,8 +10,7 @@ void text_write_incidents(struct page *page, const struct report_gpu *gpu)
         const char *noun = strcmp(tally->kind, "throttling") == 0 ? " event" : "";
         page_write(page, STYLE_WARNING, "%s %s%s%s", show_count(tally->count).text, tally->kind, noun,
                    plural(tally->count));
-        page_write(page, STYLE_PLAIN, " %s %s%s", tally->count == 1 ? "at" : "from",
-                   show_timestamp(tally->first_ts - tally->first_ts % 1000).text,
+        page_write(page, STYLE_PLAIN, " %s %s%s", tally->count == 1 ? "at" : "from", show_moment(tally->first_ts).text,
                    tally == vector_last(&gpu->incidents) ? "" : ", ");
     }
     page_end_line(page);

@@ -1,5 +1,5 @@
 /* The GPUs' hardware counters, in one pass over `counter`, or two if several files hold one counter. */
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 #include "base/sort.h"
 
 /* A value holds until the next on its track. */

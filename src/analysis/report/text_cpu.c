@@ -1,7 +1,7 @@
 /* The text's CPUs, and the processes that used them. */
 #include <inttypes.h>
 
-#include "analysis/report_text.h"
+#include "analysis/report/text.h"
 
 enum { MAX_CPUS = 8, MAX_PROCESSES = 6, MAX_MACHINES = 4 };
 

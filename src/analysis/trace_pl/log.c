@@ -1,6 +1,6 @@
 /* Gathers i915's logged events into batches, as trace.pl does, but without giving up on one that lacks some. */
 
-#include "analysis/trace_pl.h"
+#include "analysis/trace_pl/trace_pl.h"
 #include "store/tables/i915_log.h"
 
 /* The ring under which a request's signal is kept, since that names none. */

@@ -42,11 +42,11 @@ struct batch_log {
 
 enum { VIRTUAL_RING = 0 };
 
-/* trace_pl_log.c. Free the log whether this returns or raises. */
+/* log.c. Free the log whether this returns or raises. */
 void batch_log_read(struct batch_log *log, struct store *store, const struct trace_pl_options *options);
 void batch_log_free(struct batch_log *log);
 
-/* trace_pl_merged.c. Gives merged batches their ends, splits them if asked to, and fills `counted`. */
+/* merged.c. Gives merged batches their ends, splits them if asked to, and fills `counted`. */
 void batch_log_correct(struct batch_log *log, bool split_requests);
 
 /* Fails, having written nothing, if there is nothing to account for. `log` starts as zeros, and is the caller's to

@@ -1,6 +1,6 @@
 /* The report as JSON. Its keys are a contract: add to them, but never change one. */
 #include "analysis/json_writer.h"
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 
 static void write_distributions(struct json_writer *json, const struct job_figures *jobs)
 {

@@ -1,4 +1,4 @@
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 
 #include "event/recorder_facts.h"
 
@@ -86,7 +86,8 @@ static void finish_processes(struct report *report)
     vector_sort(&report->processes, compare_processes);
 }
 
-void report_note(struct report *report, struct report_problem problem)
+/* Adds a problem that is in no `stats` row. The message is copied. */
+static void add_problem(struct report *report, struct report_problem problem)
 {
     problem.message = arena_copy(&report->texts, str_from(problem.message)).data;
     vector_push(&report->problems, problem);
@@ -113,18 +114,18 @@ static void note_window(struct report *report, const struct report_machine *mach
     if (window->incomplete_ns && !is_ring_start(report->store, window->start)) {
         snprintf(message, sizeof(message), "The figures%s leave out %s in which some CPUs' records had not yet begun",
                  where, show_duration(window->incomplete_ns).text);
-        report_note(report, (struct report_problem){"window_moved", message, NULL, 1});
+        add_problem(report, (struct report_problem){"window_moved", message, NULL, 1});
     }
     if (window->parts.count > 1) {
         snprintf(message, sizeof(message), "The figures%s leave out %s between the files, which is unknown, not idle",
                  where, show_duration(window->end - window->start - window->ns).text);
-        report_note(report, (struct report_problem){"window_gaps", message, NULL, (int64_t)window->parts.count - 1});
+        add_problem(report, (struct report_problem){"window_gaps", message, NULL, (int64_t)window->parts.count - 1});
     }
     if (machine->job_window.ns < window->ns) {
         snprintf(message, sizeof(message),
                  "The GPU figures%s leave out %s that only files without jobs cover, which is unknown, not idle", where,
                  show_duration(window->ns - machine->job_window.ns).text);
-        report_note(report, (struct report_problem){"window_without_jobs", message, NULL, 1});
+        add_problem(report, (struct report_problem){"window_without_jobs", message, NULL, 1});
     }
 }
 

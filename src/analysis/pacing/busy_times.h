@@ -1,9 +1,8 @@
-/* When frames' threads and the GPUs were busy, from one pass each over the scheduler's, the GPUs' and the programs'
- * records. */
+/* When frames' threads and the GPUs were busy, from one pass over each table that tells. */
 #pragma once
 
 #include "analysis/pacing/pacer.h"
-#include "analysis/pacing/spans.h"
+#include "analysis/pacing/span_union.h"
 
 struct thread_record {
     struct span_union active;
@@ -25,7 +24,7 @@ struct gpu_record {
     VECTOR(struct clock_step) steps;
 };
 
-struct binder {
+struct busy_times {
     struct pacer *pacer;
     const struct table *frames, *links, *jobs;
     VECTOR(struct thread_record) threads;    /* by utid */
@@ -35,5 +34,5 @@ struct binder {
     stretch_list runs, outstanding;          /* of the frame in hand */
 };
 
-void binder_init(struct binder *binder, struct pacer *pacer);
-void binder_free(struct binder *binder);
+void busy_times_find(struct busy_times *times, struct pacer *pacer);
+void busy_times_free(struct busy_times *times);

@@ -1,5 +1,5 @@
 /* The CPUs' part of the report: one pass over `sched`, in step with the frequency counters. */
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 
 enum { SCANNED_TS, SCANNED_DUR, SCANNED_CPU, SCANNED_UTID };
 

@@ -1,26 +1,12 @@
 /* What several sections of the text say alike. */
 #include <inttypes.h>
 
-#include "analysis/report_text.h"
-
-void write_more(struct page *page, size_t count, size_t shown)
-{
-    if (count <= shown)
-        return;
-    page_write(page, STYLE_FAINT, "and %s more", show_count((int64_t)(count - shown)).text);
-    page_end_line(page);
-}
+#include "analysis/report/text.h"
 
 void write_label(struct page *page, const char *label)
 {
     page_write(page, STYLE_FAINT, "%-12s", label);
     page_hang(page);
-}
-
-const char *without_folders(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash && slash[1] ? slash + 1 : path;
 }
 
 void describe_levels(char *text, size_t size, const residency *levels, bool while_busy, int64_t whole, int64_t off_ns,

@@ -1,9 +1,6 @@
-#include "analysis/frequency.h"
+#include "analysis/report/frequency.h"
 
-#include "analysis/report.h"
-
-/* Above any real clock, and low enough that no sum of time x frequency overflows. */
-#define MAX_KHZ 1e9
+#include "analysis/report/report.h"
 
 enum { SCANNED_TS, SCANNED_TRACK, SCANNED_VALUE };
 

@@ -1,5 +1,5 @@
 /* What a GPU's figures do not show: incidents, what held jobs back, and how far its clocks agree with the trace's. */
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 #include "base/sort.h"
 
 /* Counts one of the kind. There are few kinds, and they stay in the order in which they first came. */
@@ -101,7 +101,7 @@ static void add_long_waits(struct report *report)
     for (uint32_t job = 0; job < jobs->row_count; job++) {
         const struct held_wait *wait = &waits[job];
         int64_t ns = time_between(wait->start, wait->end);
-        uint32_t owner = owners_find(&report->owners, table_get(jobs, JOB_UPID, job), table_get(jobs, JOB_UTID, job));
+        uint32_t owner = job_owner(&report->owners, job);
         struct report_gpu *gpu = &report->gpus.items[table_get(jobs, JOB_UGPU, job)];
         if (ns <= LONG_WAIT_NS || !window_contains(gpu->window, wait->end) || !owners_include(&report->owners, owner))
             continue;

@@ -1,6 +1,6 @@
 /* trace.pl's sums, and its lines. */
 
-#include "analysis/trace_pl.h"
+#include "analysis/trace_pl/trace_pl.h"
 
 #include <inttypes.h>
 

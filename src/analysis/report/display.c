@@ -1,5 +1,5 @@
 /* The displays' part of the report: how many vblanks each CRTC logged, and at what rate. */
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 
 enum { SCANNED_TS, SCANNED_UGPU, SCANNED_CRTC, SCANNED_SEQ };
 

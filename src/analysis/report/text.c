@@ -1,7 +1,9 @@
 /* The report as one screen of text. Long lists are cut to their largest items; the JSON has them all. */
-#include "analysis/report_text.h"
+#include "analysis/report/text.h"
 
 #include <inttypes.h>
+
+#include "analysis/advice.h"
 
 enum { SCREEN_LINES = 30, MIN_ROWS = 2, MAX_DISPLAYS = 3, MAX_PROBLEMS = 6 };
 
@@ -90,7 +92,7 @@ static void write_sections(struct page *page, const struct report *report)
     }
     write_problems(page, report);
     if (!report->has_runs)
-        text_write_advice(page, report);
+        advice_write(page, report->store, report->has_counters ? STYLE_PLAIN : STYLE_STRONG);
 }
 
 static bool fits(const struct report *report, size_t max_rows)

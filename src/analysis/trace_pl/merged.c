@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/trace_pl.h"
+#include "analysis/trace_pl/trace_pl.h"
 #include "base/sort.h"
 
 static struct pl_batch *counted_at(const struct batch_log *log, size_t position)

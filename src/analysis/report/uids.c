@@ -1,5 +1,5 @@
 /* GPU time by Android uid, from the driver's work periods. */
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 
 static int compare_uids(const void *left, const void *right)
 {

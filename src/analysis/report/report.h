@@ -1,17 +1,17 @@
 /*
  * What the GPUs and CPUs did in a window, and for whom. docs/report.md defines each figure; any may be UNKNOWN.
  *
- * A section is a part of struct report, a report_add_*() that fills it, and a function in each of report_text*.c and
- * report_json.c. Names are borrowed from the store, and NULL where it has none.
+ * A section is a part of struct report, a report_add_*() that fills it, and a function in each of text*.c and json.c.
+ * Names are borrowed from the store, and NULL where it has none.
  */
 #pragma once
 
 #include <stdio.h>
 
 #include "analysis/distribution.h"
-#include "analysis/frequency.h"
 #include "analysis/owners.h"
 #include "analysis/pacing/pacing.h"
+#include "analysis/report/frequency.h"
 
 /* Of the jobs that began in the window. */
 struct job_figures {
@@ -182,6 +182,3 @@ static inline const struct window *report_window(const struct report *report, in
 
 /* The owner's index in `processes`, to which it is added if need be. */
 uint32_t report_process_of(struct report *report, uint32_t owner);
-
-/* Adds a problem that is in no `stats` row. The message is copied. */
-void report_note(struct report *report, struct report_problem problem);

@@ -1,8 +1,8 @@
 /* The sections of the report's text, and the phrases that they share. */
 #pragma once
 
-#include "analysis/page.h"
-#include "analysis/report.h"
+#include "analysis/phrases.h"
+#include "analysis/report/report.h"
 #include "analysis/top.h"
 
 void text_write_gpus(struct page *page, const struct report *report);
@@ -23,29 +23,6 @@ void text_write_slices(struct page *page, const struct report *report);
 void text_write_cpu_heading(struct page *page, const struct report *report);
 void text_write_cpus(struct page *page, const struct report *report);
 void text_write_cpu_processes(struct page *page, const struct report *report);
-
-/* For a trace with no timed GPU jobs. */
-void text_write_advice(struct page *page, const struct report *report);
-
-static inline const char *or_unnamed(const char *name)
-{
-    return name && *name ? name : "(unnamed)";
-}
-
-static inline const char *plural(int64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
-/* Every trace has slivers of unknown time at its start. */
-static inline bool is_worth_saying(int64_t unknown_ns, int64_t whole)
-{
-    return unknown_ns > whole / 20;
-}
-
-const char *without_folders(const char *path);
-
-void write_more(struct page *page, size_t count, size_t shown);
 
 /* Starts a line whose text stands clear of its label. */
 void write_label(struct page *page, const char *label);

@@ -1,5 +1,5 @@
 /* Time by the name of the work: render stages, the kernels, copies and fills of compute streams, and slices. */
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 
 struct work_pass {
     struct report *report;

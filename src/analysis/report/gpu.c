@@ -1,5 +1,5 @@
 /* The GPUs' part of the report: engines, their jobs, and the processes that those ran for. */
-#include "analysis/report.h"
+#include "analysis/report/report.h"
 #include "base/cleanup.h"
 #include "base/sort.h"
 

@@ -1,7 +1,7 @@
 /* The text's GPUs, engines and the processes that used them. */
 #include <inttypes.h>
 
-#include "analysis/report_text.h"
+#include "analysis/report/text.h"
 
 enum { MAX_GPUS = 4, MAX_ENGINES = 6, MAX_PROCESSES = 6, MAX_LEVELS = 3, MAX_UIDS = 4 };
 
