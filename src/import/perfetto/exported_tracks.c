@@ -10,7 +10,7 @@
 #include "model/tracks.h"
 
 struct loaded_slice {
-    uint32_t id, track;
+    uint32_t id;
     slice_handle handle;
 };
 
@@ -46,14 +46,6 @@ slice_handle exported_slice(const struct import *import, uint64_t id)
 {
     const struct loaded_slice *slice = find_slice(import->exported_tracks, id);
     return slice ? slice->handle : NO_ID;
-}
-
-uint32_t exported_slice_gpu(const struct import *import, uint64_t id)
-{
-    const struct loaded_slice *slice = find_slice(import->exported_tracks, id);
-    const struct table *tracks = &import->machine->store->tables[TABLE_TRACK];
-    int64_t ugpu = slice ? table_get(tracks, TRACK_UGPU, slice->track) : CELL_NULL;
-    return ugpu == CELL_NULL ? NO_ID : (uint32_t)ugpu;
 }
 
 /* These shape only the uri. The row gets its own type. */
@@ -193,7 +185,7 @@ static void add_slice(struct exported_tracks *self, const struct trace_packet *p
         has_int(own, OWN_PARENT_GAP) ? find_slice(self, id - int_of(own, OWN_PARENT_GAP)) : NULL;
     slice_handle handle = slices_add_nested(packet->import->machine->slices, &mark, dur,
                                             (uint32_t)int_of(own, OWN_DEPTH), parent ? &parent->handle : NULL);
-    vector_push(&self->slices, {id, mark.track, handle});
+    vector_push(&self->slices, {id, handle});
 }
 
 static void add_state(struct machine *machine, const struct slice_mark *mark, int64_t dur)

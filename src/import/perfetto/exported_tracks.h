@@ -6,6 +6,3 @@
 
 /* By the slice's id in the trace that was exported. NO_ID if no packet so far had it. */
 slice_handle exported_slice(const struct import *import, uint64_t id);
-
-/* The ugpu of that slice's track, or NO_ID. */
-uint32_t exported_slice_gpu(const struct import *import, uint64_t id);
