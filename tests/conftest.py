@@ -6,7 +6,7 @@ import os
 import sys
 
 import pytest
-from harness import RELEASE, ROOT, SHARED
+from harness import RELEASE, ROOT, SHARED, run
 
 # `import fenceline` finds the checkout, also in child processes. Python cannot load a library with a sanitizer.
 sys.path.insert(0, str(ROOT / "python"))
@@ -22,6 +22,19 @@ def save(tmp_path):
     def write(content, name=None):
         path = tmp_path / (name or f"trace{next(numbers)}")
         path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def export(tmp_path):
+    """Runs `fenceline export` into a new Perfetto trace, and returns its path."""
+    numbers = itertools.count()
+
+    def write(*arguments):
+        path = tmp_path / f"export{next(numbers)}.pftrace"
+        run("export", *arguments, "-o", path)
         return path
 
     return write

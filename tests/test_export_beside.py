@@ -18,16 +18,6 @@ def ask(arguments, sql):
     return query(arguments[0], sql, *arguments[1:])
 
 
-@pytest.fixture
-def export(tmp_path):
-    def write(*arguments):
-        path = tmp_path / f"export{len(list(tmp_path.iterdir()))}.pftrace"
-        run("export", *arguments, "-o", path)
-        return path
-
-    return write
-
-
 def profile(ts, **facts):
     return json.dumps(facts | json.loads(kineto.profile(kineto.call(ts, 1), kineto.kernel(ts + 10, 5, 1))))
 

@@ -1,7 +1,6 @@
 """GPUs and their jobs in the Perfetto export, and back. Times are in microseconds."""
 
 import collections
-import itertools
 import random
 import shutil
 import subprocess
@@ -13,6 +12,7 @@ import test_kgsl as kgsl_events
 import test_kineto as kineto
 import test_stage_links as stages
 from harness import problems, query, report, run
+from proto_reader import fields_of
 from test_incidents import interrupt
 from writers import i915, kgsl, proto
 from writers.ftrace import line, trace
@@ -77,18 +77,6 @@ def tables(*paths, without=()):
     for table, row in query(paths[0], EVERYTHING, *paths[1:]):
         found[table].append(row)
     return {table: sorted(rows) for table, rows in found.items() if table not in without}
-
-
-@pytest.fixture
-def export(tmp_path):
-    numbers = itertools.count()
-
-    def write(*arguments):
-        path = tmp_path / f"export{next(numbers)}.pftrace"
-        run("export", *arguments, "-o", path)
-        return path
-
-    return write
 
 
 def assert_comes_back(path, exported):
@@ -262,29 +250,6 @@ def test_the_profiled_window_comes_back_and_is_cut(save, export):
     window = "SELECT profiled_start_ts / 1000, profiled_end_ts / 1000 FROM trace_file"
     assert query(export(save(KERNELS)), window) == [(5, 205)]
     assert query(export(save(KERNELS), "--from", at(50), "--to", at(120)), window) == [(50, 120)]
-
-
-def fields_of(data):
-    """A message's fields as (number, value)."""
-    place = 0
-
-    def varint():
-        nonlocal place
-        value = 0
-        for shift in itertools.count(0, 7):
-            value |= (data[place] & 127) << shift
-            place += 1
-            if data[place - 1] < 128:
-                return value
-
-    while place < len(data):
-        tag = varint()
-        if tag & 7 == 0:
-            yield tag >> 3, varint()
-        else:
-            size = varint() if tag & 7 == 2 else {1: 8, 5: 4}[tag & 7]
-            place += size
-            yield tag >> 3, data[place - size:place]
 
 
 def without_own_fields(path):

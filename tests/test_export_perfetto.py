@@ -27,16 +27,6 @@ RAW = """SELECT ts, cpu, e.name, tid, key, coalesce(int_value, string_value) FRO
          JOIN thread USING (utid) JOIN args USING (arg_set_id) WHERE e.name = '{}' ORDER BY 1, 2, 5"""
 
 
-@pytest.fixture
-def export(tmp_path):
-    def write(*arguments):
-        out = tmp_path / f"export{len(list(tmp_path.iterdir()))}.pftrace"
-        run("export", *arguments, "-o", out)
-        return out
-
-    return write
-
-
 def assert_same(original, exported, *arguments, queries=(SCHED, STATES, TASKS, LOST, MACHINES)):
     for sql in queries:
         assert query(exported, sql) == query(original, sql, *arguments), sql

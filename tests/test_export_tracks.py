@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 import pytest
 from harness import problems, query, run
+from proto_reader import fields_of
 from writers import chrome, proto
 from writers import track_event as te
 
@@ -68,24 +69,9 @@ def assert_same(export, *traces):
 
 def decode(data):
     """A message's values by field number."""
-    fields, at = defaultdict(list), 0
-
-    def varint():
-        nonlocal at
-        value = shift = 0
-        while True:
-            value, shift, at = value | (data[at] & 127) << shift, shift + 7, at + 1
-            if data[at - 1] < 128:
-                return value
-
-    while at < len(data):
-        number, kind = divmod(varint(), 8)
-        if kind == 0:
-            fields[number].append(varint())
-            continue
-        size = varint() if kind == 2 else 8 if kind == 1 else 4
-        fields[number].append(data[at:at + size])
-        at += size
+    fields = defaultdict(list)
+    for number, value in fields_of(data):
+        fields[number].append(value)
     return fields
 
 

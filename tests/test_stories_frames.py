@@ -12,6 +12,7 @@ from statistics import median
 
 import pytest
 from harness import report, run
+from proto_reader import fields_of
 
 
 def unpacked(path):
@@ -112,30 +113,9 @@ def test_adreno_is_not_bound_by_its_gpu_though_gpu_time_doubles_at_200_mhz(share
     assert re.search(r"at 200 MHz \(\d+ frames\), 2\.\d times", text)
 
 
-def proto_fields(data):
-    at = 0
-
-    def varint():
-        nonlocal at
-        value = shift = 0
-        while True:
-            value, shift, at = value | (data[at] & 127) << shift, shift + 7, at + 1
-            if data[at - 1] < 128:
-                return value
-
-    while at < len(data):
-        tag = varint()
-        if tag & 7 == 0:
-            yield tag >> 3, varint()
-        else:
-            size = varint() if tag & 7 == 2 else 8 if tag & 7 == 1 else 4
-            at += size
-            yield tag >> 3, data[at - size:at]
-
-
 def packets(data):
-    for _, packet in proto_fields(data):
-        fields = dict(proto_fields(packet))
+    for _, packet in fields_of(data):
+        fields = dict(fields_of(packet))
         yield from packets(zlib.decompress(fields[50])) if 50 in fields else [fields]
 
 
@@ -143,8 +123,8 @@ def test_pixel_7_pro_missed_17_deadlines_and_whether_the_gpu_is_to_blame_is_unkn
     path = shared / "traces/android13-pixel7pro-frametimeline.perfetto-trace.zst"
     data = unpacked(path)
     actual_surface_frame, jank_type, app_deadline_missed = 4, 9, 64
-    events = [dict(proto_fields(packet[76])) for packet in packets(data) if 76 in packet]
-    frames = [dict(proto_fields(event[actual_surface_frame])) for event in events if actual_surface_frame in event]
+    events = [dict(fields_of(packet[76])) for packet in packets(data) if 76 in packet]
+    frames = [dict(fields_of(event[actual_surface_frame])) for event in events if actual_surface_frame in event]
     assert sum(frame.get(jank_type, 0) & app_deadline_missed > 0 for frame in frames) == 17
 
     result = report(path)
@@ -159,8 +139,8 @@ def state_changes(data, tid):
     """(ts, state) of one thread, from the fields of sched_switch and sched_waking."""
     switch, waking, prev_pid, prev_state, next_pid, pid = 4, 20, 2, 4, 6, 2
     for bundle in (packet[1] for packet in packets(data) if 1 in packet):
-        for event in (dict(proto_fields(value)) for key, value in proto_fields(bundle) if key == 2):
-            fields = dict(proto_fields(event.get(switch) or event.get(waking) or b""))
+        for event in (dict(fields_of(value)) for key, value in fields_of(bundle) if key == 2):
+            fields = dict(fields_of(event.get(switch) or event.get(waking) or b""))
             if switch in event and fields.get(prev_pid) == tid:
                 yield event[1], "blocked" if fields.get(prev_state, 0) & 0xff else "runnable"
             elif switch in event and fields.get(next_pid) == tid:
