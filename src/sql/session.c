@@ -9,11 +9,15 @@
 #include "sql/store_tables.h"
 #include "sql/views.h"
 
+/* For a database in memory, this only says how much SQLite sorts before it turns to a file. 2 MB is the default. */
+static const char settings[] = "PRAGMA cache_size = -8192";
+
 bool sql_session_open(struct sql_session *session, struct store *store, struct error *error)
 {
     session->store = session->args.reader.store = store;
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI;
     bool opened = sqlite3_open_v2(":memory:", &session->db, flags, NULL) == SQLITE_OK &&
+                  sqlite3_exec(session->db, settings, NULL, NULL, NULL) == SQLITE_OK &&
                   store_tables_register(session) && args_table_register(session) && catalog_register(session) &&
                   functions_register(session) && sums_register(session) && operators_register(session) &&
                   views_create(session) && dialect_open(session);
