@@ -157,6 +157,13 @@ def test_columns_are_time_partition_left_right_and_keep_their_types(trace):
         (2, 2, "1.5", -2**63), (4, 4, "'5'", -2**63), (8, 2, "X'00FF'", -2**63)]
 
 
+def test_a_filter_on_a_computed_column_and_its_opposite_share_the_rows_out(trace):
+    sql = two_sides([(0, 4, 1, 2), (4, 4, 1, 3)], [(0, 8, 1, 0)]) + """
+        CREATE VIEW v AS SELECT ts, dur, CAST(a AS TEXT) AS a FROM l; CREATE VIRTUAL TABLE k USING SPAN_JOIN(v, r);
+        SELECT (SELECT count(*) FROM k WHERE a = 2) + (SELECT count(*) FROM k WHERE a != 2)"""
+    assert query(trace, sql) == [(2,)]
+
+
 def test_a_side_without_dur_or_with_a_null_one_is_instants(trace):
     sql = table("l", "ts", [(1,), (5,)]) + table("r", "ts, dur, b", [(0, 5, "x"), (5, None, "y")])
     sql += "CREATE VIRTUAL TABLE j USING SPAN_JOIN(l, r);"

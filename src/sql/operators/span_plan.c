@@ -35,7 +35,8 @@ static bool can_filter(const struct span_definition *join, int side, int column)
     return owner == SIDES ? join->sides[side].partition != NULL : owner == side && !join->sides[!side].kept;
 }
 
-static bool append_condition(sqlite3_str *sql, const char *column, sqlite3_index_info *info, int constraint)
+static bool append_condition(sqlite3_str *sql, const struct span_column *column, sqlite3_index_info *info,
+                             int constraint)
 {
     int op = info->aConstraint[constraint].op;
     bool tests_null = op == SQLITE_INDEX_CONSTRAINT_ISNULL || op == SQLITE_INDEX_CONSTRAINT_ISNOTNULL;
@@ -44,7 +45,9 @@ static bool append_condition(sqlite3_str *sql, const char *column, sqlite3_index
     bool is_text = type == SQLITE_TEXT && vtab_is_binary(info, constraint);
     if (!tests_null && type != SQLITE_INTEGER && !is_text)
         return false;
-    sqlite3_str_appendf(sql, " AND side.\"%w\"%s %s", column, is_text ? " COLLATE BINARY" : "", spell_operator(op));
+    /* A side's expression may have an affinity, which the join's column lacks. */
+    sqlite3_str_appendf(sql, " AND %sside.\"%w\"%s %s", column->type ? "" : "+", column->name,
+                        is_text ? " COLLATE BINARY" : "", spell_operator(op));
     if (type == SQLITE_INTEGER)
         sqlite3_str_appendf(sql, " %lld", sqlite3_value_int64(literal));
     else if (is_text)
@@ -59,7 +62,7 @@ static void append_conditions(sqlite3_str *sql, const struct hazards *hazards, c
     for (int i = 0; i < info->nConstraint; i++) {
         int op = info->aConstraint[i].op, column = info->aConstraint[i].iColumn;
         if (info->aConstraint[i].usable && spell_operator(op) && hazards_allow_filter(hazards, op) &&
-            can_filter(join, side, column) && append_condition(sql, join->columns.items[column].name, info, i) &&
+            can_filter(join, side, column) && append_condition(sql, &join->columns.items[column], info, i) &&
             !info->aConstraintUsage[i].argvIndex)
             info->aConstraintUsage[i].argvIndex = ++*value_count;
     }
