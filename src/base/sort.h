@@ -11,3 +11,8 @@ static inline int compare_u32(const void *a, const void *b)
 {
     return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
+
+static inline int compare_reals(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)a, *(const double *)b);
+}

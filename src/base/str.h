@@ -33,6 +33,13 @@ static inline bool str_equal(struct str a, struct str b)
     return a.size == b.size && str_starts_with(a, b);
 }
 
+/* Byte by byte, as SQLite orders text. */
+static inline int str_compare(struct str a, struct str b)
+{
+    int order = memcmp(a.data, b.data, min_u64(a.size, b.size));
+    return order ? order : COMPARE(a.size, b.size);
+}
+
 static inline struct str str_skip(struct str text, size_t count)
 {
     count = min_u64(count, text.size);

@@ -20,9 +20,8 @@ struct catalog_row {
 };
 
 struct catalog_cursor {
-    sqlite3_vtab_cursor base;
+    struct list_cursor list;
     VECTOR(struct catalog_row) rows;
-    size_t at;
 };
 
 static void list_table(struct catalog_cursor *cursor, const struct table_schema *table)
@@ -56,6 +55,7 @@ static bool list_all(void *context, struct error *error)
         list_view(cursor, &views[i]);
     list_table(cursor, &args_schema);
     list_table(cursor, &catalog_schema);
+    cursor->list.count = cursor->rows.count;
     return true;
 }
 
@@ -92,32 +92,14 @@ static int catalog_filter(sqlite3_vtab_cursor *base, int plan, const char *unuse
 {
     (void)plan, (void)unused, (void)count, (void)values;
     struct catalog_cursor *cursor = (struct catalog_cursor *)base;
-    cursor->at = 0;
+    cursor->list.at = 0;
     return cursor->rows.count ? SQLITE_OK : vtab_guard(base->pVtab, list_all, cursor);
-}
-
-static int catalog_next(sqlite3_vtab_cursor *base)
-{
-    ((struct catalog_cursor *)base)->at++;
-    return SQLITE_OK;
-}
-
-static int catalog_eof(sqlite3_vtab_cursor *base)
-{
-    const struct catalog_cursor *cursor = (struct catalog_cursor *)base;
-    return cursor->at >= cursor->rows.count;
 }
 
 static int catalog_column(sqlite3_vtab_cursor *base, sqlite3_context *call, int column)
 {
     const struct catalog_cursor *cursor = (struct catalog_cursor *)base;
-    sqlite3_result_text(call, cursor->rows.items[cursor->at].texts[column], -1, SQLITE_STATIC);
-    return SQLITE_OK;
-}
-
-static int catalog_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
-{
-    *rowid = (sqlite3_int64)((struct catalog_cursor *)base)->at;
+    sqlite3_result_text(call, cursor->rows.items[cursor->list.at].texts[column], -1, SQLITE_STATIC);
     return SQLITE_OK;
 }
 
@@ -130,10 +112,10 @@ bool catalog_register(struct sql_session *session)
         .xOpen = catalog_open,
         .xClose = catalog_close,
         .xFilter = catalog_filter,
-        .xNext = catalog_next,
-        .xEof = catalog_eof,
+        .xNext = list_cursor_next,
+        .xEof = list_cursor_eof,
         .xColumn = catalog_column,
-        .xRowid = catalog_rowid,
+        .xRowid = list_cursor_rowid,
     };
     return sqlite3_create_module(session->db, catalog_schema.name, &module, session) == SQLITE_OK;
 }

@@ -31,6 +31,7 @@ library_sources += files(
   'dialect/module.c',
   'dialect/parse.c',
   'dialect/routine.c',
+  'dialect/sql_text.c',
   'dialect/statement.c',
   'dialect/suggest.c',
   'dialect/table_function.c',

@@ -1,5 +1,6 @@
 #include "sql/row_filter.h"
 
+#include "base/sort.h"
 #include "sql/pattern.h"
 #include "sql/vtab.h"
 
@@ -126,11 +127,6 @@ static void add_member(struct row_filter *filter, int64_t key)
     map_put(&filter->members, (uint64_t)key, 0, 0);
     vector_push(&filter->list, key);
     keep_range(filter, min_i64(filter->low, key), max_i64(filter->high, key));
-}
-
-static int compare_reals(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 /* SQLite has made text of a list's numbers, unless they come from a column. Then text is compared as a number. */

@@ -1,5 +1,6 @@
 #include "sql/scan.h"
 
+#include "base/sort.h"
 #include "sql/column_index.h"
 
 /* Batches start small and double, so that LIMIT and EXISTS pay only for what they read. */
@@ -51,11 +52,6 @@ static bool narrow_to_key(struct scan *scan, const struct row_filter *filter, st
     return true;
 }
 
-static int compare_rows(const void *a, const void *b)
-{
-    return (load_u32(a) > load_u32(b)) - (load_u32(a) < load_u32(b));
-}
-
 static bool narrow_to_list(struct scan *scan, const struct row_filter *filter, struct row_list range)
 {
     uint64_t total = 0;
@@ -70,7 +66,7 @@ static bool narrow_to_list(struct scan *scan, const struct row_filter *filter, s
         for (uint32_t i = 0; i < found.count; i++)
             *next++ = row_list_get(found, i);
     }
-    qsort(scan->listed, total, sizeof(*next), compare_rows);
+    qsort(scan->listed, total, sizeof(*next), compare_u32);
     return true;
 }
 

@@ -31,9 +31,7 @@ static void read_stored_keys(const struct sort *sort, struct row_list rows, int6
 
 static int compare_strings(const void *left, const void *right)
 {
-    struct str a = ((const struct ranked_string *)left)->text, b = ((const struct ranked_string *)right)->text;
-    int order = memcmp(a.data, b.data, min_u64(a.size, b.size));
-    return order ? order : (a.size > b.size) - (a.size < b.size);
+    return str_compare(((const struct ranked_string *)left)->text, ((const struct ranked_string *)right)->text);
 }
 
 /* Gives each string in the rows its place, from 1, in `ranks`. */

@@ -6,9 +6,32 @@ const char *vtab_column_type(const struct table_schema *table, const struct colu
     return type == COLUMN_STRING ? "TEXT" : type == COLUMN_REAL ? "REAL" : "INTEGER";
 }
 
-static int declare(sqlite3 *db, const struct table_schema *schema, const char *primary_key)
+int vtab_connect_declared(struct sql_session *session, const char *declaration, size_t size, sqlite3_vtab **table)
 {
-    sqlite3_str *text = sqlite3_str_new(db);
+    int status = sqlite3_declare_vtab(session->db, declaration);
+    if (status != SQLITE_OK)
+        return status;
+    sqlite3_vtab_config(session->db, SQLITE_VTAB_INNOCUOUS);
+    struct vtab *vtab = calloc(1, size);
+    if (!vtab)
+        return SQLITE_NOMEM;
+    vtab->session = session;
+    *table = &vtab->base;
+    return SQLITE_OK;
+}
+
+int vtab_connect_built(struct sql_session *session, sqlite3_str *declaration, size_t size, sqlite3_vtab **table)
+{
+    char *sql = sqlite3_str_finish(declaration);
+    int status = sql ? vtab_connect_declared(session, sql, size, table) : SQLITE_NOMEM;
+    sqlite3_free(sql);
+    return status;
+}
+
+int vtab_connect(struct sql_session *session, const struct table_schema *schema, const char *primary_key, size_t size,
+                 sqlite3_vtab **table)
+{
+    sqlite3_str *text = sqlite3_str_new(session->db);
     for (size_t i = 0; i < schema->column_count; i++) {
         /* SQLite takes the first row in order for min() only if it knows that there is no NULL. */
         enum column_type type = schema_resolve(schema, &schema->columns[i])->type;
@@ -20,34 +43,7 @@ static int declare(sqlite3 *db, const struct table_schema *schema, const char *p
         sqlite3_str_appendf(text, ", PRIMARY KEY(%s)) WITHOUT ROWID", primary_key);
     else
         sqlite3_str_appendall(text, ")");
-    char *sql = sqlite3_str_finish(text);
-    int status = sql ? sqlite3_declare_vtab(db, sql) : SQLITE_NOMEM;
-    sqlite3_free(sql);
-    return status;
-}
-
-static int make_table(struct sql_session *session, size_t size, sqlite3_vtab **table)
-{
-    sqlite3_vtab_config(session->db, SQLITE_VTAB_INNOCUOUS);
-    struct vtab *vtab = calloc(1, size);
-    if (!vtab)
-        return SQLITE_NOMEM;
-    vtab->session = session;
-    *table = &vtab->base;
-    return SQLITE_OK;
-}
-
-int vtab_connect(struct sql_session *session, const struct table_schema *schema, const char *primary_key, size_t size,
-                 sqlite3_vtab **table)
-{
-    int status = declare(session->db, schema, primary_key);
-    return status == SQLITE_OK ? make_table(session, size, table) : status;
-}
-
-int vtab_connect_declared(struct sql_session *session, const char *declaration, sqlite3_vtab **table)
-{
-    int status = sqlite3_declare_vtab(session->db, declaration);
-    return status == SQLITE_OK ? make_table(session, sizeof(struct vtab), table) : status;
+    return vtab_connect_built(session, text, size, table);
 }
 
 int vtab_disconnect(sqlite3_vtab *table)
@@ -60,6 +56,23 @@ int vtab_open(size_t size, sqlite3_vtab_cursor **cursor)
 {
     *cursor = calloc(1, size);
     return *cursor ? SQLITE_OK : SQLITE_NOMEM;
+}
+
+int list_cursor_next(sqlite3_vtab_cursor *cursor)
+{
+    ((struct list_cursor *)cursor)->at++;
+    return SQLITE_OK;
+}
+
+int list_cursor_eof(sqlite3_vtab_cursor *cursor)
+{
+    return ((struct list_cursor *)cursor)->at >= ((struct list_cursor *)cursor)->count;
+}
+
+int list_cursor_rowid(sqlite3_vtab_cursor *cursor, sqlite3_int64 *rowid)
+{
+    *rowid = (sqlite3_int64)((struct list_cursor *)cursor)->at;
+    return SQLITE_OK;
 }
 
 int vtab_guard(sqlite3_vtab *table, bool (*action)(void *context, struct error *error), void *context)

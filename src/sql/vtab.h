@@ -18,12 +18,23 @@ const char *vtab_column_type(const struct table_schema *table, const struct colu
 int vtab_connect(struct sql_session *session, const struct table_schema *schema, const char *primary_key, size_t size,
                  sqlite3_vtab **table);
 
-/* The same, for a bare struct vtab whose columns a CREATE TABLE declares. */
-int vtab_connect_declared(struct sql_session *session, const char *declaration, sqlite3_vtab **table);
+/* The same, for columns that a CREATE TABLE declares. The second ends the builder. */
+int vtab_connect_declared(struct sql_session *session, const char *declaration, size_t size, sqlite3_vtab **table);
+int vtab_connect_built(struct sql_session *session, sqlite3_str *declaration, size_t size, sqlite3_vtab **table);
 int vtab_disconnect(sqlite3_vtab *table);
 
 /* The body of an xOpen: makes a zeroed cursor of `size` bytes. */
 int vtab_open(size_t size, sqlite3_vtab_cursor **cursor);
+
+/* The start of a cursor whose xFilter lists all of its rows, and the methods that go through them. */
+struct list_cursor {
+    sqlite3_vtab_cursor base;
+    size_t at, count;
+};
+
+int list_cursor_next(sqlite3_vtab_cursor *cursor);
+int list_cursor_eof(sqlite3_vtab_cursor *cursor);
+int list_cursor_rowid(sqlite3_vtab_cursor *cursor, sqlite3_int64 *rowid);
 
 /* Runs what may raise, since nothing may unwind through SQLite. Returns SQLite's status. */
 int vtab_guard(sqlite3_vtab *table, bool (*action)(void *context, struct error *error), void *context);

@@ -78,9 +78,8 @@ static void return_runs(sqlite3_context *call)
 enum { ID, TS, DUR, TRACK_ID, VALUE, NEXT_VALUE, DELTA_VALUE, RUNS };
 
 struct runs_cursor {
-    sqlite3_vtab_cursor base;
+    struct list_cursor list;
     struct sample *samples;
-    size_t count, at;
     int64_t end_ts;
 };
 
@@ -91,7 +90,7 @@ static int runs_connect(sqlite3 *db, void *session, int count, const char *const
     return vtab_connect_declared(session,
                                  "CREATE TABLE x(id INTEGER, ts INTEGER, dur INTEGER, track_id INTEGER, value REAL,"
                                  " next_value REAL, delta_value REAL, runs HIDDEN)",
-                                 table);
+                                 sizeof(struct vtab), table);
 }
 
 static int runs_best_index(sqlite3_vtab *table, sqlite3_index_info *info)
@@ -121,32 +120,20 @@ static int runs_filter(sqlite3_vtab_cursor *base, int plan, const char *unused, 
     size_t rows = blob ? (size_t)sqlite3_value_bytes(values[0]) / sizeof(struct sample) : 0;
     free(cursor->samples);
     cursor->samples = rows ? malloc(rows * sizeof(struct sample)) : NULL;
-    cursor->count = cursor->samples ? rows : 0;
-    cursor->at = 0;
+    cursor->list.count = cursor->samples ? rows : 0;
+    cursor->list.at = 0;
     if (cursor->samples)
         memcpy(cursor->samples, blob, rows * sizeof(struct sample));
     const struct store *store = ((struct vtab *)base->pVtab)->session->store;
     cursor->end_ts = table_get(&store->tables[TABLE_TRACE_BOUNDS], BOUNDS_END_TS, 0);
-    return cursor->count == rows ? SQLITE_OK : SQLITE_NOMEM;
-}
-
-static int runs_next(sqlite3_vtab_cursor *base)
-{
-    ((struct runs_cursor *)base)->at++;
-    return SQLITE_OK;
-}
-
-static int runs_eof(sqlite3_vtab_cursor *base)
-{
-    const struct runs_cursor *cursor = (struct runs_cursor *)base;
-    return cursor->at >= cursor->count;
+    return cursor->list.count == rows ? SQLITE_OK : SQLITE_NOMEM;
 }
 
 static int runs_column(sqlite3_vtab_cursor *base, sqlite3_context *call, int column)
 {
     const struct runs_cursor *cursor = (struct runs_cursor *)base;
-    const struct sample *now = &cursor->samples[cursor->at];
-    bool has_next = cursor->at + 1 < cursor->count && now[1].track == now->track;
+    const struct sample *now = &cursor->samples[cursor->list.at];
+    bool has_next = cursor->list.at + 1 < cursor->list.count && now[1].track == now->track;
     int64_t integer = column == ID ? now->id : column == TS ? now->ts : now->track;
     if (column == DUR)
         integer = (int64_t)((uint64_t)(has_next ? now[1].ts : cursor->end_ts) - (uint64_t)now->ts);
@@ -156,14 +143,8 @@ static int runs_column(sqlite3_vtab_cursor *base, sqlite3_context *call, int col
         sqlite3_result_double(call, now->value);
     else if (column == NEXT_VALUE && has_next)
         sqlite3_result_double(call, now[1].value);
-    else if (column == DELTA_VALUE && cursor->at > 0 && now[-1].track == now->track)
+    else if (column == DELTA_VALUE && cursor->list.at > 0 && now[-1].track == now->track)
         sqlite3_result_double(call, now->value - now[-1].value);
-    return SQLITE_OK;
-}
-
-static int runs_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
-{
-    *rowid = (sqlite3_int64)((struct runs_cursor *)base)->at;
     return SQLITE_OK;
 }
 
@@ -176,10 +157,10 @@ bool counter_runs_register(struct sql_session *session)
         .xOpen = runs_open,
         .xClose = runs_close,
         .xFilter = runs_filter,
-        .xNext = runs_next,
-        .xEof = runs_eof,
+        .xNext = list_cursor_next,
+        .xEof = list_cursor_eof,
         .xColumn = runs_column,
-        .xRowid = runs_rowid,
+        .xRowid = list_cursor_rowid,
     };
     return sqlite3_create_module(session->db, "_counter_intervals", &module, session) == SQLITE_OK &&
            sqlite3_create_function(session->db, "_counter_runs", 4, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, NULL,

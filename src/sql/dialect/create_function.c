@@ -55,16 +55,6 @@ static bool is_same_function(const struct routine *a, const struct routine *b)
                                 (a->arguments.variadic || a->arguments.count == b->arguments.count));
 }
 
-static bool finds_row(sqlite3 *db, const char *sql, const char *parameter)
-{
-    sqlite3_stmt *query;
-    bool found = sqlite3_prepare_v2(db, sql, -1, &query, NULL) == SQLITE_OK &&
-                 sqlite3_bind_text(query, 1, parameter, -1, SQLITE_STATIC) == SQLITE_OK &&
-                 sqlite3_step(query) == SQLITE_ROW;
-    sqlite3_finalize(query);
-    return found;
-}
-
 static bool check_name(struct defining *defining, bool replace)
 {
     const struct routine *routine = defining->routine;
@@ -77,7 +67,8 @@ static bool check_name(struct defining *defining, bool replace)
     if (defining->replaced)
         return replace ||
                statement_fail(defining->statement, defining->name.at, "the function %s already exists", routine->name);
-    if (routine->columns.count && finds_row(routine->session->db, "SELECT 1 FROM pragma_table_xinfo(?)", routine->name))
+    if (routine->columns.count &&
+        statement_finds_row(defining->statement, "SELECT 1 FROM pragma_table_xinfo(?)", routine->name))
         return statement_fail(defining->statement, defining->name.at, "a table named %s already exists", routine->name);
     return true;
 }
@@ -105,8 +96,8 @@ static bool parse_delegate(struct defining *defining)
     if (!parse_expect(statement, "TO") || !parse_name(statement, "a function's name", &target) || !parse_end(statement))
         return false;
     defining->routine->delegate = keep(defining->dialect, target.text);
-    return finds_row(statement->session->db, "SELECT 1 FROM pragma_function_list WHERE name = lower(?) AND type = 's'",
-                     target.text) ||
+    return statement_finds_row(statement, "SELECT 1 FROM pragma_function_list WHERE name = lower(?) AND type = 's'",
+                               target.text) ||
            statement_fail(statement, target.at, "no such scalar function: %s", target.text);
 }
 

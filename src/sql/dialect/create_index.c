@@ -43,13 +43,8 @@ static bool parse_columns(struct statement *statement, struct name table)
 /* Views and virtual tables have no columns that SQLite could index. */
 static bool is_sqlites_own(const struct statement *statement, struct name table)
 {
-    sqlite3_stmt *query;
-    const char *sql = "SELECT 1 FROM sqlite_schema WHERE name = ? COLLATE NOCASE AND rootpage > 0";
-    bool found = sqlite3_prepare_v2(statement->session->db, sql, -1, &query, NULL) == SQLITE_OK &&
-                 sqlite3_bind_text(query, 1, table.text, -1, SQLITE_STATIC) == SQLITE_OK &&
-                 sqlite3_step(query) == SQLITE_ROW;
-    sqlite3_finalize(query);
-    return found;
+    return statement_finds_row(statement, "SELECT 1 FROM sqlite_schema WHERE name = ? COLLATE NOCASE AND rootpage > 0",
+                               table.text);
 }
 
 bool create_index(struct statement *statement, bool replace)

@@ -91,7 +91,7 @@ static bool parse_field(struct statement *statement, bool of_macro, const struct
     return of_macro ? parse_name(statement, "a type, such as Expr", &type) : parse_type(statement, field);
 }
 
-bool parse_field_list(struct statement *statement, bool of_macro, struct fields *fields)
+static bool parse_field_list(struct statement *statement, bool of_macro, struct fields *fields)
 {
     enum { MAX_FIELDS = 2000 }; /* SQLite's limit on columns */
     *fields = (struct fields){arena_alloc(&statement->arena, MAX_FIELDS * sizeof(struct field))};

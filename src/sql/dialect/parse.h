@@ -31,10 +31,7 @@ struct fields {
 
 bool parse_type(struct statement *statement, struct field *field);
 
-/* "name TYPE, ..." up to a closing parenthesis or the end. The types of a macro's arguments are not SQL's. */
-bool parse_field_list(struct statement *statement, bool of_macro, struct fields *fields);
-
-/* The same, in parentheses. */
+/* "(name TYPE, ...)". The types of a macro's arguments are not SQL's. */
 bool parse_fields(struct statement *statement, bool of_macro, struct fields *fields);
 
 /* The index of the field with this name, or -1. */

@@ -16,11 +16,10 @@ struct info_row {
 };
 
 struct info_cursor {
-    sqlite3_vtab_cursor base;
+    struct list_cursor list;
     sqlite3_value *table_name;
     VECTOR(struct info_row) rows;
     struct arena names;
-    size_t at;
 };
 
 static struct info_row describe(const struct column *column)
@@ -60,7 +59,7 @@ static void list_columns(struct info_cursor *cursor, const struct table_schema *
 static bool list_table(void *context, struct error *error)
 {
     struct info_cursor *cursor = context;
-    struct sql_session *session = ((struct vtab *)cursor->base.pVtab)->session;
+    struct sql_session *session = ((struct vtab *)cursor->list.base.pVtab)->session;
     if (!cursor->table_name || sqlite3_value_type(cursor->table_name) != SQLITE_TEXT)
         return error_set(error, "perfetto_table_info takes a table's name");
     const char *name = vtab_text(cursor->table_name).data;
@@ -86,7 +85,7 @@ static int info_connect(sqlite3 *db, void *session, int count, const char *const
     return vtab_connect_declared(
         session,
         "CREATE TABLE x(id INTEGER, name TEXT, col_type TEXT, nullable INTEGER, sorted INTEGER, table_name HIDDEN)",
-        table);
+        sizeof(struct vtab), table);
 }
 
 static int info_best_index(sqlite3_vtab *table, sqlite3_index_info *info)
@@ -106,7 +105,7 @@ static void clear(struct info_cursor *cursor)
     sqlite3_value_free(cursor->table_name);
     vector_free(&cursor->rows);
     arena_free(&cursor->names);
-    cursor->at = 0;
+    cursor->list.at = 0;
 }
 
 static int info_close(sqlite3_vtab_cursor *base)
@@ -122,37 +121,23 @@ static int info_filter(sqlite3_vtab_cursor *base, int plan, const char *unused, 
     struct info_cursor *cursor = (struct info_cursor *)base;
     clear(cursor);
     cursor->table_name = count ? sqlite3_value_dup(values[0]) : NULL;
-    return vtab_guard(base->pVtab, list_table, cursor);
-}
-
-static int info_next(sqlite3_vtab_cursor *base)
-{
-    ((struct info_cursor *)base)->at++;
-    return SQLITE_OK;
-}
-
-static int info_eof(sqlite3_vtab_cursor *base)
-{
-    const struct info_cursor *cursor = (struct info_cursor *)base;
-    return cursor->at >= cursor->rows.count;
+    int status = vtab_guard(base->pVtab, list_table, cursor);
+    cursor->list.count = cursor->rows.count;
+    return status;
 }
 
 static int info_column(sqlite3_vtab_cursor *base, sqlite3_context *call, int column)
 {
     const struct info_cursor *cursor = (struct info_cursor *)base;
-    const struct info_row *row = &cursor->rows.items[cursor->at];
+    const struct info_row *row = &cursor->rows.items[cursor->list.at];
     if (column == TABLE_NAME)
         sqlite3_result_value(call, cursor->table_name);
     else if (column == NAME || column == COL_TYPE)
         sqlite3_result_text(call, column == NAME ? row->name : row->type, -1, SQLITE_TRANSIENT);
     else
-        sqlite3_result_int(call, column == ID ? (int)cursor->at : column == NULLABLE ? row->nullable : row->sorted);
-    return SQLITE_OK;
-}
-
-static int info_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
-{
-    *rowid = (sqlite3_int64)((struct info_cursor *)base)->at;
+        sqlite3_result_int(call, column == ID         ? (int)cursor->list.at
+                                 : column == NULLABLE ? row->nullable
+                                                      : row->sorted);
     return SQLITE_OK;
 }
 
@@ -165,10 +150,10 @@ bool table_info_register(struct sql_session *session)
         .xOpen = info_open,
         .xClose = info_close,
         .xFilter = info_filter,
-        .xNext = info_next,
-        .xEof = info_eof,
+        .xNext = list_cursor_next,
+        .xEof = list_cursor_eof,
         .xColumn = info_column,
-        .xRowid = info_rowid,
+        .xRowid = list_cursor_rowid,
     };
     return sqlite3_create_module(session->db, "perfetto_table_info", &module, session) == SQLITE_OK;
 }

@@ -1,4 +1,5 @@
 /* The aggregates of SQLite's percentile extension, which Perfetto builds in. They also work over a moving window. */
+#include "base/sort.h"
 #include "sql/functions/function.h"
 #include "sql/vtab.h"
 
@@ -86,11 +87,6 @@ static void add_value(sqlite3_context *context, int count, sqlite3_value **value
     sqlite3_result_error(context, error.message, -1);
 }
 
-static int compare_values(const void *a, const void *b)
-{
-    return COMPARE(*(const double *)a, *(const double *)b);
-}
-
 /* NULL if it has no values. */
 static struct sample *sorted_sample(sqlite3_context *context)
 {
@@ -98,7 +94,7 @@ static struct sample *sorted_sample(sqlite3_context *context)
     if (!sample || sample->values.count == 0)
         return NULL;
     if (!sample->is_sorted)
-        vector_sort(&sample->values, compare_values);
+        vector_sort(&sample->values, compare_reals);
     sample->is_sorted = true;
     return sample;
 }

@@ -64,8 +64,7 @@ static struct str state_in_sched(struct store *store, int64_t ts, int64_t ucpu)
     return (struct str){0};
 }
 
-/* Linux 4.14 gave the higher bits of prev_state new meanings. The file's reader knew which, so `sched` has those right.
- */
+/* Linux 4.14 gave the higher bits of prev_state new meanings. The reader knew which, so `sched` has those right. */
 static void spell_task_state(struct event_text *event, struct store *store, int64_t ts, int64_t ucpu)
 {
     enum { FIRST_CHANGED_STATE = 64 };
@@ -106,8 +105,7 @@ static struct held_arg *find_filling(const struct event_text *event, const struc
     return held;
 }
 
-/* How many arguments the pattern shows; 0 if it needs one that the event lacks, or has a spelling of its own for one.
- */
+/* How many arguments the pattern shows; 0 if it needs one that the event lacks, or spells one in its own way. */
 static size_t count_shown(const struct event_text *event, const struct event_type *type, struct str pattern)
 {
     size_t count = 0;

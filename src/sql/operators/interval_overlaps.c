@@ -89,10 +89,7 @@ static int overlaps_connect(sqlite3 *db, void *session, int count, const char *c
     for (int i = 0; i < MAX_INTERSECTED_TABLES; i++)
         sqlite3_str_appendf(text, ", id_%d INTEGER", i);
     sqlite3_str_appendall(text, ", packed HIDDEN)");
-    char *sql = sqlite3_str_finish(text);
-    int status = sql ? vtab_connect_declared(session, sql, table) : SQLITE_NOMEM;
-    sqlite3_free(sql);
-    return status;
+    return vtab_connect_built(session, text, sizeof(struct vtab), table);
 }
 
 static int overlaps_best_index(sqlite3_vtab *table, sqlite3_index_info *info)

@@ -1,4 +1,5 @@
 /* The table functions that take a slice's id and give rows of `slice` or `flow`, and slice_is_ancestor(). */
+#include "sql/functions/function.h"
 #include "sql/operators/operators.h"
 #include "sql/operators/slice_graph.h"
 #include "sql/vtab.h"
@@ -24,11 +25,10 @@ struct function_vtab {
 };
 
 struct function_cursor {
-    sqlite3_vtab_cursor base;
+    struct list_cursor list;
     sqlite3_value *argument;
     int64_t start;
     id_list rows;
-    size_t at;
 };
 
 /* The table's columns up to its first second name, which Perfetto's functions do not have. */
@@ -57,18 +57,11 @@ static int function_connect(sqlite3 *db, void *context, int count, const char *c
         sqlite3_str_appendf(text, "\"%w\" %s, ", schema->columns[i].name,
                             vtab_column_type(schema, &schema->columns[i]));
     sqlite3_str_appendall(text, "start_id INTEGER HIDDEN)");
-    char *sql = sqlite3_str_finish(text);
-    int status = sql ? sqlite3_declare_vtab(db, sql) : SQLITE_NOMEM;
-    sqlite3_free(sql);
-    if (status != SQLITE_OK)
-        return status;
-    sqlite3_vtab_config(db, SQLITE_VTAB_INNOCUOUS);
-    struct function_vtab *vtab = malloc(sizeof(*vtab));
-    if (!vtab)
-        return SQLITE_NOMEM;
-    *vtab = (struct function_vtab){{.session = session}, function, schema, column_count, {session->store}};
-    *table = &vtab->base.base;
-    return SQLITE_OK;
+    int status = vtab_connect_built(session, text, sizeof(struct function_vtab), table);
+    if (status == SQLITE_OK)
+        *(struct function_vtab *)*table =
+            (struct function_vtab){{.session = session}, function, schema, column_count, {session->store}};
+    return status;
 }
 
 static int function_disconnect(sqlite3_vtab *table)
@@ -100,7 +93,7 @@ static int function_close(sqlite3_vtab_cursor *cursor)
 static bool walk(void *context, struct error *error)
 {
     struct function_cursor *cursor = context;
-    struct function_vtab *vtab = (struct function_vtab *)cursor->base.pVtab;
+    struct function_vtab *vtab = (struct function_vtab *)cursor->list.base.pVtab;
     if (cursor->argument && sqlite3_value_type(cursor->argument) == SQLITE_NULL)
         return true;
     if (!cursor->argument || !vtab_integer(cursor->argument, &cursor->start))
@@ -108,6 +101,7 @@ static bool walk(void *context, struct error *error)
     if ((uint64_t)cursor->start >= store_table(vtab->graph.store, TABLE_SLICE)->row_count)
         return error_set(error, "%s: no slice has id %lld", vtab->function->name, (long long)cursor->start);
     vtab->function->walk(&vtab->graph, (uint32_t)cursor->start, &cursor->rows);
+    cursor->list.count = cursor->rows.count;
     return true;
 }
 
@@ -116,27 +110,15 @@ static int function_filter(sqlite3_vtab_cursor *base, int kind, const char *plan
     (void)kind, (void)plan;
     struct function_cursor *cursor = (struct function_cursor *)base;
     cursor->argument = count ? values[0] : NULL;
-    cursor->at = cursor->rows.count = 0;
+    cursor->list.at = cursor->list.count = cursor->rows.count = 0;
     return vtab_guard(base->pVtab, walk, cursor);
-}
-
-static int function_next(sqlite3_vtab_cursor *cursor)
-{
-    ((struct function_cursor *)cursor)->at++;
-    return SQLITE_OK;
-}
-
-static int function_eof(sqlite3_vtab_cursor *base)
-{
-    const struct function_cursor *cursor = (struct function_cursor *)base;
-    return cursor->at >= cursor->rows.count;
 }
 
 static int function_column(sqlite3_vtab_cursor *base, sqlite3_context *call, int index)
 {
     const struct function_cursor *cursor = (struct function_cursor *)base;
     const struct function_vtab *vtab = (struct function_vtab *)base->pVtab;
-    uint32_t row = cursor->rows.items[cursor->at];
+    uint32_t row = cursor->rows.items[cursor->list.at];
     if (index == 0 || index == vtab->column_count) {
         sqlite3_result_int64(call, index == 0 ? row : cursor->start);
         return SQLITE_OK;
@@ -159,7 +141,7 @@ static int function_column(sqlite3_vtab_cursor *base, sqlite3_context *call, int
 static int function_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
 {
     const struct function_cursor *cursor = (struct function_cursor *)base;
-    *rowid = cursor->rows.items[cursor->at];
+    *rowid = cursor->rows.items[cursor->list.at];
     return SQLITE_OK;
 }
 
@@ -188,8 +170,8 @@ bool slice_functions_register(struct sql_session *session)
         .xOpen = function_open,
         .xClose = function_close,
         .xFilter = function_filter,
-        .xNext = function_next,
-        .xEof = function_eof,
+        .xNext = list_cursor_next,
+        .xEof = list_cursor_eof,
         .xColumn = function_column,
         .xRowid = function_rowid,
     };
@@ -197,7 +179,6 @@ bool slice_functions_register(struct sql_session *session)
         if (sqlite3_create_module(session->db, functions[i].name, &module, session) != SQLITE_OK)
             return false;
     }
-    int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS;
-    return sqlite3_create_function(session->db, "slice_is_ancestor", 2, flags, session, slice_is_ancestor, NULL,
-                                   NULL) == SQLITE_OK;
+    return sqlite3_create_function(session->db, "slice_is_ancestor", 2, FUNCTION_FLAGS, session, slice_is_ancestor,
+                                   NULL, NULL) == SQLITE_OK;
 }

@@ -90,10 +90,7 @@ static int compare_partitions(const void *left, const void *right)
     const struct span_partition *a = left, *b = right;
     if (a->value.type != b->value.type)
         return COMPARE(a->value.type, b->value.type);
-    if (a->value.type == SQLITE_INTEGER)
-        return COMPARE(a->value.cell, b->value.cell);
-    int order = memcmp(a->text.data, b->text.data, min_u64(a->text.size, b->text.size));
-    return order ? order : COMPARE(a->text.size, b->text.size);
+    return a->value.type == SQLITE_INTEGER ? COMPARE(a->value.cell, b->value.cell) : str_compare(a->text, b->text);
 }
 
 bool span_input_read(struct span_input *input, uint64_t used, const char *const conditions[SIDES], struct error *error)

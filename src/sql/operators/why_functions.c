@@ -33,27 +33,22 @@ struct why_vtab {
 };
 
 struct why_cursor {
-    sqlite3_vtab_cursor base;
+    struct list_cursor list;
     sqlite3_value *argument;
     struct answer answer;
-    size_t at;
 };
 
 static int why_connect(sqlite3 *db, void *context, int count, const char *const *words, sqlite3_vtab **table,
                        char **message)
 {
-    (void)count, (void)message;
+    (void)db, (void)count, (void)message;
     struct sql_session *session = context;
-    int status = sqlite3_declare_vtab(db, declaration);
+    int status = vtab_connect_declared(session, declaration, sizeof(struct why_vtab), table);
     if (status != SQLITE_OK)
         return status;
-    sqlite3_vtab_config(db, SQLITE_VTAB_INNOCUOUS);
-    struct why_vtab *vtab = malloc(sizeof(*vtab));
-    if (!vtab)
-        return SQLITE_NOMEM;
-    enum subject_kind kind = sqlite3_stricmp(words[0], "why_job") == 0 ? SUBJECT_JOB : SUBJECT_FRAME;
-    *vtab = (struct why_vtab){{.session = session}, kind, {.store = session->store}};
-    *table = &vtab->base.base;
+    struct why_vtab *vtab = (struct why_vtab *)*table;
+    vtab->kind = sqlite3_stricmp(words[0], "why_job") == 0 ? SUBJECT_JOB : SUBJECT_FRAME;
+    vtab->explainer.store = session->store;
     return SQLITE_OK;
 }
 
@@ -86,7 +81,7 @@ static int why_close(sqlite3_vtab_cursor *cursor)
 static bool explain(void *context, struct error *error)
 {
     struct why_cursor *cursor = context;
-    struct why_vtab *vtab = (struct why_vtab *)cursor->base.pVtab;
+    struct why_vtab *vtab = (struct why_vtab *)cursor->list.base.pVtab;
     const char *noun = subject_noun(vtab->kind);
     int64_t id;
     if (cursor->argument && sqlite3_value_type(cursor->argument) == SQLITE_NULL)
@@ -96,6 +91,7 @@ static bool explain(void *context, struct error *error)
     if (!subject_check(vtab->explainer.store, vtab->kind, id, error))
         return error_prefix(error, words_of("why_%s", noun).text);
     answer_explain(&cursor->answer, &vtab->explainer, (struct subject){vtab->kind, (uint32_t)id});
+    cursor->list.count = cursor->answer.explanation.parts.count;
     return true;
 }
 
@@ -104,21 +100,9 @@ static int why_filter(sqlite3_vtab_cursor *base, int kind, const char *plan, int
     (void)kind, (void)plan;
     struct why_cursor *cursor = (struct why_cursor *)base;
     cursor->argument = count ? values[0] : NULL;
-    cursor->at = 0;
+    cursor->list.at = cursor->list.count = 0;
     answer_free(&cursor->answer);
     return vtab_guard(base->pVtab, explain, cursor);
-}
-
-static int why_next(sqlite3_vtab_cursor *cursor)
-{
-    ((struct why_cursor *)cursor)->at++;
-    return SQLITE_OK;
-}
-
-static int why_eof(sqlite3_vtab_cursor *base)
-{
-    const struct why_cursor *cursor = (struct why_cursor *)base;
-    return cursor->at >= cursor->answer.explanation.parts.count;
 }
 
 static bool finish(void *answer, struct error *error)
@@ -131,7 +115,7 @@ static bool finish(void *answer, struct error *error)
 static int give_summary(struct why_cursor *cursor, sqlite3_context *call)
 {
     struct answer *answer = &cursor->answer;
-    int status = answer->sentences.count ? SQLITE_OK : vtab_guard(cursor->base.pVtab, finish, answer);
+    int status = answer->sentences.count ? SQLITE_OK : vtab_guard(cursor->list.base.pVtab, finish, answer);
     if (status != SQLITE_OK)
         return status;
     sqlite3_str *text = sqlite3_str_new(NULL);
@@ -146,7 +130,7 @@ static int why_column(sqlite3_vtab_cursor *base, sqlite3_context *call, int inde
 {
     struct why_cursor *cursor = (struct why_cursor *)base;
     const struct answer *answer = &cursor->answer;
-    const struct part *part = &answer->explanation.parts.items[cursor->at];
+    const struct part *part = &answer->explanation.parts.items[cursor->list.at];
     const int64_t figures[WHY_SUMMARY] = {
         [WHY_TS] = part->start,
         [WHY_DUR] = time_between(part->start, part->end),
@@ -173,7 +157,7 @@ static int why_column(sqlite3_vtab_cursor *base, sqlite3_context *call, int inde
 static int why_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
 {
     const struct why_cursor *cursor = (struct why_cursor *)base;
-    *rowid = (sqlite3_int64)((uint64_t)cursor->answer.subject.id << 32 | cursor->at);
+    *rowid = (sqlite3_int64)((uint64_t)cursor->answer.subject.id << 32 | cursor->list.at);
     return SQLITE_OK;
 }
 
@@ -186,8 +170,8 @@ bool why_functions_register(struct sql_session *session)
         .xOpen = why_open,
         .xClose = why_close,
         .xFilter = why_filter,
-        .xNext = why_next,
-        .xEof = why_eof,
+        .xNext = list_cursor_next,
+        .xEof = list_cursor_eof,
         .xColumn = why_column,
         .xRowid = why_rowid,
     };

@@ -7,11 +7,10 @@ enum { UGPU, GAP, TS, DUR, CAUSE_NAME, JOB_ID, OTHER_JOB_ID, UTID, SLICE_ID, DET
 
 /* The rows are worked out once for each statement, however often it scans them. */
 struct idle_cursor {
-    sqlite3_vtab_cursor base;
+    struct list_cursor list;
     struct explainer explainer;
     struct idle idle;
     bool is_filled;
-    size_t at;
 };
 
 static int idle_connect(sqlite3 *db, void *session, int count, const char *const *words, sqlite3_vtab **table,
@@ -21,7 +20,7 @@ static int idle_connect(sqlite3 *db, void *session, int count, const char *const
     return vtab_connect_declared(session,
                                  "CREATE TABLE x(ugpu INTEGER, gap INTEGER, ts INTEGER, dur INTEGER, cause TEXT, "
                                  "job_id INTEGER, other_job_id INTEGER, utid INTEGER, slice_id INTEGER, detail TEXT)",
-                                 table);
+                                 sizeof(struct vtab), table);
 }
 
 static int idle_best_index(sqlite3_vtab *table, sqlite3_index_info *info)
@@ -47,7 +46,7 @@ static int idle_close(sqlite3_vtab_cursor *cursor)
 static bool fill(void *context, struct error *error)
 {
     struct idle_cursor *cursor = context;
-    struct store *store = ((struct vtab *)cursor->base.pVtab)->session->store;
+    struct store *store = ((struct vtab *)cursor->list.base.pVtab)->session->store;
     struct window window;
     cursor->is_filled = window_init(&window, store, NULL, NULL, error);
     if (cursor->is_filled) {
@@ -57,6 +56,7 @@ static bool fill(void *context, struct error *error)
         cursor->explainer.store = store;
         idle_compute(&cursor->idle, &cursor->explainer, &window, &owners);
         owners_free(&owners);
+        cursor->list.count = cursor->idle.parts.count;
     }
     window_free(&window);
     return cursor->is_filled;
@@ -66,26 +66,14 @@ static int idle_filter(sqlite3_vtab_cursor *base, int kind, const char *plan, in
 {
     (void)kind, (void)plan, (void)count, (void)values;
     struct idle_cursor *cursor = (struct idle_cursor *)base;
-    cursor->at = 0;
+    cursor->list.at = 0;
     return cursor->is_filled ? SQLITE_OK : vtab_guard(base->pVtab, fill, cursor);
-}
-
-static int idle_next(sqlite3_vtab_cursor *cursor)
-{
-    ((struct idle_cursor *)cursor)->at++;
-    return SQLITE_OK;
-}
-
-static int idle_eof(sqlite3_vtab_cursor *base)
-{
-    const struct idle_cursor *cursor = (struct idle_cursor *)base;
-    return cursor->at >= cursor->idle.parts.count;
 }
 
 static int idle_column(sqlite3_vtab_cursor *base, sqlite3_context *call, int column)
 {
     const struct idle_cursor *cursor = (struct idle_cursor *)base;
-    const struct idle_part *row = &cursor->idle.parts.items[cursor->at];
+    const struct idle_part *row = &cursor->idle.parts.items[cursor->list.at];
     const struct part *part = &row->part;
     if (column == CAUSE_NAME || column == DETAIL) {
         sqlite3_result_text(call, column == CAUSE_NAME ? cause_name(part->cause) : part->detail, -1, SQLITE_STATIC);
@@ -100,12 +88,6 @@ static int idle_column(sqlite3_vtab_cursor *base, sqlite3_context *call, int col
     return SQLITE_OK;
 }
 
-static int idle_rowid(sqlite3_vtab_cursor *cursor, sqlite3_int64 *rowid)
-{
-    *rowid = (sqlite3_int64)((struct idle_cursor *)cursor)->at;
-    return SQLITE_OK;
-}
-
 bool why_idle_register(struct sql_session *session)
 {
     static const sqlite3_module module = {
@@ -115,10 +97,10 @@ bool why_idle_register(struct sql_session *session)
         .xOpen = idle_open,
         .xClose = idle_close,
         .xFilter = idle_filter,
-        .xNext = idle_next,
-        .xEof = idle_eof,
+        .xNext = list_cursor_next,
+        .xEof = list_cursor_eof,
         .xColumn = idle_column,
-        .xRowid = idle_rowid,
+        .xRowid = list_cursor_rowid,
     };
     return sqlite3_create_module(session->db, "why_idle", &module, session) == SQLITE_OK;
 }
