@@ -12,8 +12,6 @@ enum {
     MAX_GPUS_TO_PAIR = 16,
 };
 
-#define ANY_PROCESS (NO_ID - 1)
-
 enum group_kind { GROUP_OF_PROCESS, GROUP_OF_SUBMIT };
 
 /* Jobs in the order of their starts, read by a time that only grows. */

@@ -11,8 +11,6 @@ enum { MAX_LANES = 64 };
 /* Fewer are not worth starting a thread. */
 enum { MANY_STAGES = 10000 };
 
-#define ANY_PROCESS (NO_ID - 1)
-
 static const struct track_type stage_track = {"gpu_render_stage", SCOPE_GPU};
 
 static const struct {

@@ -7,6 +7,9 @@
 #include "base/map.h"
 #include "model/slices.h"
 
+/* In place of a upid, in a key that stages of any process find. */
+#define ANY_PROCESS (NO_ID - 1)
+
 struct gpus;
 
 struct stage_queue {

@@ -27,19 +27,14 @@ struct timing {
     int64_t last_stray_ts; /* of the ends that belong to no known engine */
 };
 
-static int64_t known_or(int64_t ts, int64_t fallback)
-{
-    return ts != CELL_NULL ? ts : fallback;
-}
-
 static int64_t submitted_at(const struct gpu_job *job)
 {
-    return known_or(job->ts, job->submit_ts);
+    return cell_or(job->ts, job->submit_ts);
 }
 
 static int64_t ended_at(const struct gpu_job *job)
 {
-    return known_or(job->end_ts, job->signal_ts);
+    return cell_or(job->end_ts, job->signal_ts);
 }
 
 static int64_t last_seen_at(const struct gpu_job *job)
@@ -59,7 +54,7 @@ static void settle_signals(struct gpus *gpus)
         if (ts == CELL_NULL)
             continue;
         if (!gaps_between(&gpus->gaps, last_seen_at(job), ts))
-            job->signal_ts = min_i64(known_or(job->signal_ts, ts), ts);
+            job->signal_ts = min_i64(cell_or(job->signal_ts, ts), ts);
         else if (job->signal_ts == CELL_NULL)
             gpu_stray_end(gpus, NO_ID, ts);
     }
@@ -73,13 +68,13 @@ static uint32_t *order_jobs(struct timing *timing)
     size_t count = timing->gpus->jobs.count;
     int64_t *keys = NEW_ARRAY(int64_t, count);
     for (size_t i = 0; i < count; i++)
-        keys[i] = known_or(submitted_at(&jobs[i]), known_or(jobs[i].queued_ts, 0));
+        keys[i] = cell_or(submitted_at(&jobs[i]), cell_or(jobs[i].queued_ts, 0));
     uint32_t *by_submit = sort_indexes(keys, count);
 
     for (size_t i = 0; i < count; i++) {
         const struct gpu_job *job = &jobs[by_submit[i]];
         struct engine_state *engine = &timing->engines[job->engine];
-        keys[i] = known_or(ended_at(job), 0);
+        keys[i] = cell_or(ended_at(job), 0);
         if (submitted_at(job) == CELL_NULL)
             continue;
         timing->job_before[by_submit[i]] = engine->last;
@@ -164,7 +159,7 @@ static void count_endless_jobs(struct gpus *gpus)
         bool lost = job->status == STATUS_LOST && last_seen_at(job) >= whole_from;
         enum problem_id problem = lost ? PROBLEM_GPU_END_LOST : PROBLEM_GPU_JOB_CUT;
         problems_add(gpus->machine->problems, no_ends ? PROBLEM_GPU_ENDS_NOT_RECORDED : problem, 1,
-                     known_or(last_seen_at(job), 0));
+                     cell_or(last_seen_at(job), 0));
     }
 }
 

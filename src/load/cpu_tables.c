@@ -1,5 +1,7 @@
 #include "load/cpu_tables.h"
 
+#include "store/table_blocks.h"
+
 /* A table that names CPUs. Its `owner` column tells whose they are: it is a machine, or a row that has one. */
 struct cpu_user {
     enum table_id table;
@@ -46,14 +48,7 @@ static void link_table(struct store *store, const struct cpu_user *user, const u
             struct cpu_range range = ranges[owners[i]];
             cells[i] = (uint64_t)cells[i] < range.count ? range.first + cells[i] : CELL_NULL;
         }
-        if (first < table->packed_rows) {
-            struct block *block = table_block(table, user->ucpu, first), replaced = *block;
-            block_pack(block, cells);
-            block_free(&replaced);
-        } else {
-            for (uint32_t i = 0; i < count; i++)
-                table_set(table, user->ucpu, first + i, cells[i]);
-        }
+        table_write_block(table, user->ucpu, first, cells);
     }
     free(ranges);
 }

@@ -1,6 +1,7 @@
 #include "model/plain_markers.h"
 
 #include "event/frame_names.h"
+#include "event/own_events.h"
 
 void plain_markers_add(struct machine *machine, const struct kernel_event *event, struct str text)
 {
@@ -16,7 +17,7 @@ void plain_markers_add(struct machine *machine, const struct kernel_event *event
 }
 
 static const struct event_field exported_fields[] = {{"buf", FIELD_TEXT}};
-static const struct event_type exported_print = {"fenceline", "fenceline_print", 0, EVENT_FIELDS(exported_fields),
+static const struct event_type exported_print = {"fenceline", EXPORTED_PRINT_EVENT, 0, EVENT_FIELDS(exported_fields),
                                                  EVENT_PATTERNS("{buf}")};
 
 static void on_exported_print(void *machine, const struct kernel_event *event)

@@ -1,4 +1,5 @@
 /* The scheduler's events: who ran where, and what thread_state will need besides. */
+#include "event/own_events.h"
 #include "event/task_state.h"
 #include "model/cpu_models.h"
 #include "model/sched_cycles.h"
@@ -208,7 +209,7 @@ static void on_blocked_reason(void *model, const struct kernel_event *event)
 /* Our own export gives each thread its state with this, where a cut begins. */
 enum { CARRIED_PID, CARRIED_STATE };
 static const struct event_field carried_fields[] = {{"pid", FIELD_INT}, {"state", FIELD_NAME}};
-static const struct event_type carried_state = {"fenceline", "fenceline_thread_state", 0, EVENT_FIELDS(carried_fields),
+static const struct event_type carried_state = {"fenceline", CARRIED_STATE_EVENT, 0, EVENT_FIELDS(carried_fields),
                                                 EVENT_PATTERNS("pid={pid} state={state}")};
 
 static void on_carried_state(void *model, const struct kernel_event *event)
@@ -221,8 +222,8 @@ static void on_carried_state(void *model, const struct kernel_event *event)
 
 /* And this where its files had a gap. */
 static const struct event_field resumed_fields[] = {{"ago", FIELD_INT}};
-static const struct event_type record_resumed = {"fenceline", "fenceline_record_resumed", 0,
-                                                 EVENT_FIELDS(resumed_fields), EVENT_PATTERNS("ago={ago}")};
+static const struct event_type record_resumed = {"fenceline", RECORD_RESUMED_EVENT, 0, EVENT_FIELDS(resumed_fields),
+                                                 EVENT_PATTERNS("ago={ago}")};
 
 static void on_record_resumed(void *model, const struct kernel_event *event)
 {

@@ -2,7 +2,7 @@
  */
 #include "model/sched_cycles.h"
 
-#include "base/error.h"
+#include "base/cleanup.h"
 
 struct level {
     int64_t ts, end, khz;
@@ -101,9 +101,8 @@ static void begin_run(struct cycles *cycles, struct run run)
     }
 }
 
-static bool fill(void *context, struct error *error)
+static void fill(void *context)
 {
-    (void)error;
     struct cycles *cycles = context;
     const struct table *sched = store_table(cycles->store, TABLE_SCHED);
     find_levels(cycles);
@@ -111,16 +110,16 @@ static bool fill(void *context, struct error *error)
         begin_run(cycles, (struct run){row, table_get(sched, SCHED_TS, row), table_get(sched, SCHED_DUR, row),
                                        table_get(sched, SCHED_UCPU, row), table_get(sched, SCHED_UTID, row)});
     begin_levels(cycles, INT64_MAX);
-    return true;
+}
+
+static void free_cycles(void *context)
+{
+    struct cycles *cycles = context;
+    vector_free(&cycles->levels);
+    vector_free(&cycles->cpus);
 }
 
 void sched_cycles_derive(struct store *store, struct table *table)
 {
-    struct cycles cycles = {store, table};
-    struct error error;
-    bool filled = error_guard(fill, &cycles, &error);
-    vector_free(&cycles.levels);
-    vector_free(&cycles.cpus);
-    if (!filled)
-        error_raise("%s", error.message);
+    with_cleanup(fill, free_cycles, &(struct cycles){store, table});
 }

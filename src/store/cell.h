@@ -36,3 +36,8 @@ static inline double cell_real(int64_t cell)
     memcpy(&real, &cell, sizeof(real));
     return real;
 }
+
+static inline int64_t cell_or(int64_t cell, int64_t fallback)
+{
+    return cell != CELL_NULL ? cell : fallback;
+}

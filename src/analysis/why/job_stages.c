@@ -11,11 +11,6 @@ struct stager {
     int64_t last_ts;
 };
 
-static int64_t known_or(int64_t ts, int64_t fallback)
-{
-    return ts != UNKNOWN ? ts : fallback;
-}
-
 static int64_t job_end_ts(const struct table *jobs, uint32_t job)
 {
     int64_t ts = table_get(jobs, JOB_TS, job);
@@ -109,15 +104,15 @@ static void add_held_ahead(struct stager *stager, int64_t limit)
     if (ready_ts != CELL_NULL)
         add_dependency(stager, min_i64(ready_ts, limit), ahead, "ahead of it in its context's queue");
     else
-        add_wait(stager, min_i64(known_or(table_get(index->jobs, JOB_SUBMIT_TS, ahead), limit), limit), CAUSE_UNKNOWN,
+        add_wait(stager, min_i64(cell_or(table_get(index->jobs, JOB_SUBMIT_TS, ahead), limit), limit), CAUSE_UNKNOWN,
                  index->advice[stager->life->engine]);
 }
 
 static void add_kernel_queue(struct stager *stager)
 {
     const char *advice = stager->index->advice[stager->life->engine];
-    int64_t left_ts = known_or(stager->submit_ts, known_or(stager->ts, stager->last_ts));
-    add_dependencies(stager, known_or(stager->ready_ts, left_ts));
+    int64_t left_ts = cell_or(stager->submit_ts, cell_or(stager->ts, stager->last_ts));
+    add_dependencies(stager, cell_or(stager->ready_ts, left_ts));
     add_held_ahead(stager, left_ts);
     bool saw_it_stay = stager->submit_ts != UNKNOWN || !stager->life->has_ended;
     if (stager->ready_ts != UNKNOWN && saw_it_stay)

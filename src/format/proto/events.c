@@ -122,10 +122,10 @@ static struct kernel_event *begin_generic(const struct decoding *decoding, int64
     uint16_t number = EVENT_UNDECLARED;
     if (!is_export || is_notice)
         number = schemas_type_of_generic(&decoding->index->schemas, name, payload);
-    else if (str_equal(wire_bytes(&field), STR("print"))) /* It has a type of its own, which only lists the marker. */
-        number =
-            schemas_type_of_generic(&decoding->index->schemas,
-                                    string_cache_intern(&decoding->decoder->strings, STR("fenceline_print")), payload);
+    else if (str_equal(wire_bytes(&field), STR("print")))
+        number = schemas_type_of_generic(&decoding->index->schemas,
+                                         string_cache_intern(&decoding->decoder->strings, STR(EXPORTED_PRINT_EVENT)),
+                                         payload);
     const struct event_type *type = decoding->index->file->catalog->types[number];
     struct kernel_event *event = event_begin(decoding->batch, number, type->field_count, ts, decoding->bundle->cpu);
     event->name = is_notice ? STRING_NONE : name;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "event/own_events.h"
 #include "format/proto/wire.h"
 
 /* Raised only when an older release would misread a file. New fields do not raise it. */
@@ -39,9 +40,3 @@ enum { EXACT_STATE_SHIFT = 16 };
 
 /* A waking outside compact sched has no field for the kernel's flags, so 1 + those lie above the 32 bits of its pid. */
 enum { WAKER_FLAGS_SHIFT = 32 };
-
-/* The generic event, with the fields `pid` and `state`, that gives a thread its state where a cut begins. */
-#define CARRIED_STATE_EVENT "fenceline_thread_state"
-
-/* The generic event that says that the schedule took up again `ago` nanoseconds before, after time that no file had. */
-#define RECORD_RESUMED_EVENT "fenceline_record_resumed"

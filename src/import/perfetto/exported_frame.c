@@ -214,11 +214,6 @@ static void start(void *state, struct import *import, struct proto_packets *pack
 }
 
 /* What the export does not know, another file may. */
-static int64_t known_or(int64_t cell, int64_t other)
-{
-    return cell != CELL_NULL ? cell : other;
-}
-
 static void finish(void *state, struct import *import)
 {
     const struct exported_frame *self = state;
@@ -226,8 +221,8 @@ static void finish(void *state, struct import *import)
     vector_each(task, &self->processes) {
         struct process *process = &threads->processes.items[task->id];
         process->pid = task->number;
-        process->start_ts = known_or(task->start_ts, process->start_ts);
-        process->end_ts = known_or(task->end_ts, process->end_ts);
+        process->start_ts = cell_or(task->start_ts, process->start_ts);
+        process->end_ts = cell_or(task->end_ts, process->end_ts);
         process->arg_set = task->arg_set ? task->arg_set : process->arg_set;
         process->name = task->name != STRING_NONE ? task->name : process->name;
         process->cmdline = task->cmdline;
@@ -235,7 +230,7 @@ static void finish(void *state, struct import *import)
     vector_each(task, &self->threads) {
         struct thread *thread = &threads->threads.items[task->id];
         thread->tid = task->number;
-        thread->start_ts = known_or(task->start_ts, thread->start_ts);
+        thread->start_ts = cell_or(task->start_ts, thread->start_ts);
         thread->exit_ts = task->end_ts;
         thread->arg_set = task->arg_set ? task->arg_set : thread->arg_set;
         threads_name(threads, task->id, task->name, NAME_FIXED);

@@ -128,7 +128,7 @@ WITH_AVX2_CLONE static void test_cells(int64_t *restrict holds, const int64_t *a
     for (size_t i = 0; i < count; i++) {
         int64_t way = a[i] < b[i] ? IS_LESS : a[i] == b[i] ? IS_EQUAL : IS_GREATER;
         int64_t with_null = a[i] == b[i] ? BOTH_ARE_NULL : ONE_IS_NULL;
-        holds[i] = (((a[i] == CELL_NULL) | (b[i] == CELL_NULL) ? with_null : way) & ways) != 0;
+        holds[i] = ((((a[i] == CELL_NULL) | (b[i] == CELL_NULL)) ? with_null : way) & ways) != 0;
     }
 }
 
