@@ -144,8 +144,9 @@ static void check_number(int64_t number, int decimals)
     int64_t unit = 1;
     for (int i = 0; i < decimals; i++)
         unit *= 10;
-    snprintf(expected, sizeof(expected), "%s%jd.%0*jd", number < 0 ? "-" : "", imaxabs(number / unit), decimals,
-             imaxabs(number % unit));
+    int size = snprintf(expected, sizeof(expected), "%s%jd.%0*jd", number < 0 ? "-" : "", imaxabs(number / unit),
+                        decimals, imaxabs(number % unit));
+    assert_in_range(size, 1, sizeof(expected) - 1);
     check_digits(room, digits_put_fixed(room, number, decimals), expected);
 }
 
