@@ -116,7 +116,8 @@ static void copy_view(struct database *database, const struct view *view)
     prepare(database, "SELECT substr(sql, length('CREATE VIEW ') + 1) FROM main.sqlite_master WHERE name = ?");
     check(database, sqlite3_bind_text(database->statement, 1, view->name, -1, SQLITE_STATIC));
     check(database, sqlite3_step(database->statement));
-    char *sql = sqlite3_mprintf("CREATE VIEW out.%s", sqlite3_column_text(database->statement, 0));
+    const unsigned char *rest = sqlite3_column_text(database->statement, 0);
+    char *sql = rest ? sqlite3_mprintf("CREATE VIEW out.%s", rest) : NULL;
     sqlite3_reset(database->statement);
     run_text(database, sql);
 }
@@ -184,7 +185,7 @@ static void write_database(void *context)
     if (!database->output->target)
         database->spill = input_new_spill();
     if (!fd_vfs_register(&database->vfs, database->spill ? input_fd(database->spill) : database->output->fd))
-        error_raise("SQLite could not start");
+        error_raise("out of memory");
     struct error error;
     if (!sql_session_open(&database->session, database->store, &error))
         error_raise("%s", error.message);
