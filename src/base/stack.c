@@ -8,8 +8,7 @@
 void stack_reserve(void)
 {
     enum { RESERVE_BYTES = 1 << 20 };
-    static bool is_reserved;
-    if (gettid() != getpid() || is_reserved)
+    if (gettid() != getpid())
         return;
     void *room = mmap(NULL, RESERVE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (room == MAP_FAILED)
@@ -17,5 +16,4 @@ void stack_reserve(void)
     munmap(room, RESERVE_BYTES);
     /* The kernel does the reading, as of a path, so that a smaller stack gives an error and no signal. */
     (void)!access((const char *)__builtin_frame_address(0) - RESERVE_BYTES, F_OK);
-    is_reserved = true;
 }

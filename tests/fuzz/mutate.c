@@ -186,7 +186,7 @@ static void change_bytes(struct mutation *m, struct range range, bool may_resize
 
 static bool change_message(struct mutation *m, struct range message)
 {
-    struct field field, other;
+    struct field field = {0}, other = {0};
     if (!pick_field(m, message, &field) || !pick_field(m, message, &other))
         return false;
     struct range content = {field.number.end, field.whole.end};
