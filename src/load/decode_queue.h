@@ -12,7 +12,7 @@ struct planned_chunk {
 };
 
 /* So many words may be read from the start of any decoded event. */
-enum { DECODED_PADDING_WORDS = 12 };
+enum { DECODED_PADDING_WORDS = 16 };
 
 /* A chunk's events, in the order of time. */
 struct decoded {
