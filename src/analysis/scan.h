@@ -35,13 +35,25 @@ static inline uint32_t find_rows(const struct table *table, unsigned column, uin
     return found;
 }
 
+/* True only if the block's palette shows it. */
+static inline bool is_all_unwanted(const struct block *block, const uint8_t *kinds, uint8_t unwanted)
+{
+    bool is_all = block->has_palette;
+    for (size_t code = 0; is_all && code <= block->code_mask; code++)
+        is_all = kinds[(uint32_t)(block->base + block_palette(block)[code])] == unwanted;
+    return is_all;
+}
+
 /*
- * The same for a whole block, and the rows whose entry in `kinds` is not `unwanted`. The column holds indexes of
- * `kinds`, and NULL counts as 0.
+ * Like find_rows(), for a whole block, and the rows whose entry in `kinds` is not `unwanted`. The column holds indexes
+ * of `kinds`, and NULL counts as 0.
  */
 static inline uint32_t find_rows_unless(const struct table *table, unsigned column, uint32_t first,
                                         const uint8_t *kinds, uint8_t unwanted, uint32_t rows[BLOCK_ROWS])
 {
+    assert(first % BLOCK_ROWS == 0);
+    if (first < table->packed_rows && is_all_unwanted(table_block(table, column, first), kinds, unwanted))
+        return 0;
     int64_t cells[BLOCK_ROWS];
     uint32_t count = (uint32_t)table_read(table, column, first, BLOCK_ROWS, cells);
     size_t found = 0;
