@@ -3,10 +3,10 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <time.h>
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/monotonic.h"
 
 enum { MAX_THREADS = 64, STACK_BYTES = 1 << 20 };
 
@@ -53,13 +53,6 @@ static void run_first(struct workers *workers, unsigned worker)
     pthread_cond_signal(&workers->finished);
 }
 
-static int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
-
 /*
  * Waking a thread that sleeps takes nearly as long as a short job, most of all in a virtual machine, so a thread first
  * watches the count for a moment. False if that did not change. Called, and returns, with the lock held.
@@ -69,8 +62,8 @@ static bool watch(struct workers *workers, const atomic_uint *count)
     enum { WATCH_NS = 200000 };
     unsigned seen = atomic_load_explicit(count, memory_order_relaxed);
     pthread_mutex_unlock(&workers->lock);
-    for (int64_t until = now_ns() + WATCH_NS; atomic_load_explicit(count, memory_order_relaxed) == seen;) {
-        if (now_ns() > until)
+    for (int64_t until = monotonic_now() + WATCH_NS; atomic_load_explicit(count, memory_order_relaxed) == seen;) {
+        if (monotonic_now() > until)
             break;
     }
     pthread_mutex_lock(&workers->lock);

@@ -52,10 +52,3 @@ void background_stop(struct background *background)
     sem_destroy(&background->stop_request);
     background->is_running = false;
 }
-
-int64_t monotonic_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}

@@ -5,6 +5,7 @@
 #include <semaphore.h>
 
 #include "base/error.h"
+#include "base/monotonic.h"
 
 bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *context), void *context, struct error *error);
 
@@ -27,5 +28,3 @@ bool background_sleep_until(struct background *background, int64_t due);
 
 /* Waits for `work` to return. */
 void background_stop(struct background *background);
-
-int64_t monotonic_now(void);

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <math.h>
 #include <strings.h>
-#include <time.h>
 
 #include "base/escape.h"
+#include "base/monotonic.h"
 #include "export/value.h"
 #include "timeline/rows.h"
 
@@ -16,13 +16,6 @@ struct shown_rows {
     bool *has_text; /* by column */
     size_t bytes;
 };
-
-static int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
 
 static void write_cell(struct shown_rows *shown, sqlite3_stmt *statement, int column)
 {
@@ -62,14 +55,14 @@ static bool write_rows(void *context, struct rows *rows, struct error *error)
     for (int column = 0; column < columns; column++)
         fprintf(out, "%s%s", column ? "," : "", shown->has_text[column] ? "false" : "true");
     fprintf(out, "],\"truncated\":%s,\"elapsed\":%" PRId64 "}", stepped > 0 ? "true" : "false",
-            now_ns() - shown->start_ns);
+            monotonic_now() - shown->start_ns);
     return stepped >= 0;
 }
 
 bool console_answer_rows(struct console *console, const struct http_request *request, struct http_reply *reply,
                          struct error *error)
 {
-    struct shown_rows shown = {reply->out, now_ns()};
+    struct shown_rows shown = {reply->out, monotonic_now()};
     bool ran = console_run(console, request, reply, write_rows, &shown, error);
     vector_free(&shown.buffer.hex);
     free(shown.has_text);
